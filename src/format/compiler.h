@@ -1,0 +1,35 @@
+/* What differs between compilers. Every function of the library carries one of these marks, which
+ * keep it out of -finstrument-functions. */
+#ifndef ZTRACE__COMPILER_H
+#define ZTRACE__COMPILER_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#if defined(__GNUC__) || defined(__clang__)
+#define ZTRACE__UNTRACED __attribute__((no_instrument_function))
+#define ZTRACE__FN static __attribute__((unused)) ZTRACE__UNTRACED
+#define ZTRACE__INLINE static inline __attribute__((always_inline, unused)) ZTRACE__UNTRACED
+#define ZTRACE__COLD ZTRACE__FN __attribute__((noinline, cold))
+#define ZTRACE__NOINLINE __attribute__((noinline))
+#define ZTRACE__LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define ZTRACE__UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define ZTRACE__PRINTF(string, first) __attribute__((format(printf, string, first)))
+#else
+#define ZTRACE__UNTRACED
+#define ZTRACE__FN static
+#define ZTRACE__INLINE static __forceinline
+#define ZTRACE__COLD static __declspec(noinline)
+#define ZTRACE__NOINLINE __declspec(noinline)
+#define ZTRACE__LIKELY(condition) (condition)
+#define ZTRACE__UNLIKELY(condition) (condition)
+#define ZTRACE__PRINTF(string, first)
+#endif
+
+#define ZTRACE__COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define ZTRACE__MIN(a, b) ((a) < (b) ? (a) : (b))
+#define ZTRACE__MAX(a, b) ((a) > (b) ? (a) : (b))
+#define ZTRACE__STATIC_ASSERT(name, condition) \
+    typedef char ztrace__assert_##name[(condition) ? 1 : -1]
+
+#endif

@@ -1,0 +1,112 @@
+/* Streams a trace's events through a filter, in memory that does not grow with its length.
+ * Three views of the same events:
+ *
+ *   scan_zones    whole zones, as they end; for statistics
+ *   scan_steps    begins, ends and events as they happened on each track; for exports
+ *   scan_events   everything but zones, in time order across all tracks; for memory and locks
+ *
+ * The first two use every core. Batches of one track arrive in order, one at a time; batches of
+ * different tracks may arrive at once. `worker` is below scan_workers(), and no two calls at once
+ * share it. A batch is valid during the call. A callback returns false to end the scan. Only the
+ * chunks that the filter needs are decoded, so a short range is quick in any trace.
+ *
+ * Zones on custom, GPU and span tracks come as zones like any others. */
+#ifndef TOOL_READ_SCAN_H
+#define TOOL_READ_SCAN_H
+
+#include "format/kinds.h"
+#include "tool/read/trace.h"
+
+#define KIND_BIT(kind) (1ULL << (kind))
+#define ALL_KINDS UINT64_MAX
+
+struct event {
+    int64_t time;
+    uint32_t track, site, stack;
+    uint32_t zone_site; /* the innermost open zone's */
+    uint8_t kind, count;
+    uint32_t text_size;
+    const uint64_t *values; /* format/kinds.h says what they mean */
+    const char *text;       /* no NUL at its end; event_text gives a message as it reads */
+};
+
+enum zone_flags {
+    ZONE_UNFINISHED = 1, /* still open where the record ends; `end` is that time */
+    ZONE_SKIPPED = 2,    /* its ZONE_END never ran; `end` is when that showed */
+    ZONE_RECURSIVE = 4,  /* inside another zone of its site that counts towards the total */
+    ZONE_INCOMPLETE = ZONE_UNFINISHED | ZONE_SKIPPED
+};
+
+struct zone {
+    int64_t start, end; /* its own, even outside the filter's range */
+    int64_t self;       /* the time inside the range that no child covers */
+    uint32_t site, parent_site, stack;
+    uint32_t path; /* only if asked for */
+    uint32_t depth;
+    uint16_t flags, annotation_count;
+    const struct event
+        *annotations; /* texts, values, colour, flows; a span's id, a GPU zone's submission */
+};
+
+enum step_type {
+    STEP_BEGIN,
+    STEP_END,
+    STEP_EVENT /* annotations too */
+};
+
+struct step {
+    int64_t time;
+    uint32_t site, stack;
+    uint32_t depth;
+    uint16_t type, flags;      /* zone_flags, on an end */
+    const struct event *event; /* for STEP_EVENT */
+};
+
+struct time_range {
+    int64_t from, to;
+};
+
+struct condition {
+    const char *key, *value; /* a zone's value, or its text if the key is "text" */
+};
+
+/* All zero lets everything through. Patterns are globs that ignore case. */
+struct filter {
+    const struct time_range *ranges; /* sorted, apart; a zone passes if it overlaps one */
+    size_t range_count;
+    const uint32_t *tracks;
+    size_t track_count;
+    const char *const *names; /* of zones and of other events' sites */
+    size_t name_count;
+    const struct condition *conditions; /* all must hold, on the zone or on one around it */
+    size_t condition_count;
+    int64_t longer_than;
+};
+
+struct scan {
+    struct filter filter;
+    uint64_t kinds; /* the events wanted from scan_steps and scan_events */
+    bool paths;     /* fill in zone.path */
+    void *context;
+    void (*progress)(void *context, double fraction); /* optional */
+};
+
+typedef bool scan_zones_fn(void *context, unsigned worker, uint32_t track, const struct zone *zones,
+                           size_t count);
+typedef bool scan_steps_fn(void *context, unsigned worker, uint32_t track, const struct step *steps,
+                           size_t count);
+typedef bool scan_events_fn(void *context, const struct event *event);
+
+unsigned scan_workers(void);
+void scan_zones(struct trace *trace, const struct scan *scan, scan_zones_fn *visit);
+void scan_steps(struct trace *trace, const struct scan *scan, scan_steps_fn *visit);
+void scan_events(struct trace *trace, const struct scan *scan, scan_events_fn *visit);
+
+static inline uint64_t event_value(const struct event *event, unsigned index) {
+    return index < event->count ? event->values[index] : 0;
+}
+
+/* Writes a message or zone text as snprintf would have, and returns its whole length as it does. */
+size_t event_text(const struct trace *trace, const struct event *event, char *out, size_t size);
+
+#endif

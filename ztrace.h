@@ -1,0 +1,1 @@
+/* ztrace: a tracing profiler for C in one header. */
