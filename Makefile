@@ -7,18 +7,21 @@
 # Each part adds its rules in mk/.
 
 BUILD ?= build
+TOOLS ?= $(CURDIR)/build/tools
 CFLAGS ?= -O2 -g
 WARNINGS = -Wall -Wextra -Wshadow -Wconversion -pedantic
 COMPILE = $(CC) -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 $(WARNINGS) $(CFLAGS) -MMD -MP
 LDLIBS = -pthread -lm
+ifeq ($(MAKELEVEL),0)
 MAKEFLAGS += -j$(shell getconf _NPROCESSORS_ONLN) --no-print-directory
+endif
 
 LIBRARY_SOURCES := $(shell find src/record src/format -name '*.h')
 TOOL_SOURCES := $(sort $(shell find src/tool -name '*.c'))
 TOOL_OBJECTS := $(TOOL_SOURCES:%.c=$(BUILD)/%.o)
 AMALGAMATE = awk -f scripts/amalgamate.awk -v root=src record/ztrace.h
 
-.PHONY: all header clean
+.PHONY: all header clean packages test-all bench
 .SECONDARY:
 .DELETE_ON_ERROR:
 all: $(BUILD)/ztrace
@@ -46,6 +49,16 @@ $(BUILD)/libtool.a: $(filter-out %/tool/main.o,$(TOOL_OBJECTS))
 
 $(BUILD)/ztrace: $(TOOL_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -o $@
+
+packages:
+	scripts/install-packages '$(TOOLS)'
+
+# One after another: each uses every core, and a benchmark needs the machine to itself.
+test-all: packages
+	@set -e; for part in $(FULL_TESTS); do echo "== $$part"; $(MAKE) $$part; done
+
+bench: packages
+	@set -e; for part in $(BENCHES); do echo "== $$part"; $(MAKE) -s $$part; done
 
 clean:
 	rm -rf $(BUILD)
