@@ -26,6 +26,12 @@
 #define ZTRACE__PRINTF(string, first)
 #endif
 
+/* The position of the highest and of the lowest set bit; the value must not be 0. */
+#if defined(__GNUC__) || defined(__clang__)
+#define ZTRACE__HIGH_BIT(value) (63U - (unsigned)__builtin_clzll(value))
+#define ZTRACE__LOW_BIT(value) ((unsigned)__builtin_ctzll(value))
+#endif
+
 #define ZTRACE__COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define ZTRACE__MIN(a, b) ((a) < (b) ? (a) : (b))
 #define ZTRACE__MAX(a, b) ((a) > (b) ? (a) : (b))

@@ -4,6 +4,8 @@
 #ifndef ZTRACE__KINDS_H
 #define ZTRACE__KINDS_H
 
+#include "format/compiler.h"
+
 /* Traits. */
 enum {
     ZTRACE__OPENS = 1,     /* opens a zone */
@@ -64,7 +66,8 @@ enum {
     X(44, SWITCH_IN, "switch_in", 0)        /* cpu */ \
     X(45, SWITCH_OUT, "switch_out", 0)      /* cpu, preempted, next pid; text: its name */ \
     X(46, WAKE, "wake", 0)                  /* the waker's thread id */ \
-    X(47, TRIGGER, "trigger", 0)            /* the culprit's stream, its start in ticks, the limit in ns; site: the culprit's */
+    X(47, TRIGGER, "trigger", 0)            /* the culprit's stream, its start in ticks, the limit in ns; site: the culprit's */ \
+    X(63, ENTRY, "entry", 0)                /* in the ring only; text: an entry (file.h), for a reader after a crash */
 /* clang-format on */
 
 #define ZTRACE__KIND_CONSTANT(number, constant, name, traits) ZTRACE__##constant = (number),
@@ -72,6 +75,12 @@ enum {
     ZTRACE__KINDS(ZTRACE__KIND_CONSTANT) ZTRACE__KIND_LIMIT = 64
 };
 #undef ZTRACE__KIND_CONSTANT
+
+ZTRACE__FN unsigned ztrace__kind_traits(unsigned kind) {
+#define ZTRACE__KIND_TRAITS(number, constant, name, traits) | (kind == (number) ? (traits) : 0)
+    return (unsigned)(0 ZTRACE__KINDS(ZTRACE__KIND_TRAITS));
+#undef ZTRACE__KIND_TRAITS
+}
 
 enum {
     ZTRACE__NUMBER_SIGNED,

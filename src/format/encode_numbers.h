@@ -1,0 +1,144 @@
+/* Writes a list of numbers with a Huffman code made for it. */
+#ifndef ZTRACE__ENCODE_NUMBERS_H
+#define ZTRACE__ENCODE_NUMBERS_H
+
+#include "format/columns.h"
+
+ZTRACE__INLINE unsigned ztrace__symbol_of(uint64_t value) {
+    unsigned high = ZTRACE__HIGH_BIT(value | 256);
+    unsigned wide = 240 + high * 2 + (unsigned)(value >> (high - 1) & 1);
+    return value < 256 ? (unsigned)value : wide;
+}
+
+ZTRACE__FN void ztrace__sort(uint32_t *keys, size_t count) {
+    for (size_t gap = 40; gap; gap /= 3) {
+        for (size_t i = gap; i < count; i++) {
+            uint32_t key = keys[i];
+            size_t at = i;
+            for (; at >= gap && keys[at - gap] > key; at -= gap)
+                keys[at] = keys[at - gap];
+            keys[at] = key;
+        }
+    }
+}
+
+/* Huffman's tree over leaves sorted by count (count << 9 | symbol), each count raised by `boost`.
+ * Returns the longest code's length. */
+ZTRACE__FN unsigned ztrace__tree_depths(const uint32_t *leaves, size_t count, uint32_t boost,
+                                        uint8_t *lengths) {
+    uint32_t weights[2 * ZTRACE__SYMBOLS];
+    uint16_t parents[2 * ZTRACE__SYMBOLS];
+    size_t leaf = 0, inner = count, root = 2 * count - 2;
+    for (size_t i = 0; i < count; i++)
+        weights[i] = (leaves[i] >> 9) + boost;
+    for (size_t node = count; node <= root; node++) {
+        weights[node] = 0;
+        for (int child = 0; child < 2; child++) {
+            int is_leaf = leaf < count && (inner == node || weights[leaf] <= weights[inner]);
+            size_t least = is_leaf ? leaf++ : inner++;
+            weights[node] += weights[least];
+            parents[least] = (uint16_t)node;
+        }
+    }
+    uint32_t *depths = weights;
+    depths[root] = 0;
+    for (size_t node = root; node--;)
+        depths[node] = depths[parents[node]] + 1;
+    for (size_t i = 0; i < count; i++)
+        lengths[leaves[i] & 511] = (uint8_t)depths[i];
+    return depths[0];
+}
+
+/* At least two symbols get a code. Boosting the rare ones flattens a tree that is too deep. */
+ZTRACE__FN void ztrace__code_lengths(const uint32_t *counts, size_t total, uint8_t *lengths) {
+    uint32_t leaves[ZTRACE__SYMBOLS];
+    size_t used = 0;
+    memset(lengths, 0, ZTRACE__SYMBOLS);
+    for (uint32_t symbol = 0; symbol < ZTRACE__SYMBOLS; symbol++)
+        if (counts[symbol])
+            leaves[used++] = counts[symbol] << 9 | symbol;
+    if (used < 2)
+        leaves[used++] = counts[0] ? 1 : 0;
+    ztrace__sort(leaves, used);
+    uint32_t boost = (uint32_t)(total >> (ZTRACE__MAX_CODE_BITS + 1));
+    while (ztrace__tree_depths(leaves, used, boost, lengths) > ZTRACE__MAX_CODE_BITS)
+        boost = boost * 2 + 1;
+}
+
+typedef struct ztrace__bits {
+    uint8_t *at;
+    uint64_t pending;
+    unsigned count;
+} ztrace__bits;
+
+/* Up to 56 bits. Always stores 8 bytes. */
+ZTRACE__INLINE void ztrace__put_bits(ztrace__bits *bits, uint64_t value, unsigned count) {
+    bits->pending |= value << bits->count;
+    bits->count += count;
+    ztrace__store64(bits->at, bits->pending);
+    bits->at += bits->count >> 3;
+    bits->pending >>= bits->count & 56;
+    bits->count &= 7;
+}
+
+ZTRACE__FN void ztrace__put_lengths(ztrace__bits *bits, const uint8_t *lengths) {
+    for (unsigned symbol = 0; symbol < ZTRACE__SYMBOLS;) {
+        unsigned zeros = 0;
+        while (zeros < 256 && symbol + zeros < ZTRACE__SYMBOLS && !lengths[symbol + zeros])
+            zeros++;
+        int is_run = zeros > 3;
+        ztrace__put_bits(bits, is_run ? ZTRACE__ZERO_RUN | (zeros - 1) << 4 : lengths[symbol],
+                         is_run ? 12 : 4);
+        symbol += is_run ? zeros : 1;
+    }
+}
+
+ZTRACE__FN void ztrace__put_huffman(ztrace__out *out, const uint64_t *values, size_t count) {
+    uint32_t counts[ZTRACE__SYMBOLS] = {0};
+    uint16_t codes[ZTRACE__SYMBOLS];
+    uint8_t lengths[ZTRACE__SYMBOLS];
+    if ((size_t)(out->end - out->at) < count * 10 + ZTRACE__SYMBOLS) {
+        out->failed = 1;
+        return;
+    }
+    for (size_t i = 0; i < count; i++)
+        counts[ztrace__symbol_of(values[i])]++;
+    ztrace__code_lengths(counts, count, lengths);
+    ztrace__canonical_codes(lengths, codes);
+    ztrace__bits table = {out->at, 0, 0};
+    ztrace__put_lengths(&table, lengths);
+    ztrace__bits bits = table; /* a copy whose address is not taken stays in registers */
+    for (size_t i = 0; i < count; i++) {
+        uint64_t value = values[i];
+        unsigned symbol = ztrace__symbol_of(value), length = lengths[symbol];
+        unsigned extra = symbol < 256 ? 0 : (symbol - 242) / 2;
+        uint64_t low = value & ((1ULL << extra) - 1);
+        if (ZTRACE__LIKELY(extra <= 45)) {
+            ztrace__put_bits(&bits, codes[symbol] | low << length, length + extra);
+        } else {
+            ztrace__put_bits(&bits, codes[symbol] | (low & 0xffffffffU) << length, length + 32);
+            ztrace__put_bits(&bits, low >> 32, extra - 32);
+        }
+    }
+    out->at = bits.at + (bits.count > 0);
+}
+
+/* The reader must know the count. */
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_numbers(ztrace__out *out, const uint64_t *values,
+                                                     size_t count) {
+    size_t equal = 1;
+    if (!count)
+        return;
+    while (equal < count && values[equal] == values[0])
+        equal++;
+    if (equal == count || count < 48) {
+        ztrace__put_number(out, equal == count ? ZTRACE__AS_CONSTANT : ZTRACE__AS_VARINTS);
+        for (size_t i = 0; i < (equal == count ? 1 : count); i++)
+            ztrace__put_number(out, values[i]);
+    } else {
+        ztrace__put_number(out, ZTRACE__AS_HUFFMAN);
+        ztrace__put_huffman(out, values, count);
+    }
+}
+
+#endif

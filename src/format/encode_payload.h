@@ -1,0 +1,158 @@
+/* Gathers and writes what events carry beyond a site and a time: shapes, values, texts, stacks. */
+#ifndef ZTRACE__ENCODE_PAYLOAD_H
+#define ZTRACE__ENCODE_PAYLOAD_H
+
+#include "format/encode_column.h"
+#include "format/encode_stacks.h"
+#include "format/kinds.h"
+#include "format/live.h"
+
+enum {
+    ZTRACE__SLOT_BITS = 17
+};
+
+/* Large, but a page is touched only when it is needed. Texts point into the blocks. */
+typedef struct ztrace__payload {
+    uint32_t shape_count, group_count, row_count, text_count, distinct_count, stack_count;
+    uint32_t group_of_kind[ZTRACE__KIND_LIMIT]; /* an index + 1, as in the slots */
+    uint32_t shape_slots[1 << ZTRACE__SLOT_BITS], text_slots[1 << ZTRACE__SLOT_BITS];
+    struct {
+        ztrace__shape shape;
+        uint32_t slot, traits;
+    } shapes[ZTRACE__COLUMN_LIMIT];
+    ztrace__group groups[ZTRACE__COLUMN_LIMIT];
+    struct {
+        const uint64_t *values;
+        ztrace__group *group;
+    } rows[ZTRACE__COLUMN_LIMIT / 2];
+    struct {
+        ztrace__text text;
+        size_t slot;
+    } distinct[ZTRACE__COLUMN_LIMIT / 2];
+    uint64_t texts[ZTRACE__COLUMN_LIMIT / 2], stacks[ZTRACE__COLUMN_LIMIT / 2];
+    uint64_t columns[ZTRACE__COLUMN_LIMIT];
+} ztrace__payload;
+
+ZTRACE__FN void ztrace__clear_payload(ztrace__payload *payload) {
+    for (size_t i = 0; i < payload->shape_count; i++)
+        payload->shape_slots[payload->shapes[i].slot] = 0;
+    for (size_t i = 0; i < payload->distinct_count; i++)
+        payload->text_slots[payload->distinct[i].slot] = 0;
+    memset(payload, 0, offsetof(ztrace__payload, shape_slots));
+}
+
+ZTRACE__INLINE size_t ztrace__next_slot(size_t slot) {
+    return (slot + 1) & ((1U << ZTRACE__SLOT_BITS) - 1);
+}
+
+ZTRACE__COLD uint32_t ztrace__add_shape(ztrace__payload *payload, uint64_t code, size_t slot) {
+    uint32_t index = payload->shape_count++, width = ZTRACE__CODE_VALUES(code);
+    uint32_t traits = ztrace__kind_traits(ZTRACE__CODE_KIND(code));
+    uint32_t *group = &payload->group_of_kind[ZTRACE__CODE_KIND(code)];
+    if (!*group || payload->groups[*group - 1].width != width || (traits & ZTRACE__PER_SITE)) {
+        payload->groups[payload->group_count].width = width;
+        payload->groups[payload->group_count].rows = 0;
+        *group = ++payload->group_count;
+    }
+    payload->shapes[index].shape.code = code;
+    payload->shapes[index].shape.group = *group - 1;
+    payload->shapes[index].slot = (uint32_t)slot;
+    payload->shapes[index].traits = traits;
+    payload->shape_slots[slot] = index + 1;
+    return index;
+}
+
+ZTRACE__INLINE uint32_t ztrace__shape_index(ztrace__payload *payload, uint64_t code) {
+    size_t slot = (size_t)(code * ZTRACE__GOLDEN >> (64 - ZTRACE__SLOT_BITS));
+    for (; payload->shape_slots[slot]; slot = ztrace__next_slot(slot))
+        if (payload->shapes[payload->shape_slots[slot] - 1].shape.code == code)
+            return payload->shape_slots[slot] - 1;
+    return ztrace__add_shape(payload, code, slot);
+}
+
+/* Returns 0 for a text that is new in this chunk, else its index + 1. */
+ZTRACE__FN uint32_t ztrace__text_reference(ztrace__payload *payload, ztrace__text text) {
+    size_t slot = (size_t)(ztrace__hash(0, text.data, text.size) >> (64 - ZTRACE__SLOT_BITS));
+    for (; payload->text_slots[slot]; slot = ztrace__next_slot(slot)) {
+        ztrace__text seen = payload->distinct[payload->text_slots[slot] - 1].text;
+        if (seen.size == text.size && memcmp(seen.data, text.data, text.size) == 0)
+            return payload->text_slots[slot];
+    }
+    payload->distinct[payload->distinct_count].text = text;
+    payload->distinct[payload->distinct_count].slot = slot;
+    payload->text_slots[slot] = ++payload->distinct_count;
+    return 0;
+}
+
+/* Returns the record's shape. */
+ZTRACE__INLINE uint32_t ztrace__add_payload(ztrace__payload *payload,
+                                            ztrace__dictionary *dictionary,
+                                            const ztrace__record *record) {
+    uint32_t shape = ztrace__shape_index(payload, record->code);
+    if (ZTRACE__CODE_VALUES(record->code)) {
+        ztrace__group *group = &payload->groups[payload->shapes[shape].shape.group];
+        group->rows++;
+        payload->rows[payload->row_count].values = record->values;
+        payload->rows[payload->row_count++].group = group;
+    }
+    if (record->code & ZTRACE__WITH_TEXT)
+        payload->texts[payload->text_count++] = ztrace__text_reference(payload, record->text);
+    if (record->code & ZTRACE__WITH_STACK)
+        payload->stacks[payload->stack_count++] =
+            ztrace__stack_index(dictionary, record->frames, record->frame_count);
+    return shape;
+}
+
+ZTRACE__FN void ztrace__put_shapes(ztrace__out *out, const ztrace__payload *payload) {
+    ztrace__put_number(out, payload->shape_count);
+    for (size_t i = 0; i < payload->shape_count; i++) {
+        ztrace__put_number(out, payload->shapes[i].shape.code);
+        ztrace__put_number(out, payload->shapes[i].shape.group);
+    }
+}
+
+ZTRACE__FN void ztrace__put_values(ztrace__out *out, ztrace__column_scratch *scratch,
+                                   ztrace__payload *payload) {
+    uint64_t *column = payload->columns;
+    ztrace__place_groups(payload->groups, payload->group_count);
+    for (size_t row = 0; row < payload->row_count; row++) {
+        ztrace__group *group = payload->rows[row].group;
+        uint64_t *cell = column + group->next++;
+        for (size_t i = 0; i < group->width; i++)
+            cell[i * group->rows] = payload->rows[row].values[i];
+    }
+    for (const ztrace__group *group = payload->groups;
+         group < payload->groups + payload->group_count; group++)
+        for (size_t i = 0; i < group->width; i++, column += group->rows)
+            ztrace__put_value_column(out, scratch, column, group->rows);
+}
+
+ZTRACE__FN void ztrace__put_texts(ztrace__out *out, ztrace__column_scratch *scratch,
+                                  ztrace__payload *payload) {
+    uint64_t *column = payload->columns;
+    size_t filled = 0;
+    ztrace__put_value_column(out, scratch, payload->texts, payload->text_count);
+    for (size_t i = 0; i < payload->distinct_count; i++)
+        column[i] = payload->distinct[i].text.size;
+    ztrace__put_value_column(out, scratch, column, payload->distinct_count);
+    for (size_t i = 0; i < payload->distinct_count; i++) {
+        ztrace__text text = payload->distinct[i].text;
+        for (size_t byte = 0; byte < text.size; byte++) {
+            column[filled++] = (uint8_t)text.data[byte];
+            if (filled == ZTRACE__COLUMN_LIMIT) {
+                ztrace__put_column(out, scratch, column, filled, ZTRACE__MATCHES, 4);
+                filled = 0;
+            }
+        }
+    }
+    ztrace__put_column(out, scratch, column, filled, ZTRACE__MATCHES, 4);
+}
+
+ZTRACE__FN void ztrace__put_payload(ztrace__out *out, ztrace__column_scratch *scratch,
+                                    ztrace__payload *payload) {
+    ztrace__put_values(out, scratch, payload);
+    ztrace__put_texts(out, scratch, payload);
+    ztrace__put_value_column(out, scratch, payload->stacks, payload->stack_count);
+}
+
+#endif
