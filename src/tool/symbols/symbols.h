@@ -46,6 +46,9 @@ void symbols_resolve(const struct code_address *addresses, size_t count);
 /* Never NULL. Resolves the address if nothing has yet. */
 const struct symbol *symbols_find(const struct module *module, uint64_t address);
 
+/* NULL if nothing has resolved it yet. */
+const struct symbol *symbols_find_resolved(const struct module *module, uint64_t address);
+
 /* The function that starts at `address`, with the file and line where it does: for ZTRACE_AUTO. */
 const struct location *symbols_function(const struct module *module, uint64_t address);
 

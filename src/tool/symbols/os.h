@@ -1,0 +1,30 @@
+/* What looking up symbols needs of the system. */
+#ifndef TOOL_SYMBOLS_OS_H
+#define TOOL_SYMBOLS_OS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+struct file_stamp {
+    uint64_t size, time; /* modified, in nanoseconds since 1970 */
+};
+
+/* False unless it is a regular file. */
+bool os_file_stamp(const char *path, struct file_stamp *stamp);
+void os_touch(const char *path);
+
+/* The user's folder for caches, in new memory, or NULL. */
+char *os_cache_home(void);
+
+/* Makes the folder and its parents, for this user alone. */
+void os_make_private_folders(const char *path);
+void os_each_file_in(const char *folder, void (*visit)(void *context, const char *path),
+                     void *context);
+
+/* Starts a program from PATH with no shell and its errors discarded. Returns -1 if it cannot. */
+intptr_t os_start_filter(const char *const *arguments, FILE *input, FILE *output);
+bool os_filter_succeeded(intptr_t filter);
+bool os_has_program(const char *name);
+
+#endif
