@@ -1,0 +1,47 @@
+/* Sets of times, and the parts of a filter that analyses apply themselves. A range holds its
+ * `from` and not its `to`. */
+#ifndef TOOL_ANALYSE_RANGES_H
+#define TOOL_ANALYSE_RANGES_H
+
+#include "tool/base/alloc.h"
+#include "tool/read/scan.h"
+
+typedef ARRAY(struct time_range) range_list;
+
+/* Sorts them and joins those that touch. */
+void ranges_join(range_list *ranges);
+
+/* Keeps what also lies in `other`, which is joined first. */
+void ranges_intersect(range_list *ranges, range_list *other);
+
+/* For each track, when a zone that passes the filter was open. The caller frees each and all. */
+range_list *ranges_of_zones(struct trace *trace, const struct scan *scan);
+
+/* How much of [from, to) lies in the filter's ranges: all of it, if there are none. */
+int64_t filter_overlap(const struct filter *filter, int64_t from, int64_t to);
+bool filter_has_time(const struct filter *filter, int64_t time);
+bool filter_has_name(const struct filter *filter, const char *name);
+
+/* Whether the pattern fits the name, or is PROCESS/NAME with the process's name or pid. */
+bool name_fits_in_process(const struct process *process, const char *name, const char *pattern);
+
+/* Locks and memory replay every event, since one depends on another, and count only those that
+ * pass this: the filter's tracks and conditions. */
+struct gate {
+    bool *tracks;
+    range_list *zones; /* by track; NULL without conditions */
+    uint32_t track_count;
+};
+
+struct gate gate_open(struct trace *trace, const struct scan *scan);
+bool gate_passes(const struct gate *gate, const struct event *event);
+void gate_close(struct gate *gate);
+
+/* The scan with another context. Analyses call `progress` with a context of their own. */
+static inline struct scan scan_for(const struct scan *scan, void *context) {
+    struct scan own = *scan;
+    own.context = context;
+    return own;
+}
+
+#endif
