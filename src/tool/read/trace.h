@@ -23,6 +23,7 @@ struct process {
     int64_t start, end;
     int64_t wall_offset;  /* add to a time to get nanoseconds since 1970 */
     int64_t min_duration; /* shorter zones were left out */
+    int64_t zone_cost;    /* about what recording one zone took, in nanoseconds; 0 if unknown */
     uint64_t zones, events, dropped;
     bool clean_exit, running;
 };
