@@ -1,0 +1,175 @@
+#include "tool/analyse/histogram.h"
+
+#include <math.h>
+
+static uint64_t *slot_of(const struct histogram *histogram, uint32_t bucket) {
+    uint32_t index = bucket & histogram->mask;
+    while (histogram->slots[index] && histogram->slots[index] % HISTOGRAM_ONE != bucket)
+        index = (index + 1) & histogram->mask;
+    return &histogram->slots[index];
+}
+
+static void grow(struct histogram *histogram) {
+    struct histogram old = *histogram;
+    histogram->mask = old.slots ? old.mask * 2 + 1 : 3;
+    histogram->slots = allocate(histogram->mask + 1, sizeof *histogram->slots);
+    for (uint32_t i = 0; old.slots && i <= old.mask; i++)
+        if (old.slots[i])
+            *slot_of(histogram, old.slots[i] % HISTOGRAM_ONE) = old.slots[i];
+    free(old.slots);
+}
+
+/* A commoner bucket takes over its own slot, where the quick path finds it. The one that gives way
+ * moves further along the same run of used slots, so probing still finds it. */
+static void count_in(struct histogram *histogram, uint32_t bucket, uint64_t count) {
+    if (!histogram->slots || histogram->used > histogram->mask / 4 * 3 + 1)
+        grow(histogram);
+    uint64_t *slot = slot_of(histogram, bucket), *own = &histogram->slots[bucket & histogram->mask];
+    histogram->used += !*slot;
+    uint64_t updated = (*slot | bucket) + count * HISTOGRAM_ONE;
+    *slot = ZTRACE__MIN(updated, slot == own ? updated : *own);
+    *own = ZTRACE__MAX(updated, *own);
+}
+
+static void make_slots(struct histogram *histogram) {
+    if (!histogram->slots)
+        count_in(histogram, histogram_bucket(histogram->min), histogram->count);
+}
+
+static void add_totals(struct histogram *into, const struct histogram *from) {
+    into->min = into->count ? ZTRACE__MIN(into->min, from->min) : from->min;
+    into->max = ZTRACE__MAX(into->max, from->max);
+    into->sum = add_clamped(into->sum, from->sum);
+    into->count += from->count;
+}
+
+void histogram_add_slowly(struct histogram *histogram, int64_t value) {
+    if (histogram->slots || (histogram->count && value != histogram->min)) {
+        make_slots(histogram);
+        count_in(histogram, histogram_bucket(value), 1);
+    }
+    add_totals(histogram,
+               &(struct histogram){.count = 1, .sum = value, .min = value, .max = value});
+}
+
+void histogram_merge(struct histogram *into, struct histogram *from) {
+    if (!into->count) {
+        *into = *from;
+        from->slots = NULL;
+    } else if (from->count) {
+        make_slots(into);
+        make_slots(from);
+        for (uint32_t i = 0; i <= from->mask; i++)
+            if (from->slots[i])
+                count_in(into, from->slots[i] % HISTOGRAM_ONE, from->slots[i] / HISTOGRAM_ONE);
+        add_totals(into, from);
+    }
+    histogram_free(from);
+}
+
+void histogram_free(struct histogram *histogram) {
+    free(histogram->slots);
+    *histogram = (struct histogram){0};
+}
+
+static struct bin bin_of(const struct histogram *histogram, uint64_t slot) {
+    uint32_t index = (uint32_t)(slot % HISTOGRAM_ONE) - 1;
+    uint32_t shift = ZTRACE__MAX(index >> HISTOGRAM_PRECISION, 1) - 1;
+    int64_t low = (int64_t)(index - (shift << HISTOGRAM_PRECISION)) << shift;
+    int64_t high = low + (((int64_t)1 << shift) - 1);
+    return (struct bin){ZTRACE__MAX(low, histogram->min), ZTRACE__MIN(high, histogram->max),
+                        slot / HISTOGRAM_ONE};
+}
+
+static int by_low(const void *a, const void *b) {
+    return COMPARE(((const struct bin *)a)->low, ((const struct bin *)b)->low);
+}
+
+bin_list histogram_bins(const struct histogram *histogram) {
+    bin_list bins = {0};
+    if (!histogram->slots && histogram->count)
+        array_push(&bins, (struct bin){histogram->min, histogram->max, histogram->count});
+    for (uint32_t i = 0; histogram->slots && i <= histogram->mask; i++)
+        if (histogram->slots[i])
+            array_push(&bins, bin_of(histogram, histogram->slots[i]));
+    array_sort(&bins, by_low);
+    return bins;
+}
+
+static int64_t middle_of(const struct bin *bin) {
+    return bin->low + (bin->high - bin->low) / 2;
+}
+
+static int64_t percentile(const struct histogram *histogram, const bin_list *bins,
+                          double fraction) {
+    /* 0.99 * 100 must not round up to the 100th. */
+    double rank = ceil(fraction * (double)histogram->count * (1 - 1e-14)), seen = 0;
+    if (rank <= 1)
+        return histogram->min;
+    for (size_t i = 0; i < bins->count && rank < (double)histogram->count; i++) {
+        seen += (double)bins->items[i].count;
+        if (seen >= rank)
+            return middle_of(&bins->items[i]);
+    }
+    return histogram->max;
+}
+
+int64_t histogram_percentile(const struct histogram *histogram, double fraction) {
+    bin_list bins = histogram_bins(histogram);
+    int64_t value = percentile(histogram, &bins, fraction);
+    array_free(&bins);
+    return value;
+}
+
+struct percentiles histogram_percentiles(const struct histogram *histogram) {
+    bin_list bins = histogram_bins(histogram);
+    struct percentiles values = {
+        percentile(histogram, &bins, 0.5), percentile(histogram, &bins, 0.9),
+        percentile(histogram, &bins, 0.99), percentile(histogram, &bins, 0.999)};
+    array_free(&bins);
+    return values;
+}
+
+double histogram_deviation(const struct histogram *histogram) {
+    bin_list bins = histogram_bins(histogram);
+    double squares = 0, mean = (double)histogram_mean(histogram);
+    for (size_t i = 0; i < bins.count; i++) {
+        double distance = (double)middle_of(&bins.items[i]) - mean;
+        squares += distance * distance * (double)bins.items[i].count;
+    }
+    array_free(&bins);
+    return histogram->count > 1 ? sqrt(squares / (double)(histogram->count - 1)) : 0;
+}
+
+/* Edges fall on those of buckets, so every count is exact. */
+static bin_list empty_chart(const struct histogram *histogram, size_t limit) {
+    bin_list chart = {0};
+    double first = (double)ZTRACE__MAX(histogram->min, 1), ratio = (double)histogram->max / first;
+    int64_t low = histogram->min;
+    for (size_t i = 1; i < limit; i++) {
+        double edge = first * pow(ratio, (double)i / (double)limit);
+        if (edge >= (double)histogram->max)
+            break;
+        int64_t high = bin_of(histogram, histogram_bucket((int64_t)edge)).high;
+        if (high >= low && high < histogram->max) {
+            array_push(&chart, (struct bin){low, high, 0});
+            low = high + 1;
+        }
+    }
+    array_push(&chart, (struct bin){low, histogram->max, 0});
+    return chart;
+}
+
+bin_list histogram_chart(const struct histogram *histogram, size_t limit) {
+    bin_list bins = histogram_bins(histogram);
+    if (!bins.count)
+        return bins;
+    bin_list chart = empty_chart(histogram, limit);
+    for (size_t i = 0, bar = 0; i < bins.count; i++) {
+        while (bar + 1 < chart.count && bins.items[i].low > chart.items[bar].high)
+            bar++;
+        chart.items[bar].count += bins.items[i].count;
+    }
+    array_free(&bins);
+    return chart;
+}

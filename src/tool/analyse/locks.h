@@ -1,0 +1,68 @@
+/* Waits for locks, how long they were held, and who blocked whom.
+ *
+ * The filter's names choose locks (by name, else by address), its tracks and conditions the threads
+ * that wait or hold, and longer_than the waits and holds. */
+#ifndef TOOL_ANALYSE_LOCKS_H
+#define TOOL_ANALYSE_LOCKS_H
+
+#include "tool/analyse/histogram.h"
+#include "tool/analyse/ranges.h"
+
+struct lock_figures {
+    uint64_t obtained;
+    uint64_t contended;          /* waits during which another thread held it */
+    uint64_t failed;             /* tries that failed and waits given up */
+    struct histogram wait, hold; /* finished ones, cut to the filter's ranges */
+};
+
+/* An address that is used again after a destroy is another lock. */
+struct lock {
+    uint32_t process;
+    uint64_t address;
+    char *name; /* its address in hex if it was given none */
+    bool selected;
+    struct lock_figures figures;
+};
+
+/* Where a lock is taken: the event's site and stack, and the zone around it. */
+struct lock_place {
+    uint32_t site, stack, zone_site;
+};
+
+struct lock_site {
+    uint32_t lock;
+    struct lock_place place;
+    struct lock_figures figures;
+};
+
+/* The waiter spent this time waiting while the holder had the lock. */
+struct lock_blame {
+    uint32_t lock, holder_track, waiter_track;
+    struct lock_place holder, waiter;
+    uint64_t count;
+    int64_t time;
+};
+
+struct lock_interval {
+    uint32_t lock, track;
+    struct lock_place place;
+    int64_t start, end;
+    bool waiting, shared, unfinished;
+    uint32_t blocker; /* of a wait: the track that held the lock last, or TRACK_NONE */
+};
+
+struct locks {
+    ARRAY(struct lock) locks;          /* `lock` elsewhere is an index here */
+    ARRAY(struct lock_site) sites;     /* longest wait first */
+    ARRAY(struct lock_blame) blames;   /* longest first */
+    ARRAY(struct lock_interval) stuck; /* waits that never ended: a deadlock, or the trace's end */
+};
+
+/* Told of each wait and hold as it ends, with scan->context. */
+typedef void lock_interval_fn(void *context, const struct lock_interval *interval);
+
+/* `visit` may be NULL. */
+struct locks locks_collect(struct trace *trace, const struct scan *scan, lock_interval_fn *visit);
+void locks_free(struct locks *locks);
+
+#endif

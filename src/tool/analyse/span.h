@@ -1,0 +1,32 @@
+/* One request, followed across threads and processes. It starts from a zone or an async span, and
+ * takes in the zones inside it, those that share a flow or span id with any of these, and so on. */
+#ifndef TOOL_ANALYSE_SPAN_H
+#define TOOL_ANALYSE_SPAN_H
+
+#include "tool/analyse/instances.h"
+
+/* The zones of one site at one place in the request. */
+struct request_step {
+    uint32_t site, track;
+    uint32_t depth; /* 0 where the request reaches a track */
+    int64_t start, total, self;
+    uint64_t count;
+    bool incomplete;
+};
+
+struct request {
+    int64_t start, end;
+    ARRAY(struct request_step) steps; /* in order of start, each before those inside it */
+    int64_t idle;                     /* when none of its zones was open: queues and the network */
+    bool cut;                         /* it led to more zones than are followed */
+};
+
+struct request request_follow(struct trace *trace, const struct scan *scan,
+                              const struct instance *root);
+void request_free(struct request *request);
+
+/* The site that requests most likely start from: of async spans, else of zones that start flows,
+ * else of any that pass the filter, the one with most time. 0 if there is none. */
+uint32_t request_likely_site(struct trace *trace, const struct scan *scan);
+
+#endif

@@ -1,0 +1,301 @@
+#include "tool/analyse/stats.h"
+
+#include "tool/analyse/categories.h"
+#include "tool/analyse/instances.h"
+#include "tool/base/text.h"
+
+/* What one worker has seen. */
+struct tally {
+    ARRAY(struct zone_stats) rows; /* by site, unless grouped */
+    struct map row_numbers;        /* site and group -> 1 + the row's index */
+    struct interner labels;
+    struct buffer text;
+};
+
+/* By depth: the zones that have ended inside the one open above it. */
+typedef ARRAY(uint64_t) nesting;
+
+struct collector {
+    const struct trace *trace;
+    const struct filter *filter;
+    enum grouping grouping;
+    const char *key;
+    bool sees_children; /* no filter leaves out some of a track's zones */
+    struct tally *by_worker;
+    nesting *by_track;
+};
+
+static struct zone_stats *row_at(struct tally *tally, uint32_t site, uint32_t group) {
+    uint64_t *number = map_at(&tally->row_numbers, pair_key(site, group));
+    if (!*number) {
+        array_push(&tally->rows, (struct zone_stats){.site = site, .group = group});
+        *number = tally->rows.count;
+    }
+    return &tally->rows.items[*number - 1];
+}
+
+/* A zone's texts are joined; of several values with the key, the last counts. */
+static uint32_t label_of(const struct collector *collector, struct tally *tally,
+                         const struct zone *zone) {
+    bool by_text = collector->grouping == GROUP_TEXT;
+    tally->text.size = 0;
+    for (size_t i = 0; i < zone->annotation_count; i++) {
+        const struct event *event = &zone->annotations[i];
+        if (event->kind != (by_text ? ZTRACE__ZONE_TEXT : ZTRACE__ZONE_VALUE))
+            continue;
+        if (by_text)
+            buffer_text(&tally->text, tally->text.size ? "; " : "");
+        else if (text_equal_ignoring_case(trace_site(collector->trace, event->site)->name,
+                                          collector->key))
+            tally->text.size = 0;
+        else
+            continue;
+        annotation_describe(collector->trace, event, &tally->text);
+    }
+    return intern(&tally->labels, tally->text.data, tally->text.size);
+}
+
+static struct zone_stats *grouped_row(const struct collector *collector, struct tally *tally,
+                                      uint32_t track, const struct zone *zone) {
+    switch (collector->grouping) {
+    case GROUP_THREAD:
+        return row_at(tally, zone->site, track);
+    case GROUP_PARENT:
+        return row_at(tally, zone->site, zone->parent_site);
+    case GROUP_STACK:
+        return row_at(tally, zone->site, zone->stack);
+    default:
+        return row_at(tally, zone->site, label_of(collector, tally, zone));
+    }
+}
+
+static void add_incomplete(struct zone_stats *row, const struct zone *zone, int64_t inside) {
+    row->unfinished += (zone->flags & ZONE_UNFINISHED) != 0;
+    row->skipped += (zone->flags & ZONE_UNFINISHED) == 0;
+    row->incomplete_time = add_clamped(row->incomplete_time, inside);
+}
+
+/* Returns the zones inside this one. */
+static inline uint64_t pass_up(nesting *ended, uint32_t depth) {
+    array_extend(ended, (size_t)depth + 2);
+    uint64_t inside = ended->items[depth + 1];
+    ended->items[depth + 1] = 0;
+    ended->items[depth] += inside + 1;
+    return inside;
+}
+
+/* Inlined twice, so that the usual case tests none of the options for each zone. */
+ZTRACE__INLINE void add_zones_to(const struct collector *collector, struct tally *tally,
+                                 uint32_t track, const struct zone *zones, size_t count,
+                                 bool plain) {
+    bool grouped = !plain && collector->grouping != GROUP_NONE;
+    bool timed = plain || !track_has_explicit_times(trace_track(collector->trace, track));
+    bool nests = plain || (timed && collector->sees_children);
+    nesting ended = collector->by_track[track];
+    struct zone_stats *rows = tally->rows.items;
+    for (const struct zone *zone = zones; zone < zones + count; zone++) {
+        struct zone_stats *row =
+            grouped ? grouped_row(collector, tally, track, zone) : &rows[zone->site];
+        int64_t duration = zone_duration(zone);
+        int64_t inside =
+            plain ? duration : filter_overlap(collector->filter, zone->start, zone->end);
+        uint64_t clock_reads = (nests ? 2 * pass_up(&ended, zone->depth) : 0) + timed;
+        if (ZTRACE__UNLIKELY(zone->flags & ZONE_INCOMPLETE)) {
+            add_incomplete(row, zone, inside);
+            continue;
+        }
+        int64_t outermost = zone->flags & ZONE_RECURSIVE ? 0 : -1; /* a mask: no branch to miss */
+        row->total = add_clamped(row->total, inside & outermost);
+        row->clock_reads += clock_reads & (uint64_t)outermost;
+        row->self = add_clamped(row->self, zone->self);
+        histogram_add(&row->durations, duration);
+    }
+    collector->by_track[track] = ended;
+}
+
+static bool add_zones(void *context, unsigned worker, uint32_t track, const struct zone *zones,
+                      size_t count) {
+    const struct collector *collector = context;
+    struct tally *tally = &collector->by_worker[worker];
+    if (collector->grouping == GROUP_NONE) {
+        uint32_t sites = trace_site_count(collector->trace);
+        array_extend(&tally->rows, sites);
+    }
+    if (collector->grouping == GROUP_NONE && !collector->filter->range_count &&
+        collector->sees_children && !track_has_explicit_times(trace_track(collector->trace, track)))
+        add_zones_to(collector, tally, track, zones, count, true);
+    else
+        add_zones_to(collector, tally, track, zones, count, false);
+    return true;
+}
+
+static void merge_row(struct zone_stats *into, struct zone_stats *from) {
+    histogram_merge(&into->durations, &from->durations);
+    into->total = add_clamped(into->total, from->total);
+    into->self = add_clamped(into->self, from->self);
+    into->clock_reads += from->clock_reads;
+    into->unfinished += from->unfinished;
+    into->skipped += from->skipped;
+    into->incomplete_time = add_clamped(into->incomplete_time, from->incomplete_time);
+}
+
+static bool is_empty(const struct zone_stats *row) {
+    return !row->durations.count && !row->unfinished && !row->skipped;
+}
+
+static void tally_free(struct tally *tally) {
+    array_free(&tally->rows);
+    map_free(&tally->row_numbers);
+    interner_free(&tally->labels);
+    buffer_free(&tally->text);
+}
+
+static void merge_tally(struct tally *into, struct tally *from, enum grouping grouping) {
+    if (grouping == GROUP_NONE)
+        array_extend(&into->rows, from->rows.count);
+    for (size_t i = 0; i < from->rows.count; i++) {
+        struct zone_stats *row = &from->rows.items[i];
+        if (grouping == GROUP_TEXT || grouping == GROUP_VALUE) {
+            const struct interned *label = &from->labels.strings.items[row->group];
+            row->group = intern(&into->labels, label->bytes, label->size);
+        }
+        merge_row(grouping == GROUP_NONE ? &into->rows.items[i]
+                                         : row_at(into, row->site, row->group),
+                  row);
+    }
+    tally_free(from);
+}
+
+/* Takes the tally's rows and labels. */
+static struct stats stats_of(struct tally *tally, enum grouping grouping) {
+    struct stats stats = {{tally->rows.items, 0, tally->rows.capacity}, tally->labels, 0, 0};
+    for (size_t i = 0; i < tally->rows.count; i++) {
+        struct zone_stats row = tally->rows.items[i];
+        row.site = grouping == GROUP_NONE ? (uint32_t)i : row.site;
+        stats.self = add_clamped(stats.self, row.self);
+        stats.count += row.durations.count;
+        if (!is_empty(&row))
+            stats.rows.items[stats.rows.count++] = row;
+    }
+    map_free(&tally->row_numbers);
+    buffer_free(&tally->text);
+    return stats;
+}
+
+static struct stats collect(struct trace *trace, const struct scan *scan, enum grouping grouping,
+                            const char *key) {
+    const struct filter *filter = &scan->filter;
+    struct collector collector = {
+        .trace = trace, .filter = filter, .grouping = grouping, .key = key};
+    collector.sees_children = !filter->name_count && !filter->condition_count;
+    collector.by_worker = allocate(scan_workers(), sizeof *collector.by_worker);
+    collector.by_track = allocate(trace_track_count(trace), sizeof *collector.by_track);
+    intern_text(&collector.by_worker->labels, "");
+    struct scan own = scan_for(scan, &collector);
+    scan_zones(trace, &own, add_zones);
+    for (unsigned worker = 1; worker < scan_workers(); worker++)
+        merge_tally(collector.by_worker, &collector.by_worker[worker], grouping);
+    struct stats stats = stats_of(collector.by_worker, grouping);
+    for (uint32_t track = 0; track < trace_track_count(trace); track++)
+        array_free(&collector.by_track[track]);
+    free(collector.by_track);
+    free(collector.by_worker);
+    return stats;
+}
+
+static struct stats collect_categories(struct trace *trace, const struct scan *scan) {
+    struct stats sites = collect(trace, scan, GROUP_NONE, NULL);
+    struct tally tally = {0};
+    intern_text(&tally.labels, "");
+    for (size_t i = 0; i < sites.rows.count; i++) {
+        struct zone_stats *row = &sites.rows.items[i];
+        merge_row(
+            row_at(&tally, 0, intern_text(&tally.labels, trace_site(trace, row->site)->category)),
+            row);
+    }
+    stats_free(&sites);
+    struct stats stats = stats_of(&tally, GROUP_CATEGORY);
+    int64_t *totals = category_totals(trace, scan, &stats.labels);
+    for (struct zone_stats *row = stats.rows.items; row < stats.rows.items + stats.rows.count;
+         row++) {
+        row->total = totals[row->group];
+        row->clock_reads = 0;
+    }
+    free(totals);
+    return stats;
+}
+
+struct stats stats_collect(struct trace *trace, const struct scan *scan, enum grouping grouping,
+                           const char *key) {
+    struct stats stats = grouping == GROUP_CATEGORY ? collect_categories(trace, scan)
+                                                    : collect(trace, scan, grouping, key);
+    stats_sort(trace, &stats, BY_TOTAL);
+    return stats;
+}
+
+static int64_t sort_key(const struct zone_stats *row, enum stats_order order) {
+    const struct histogram *durations = &row->durations;
+    struct percentiles at = {0};
+    if (order >= BY_P50 && order <= BY_P999)
+        at = histogram_percentiles(durations);
+    const int64_t keys[] = {[BY_TOTAL] = row->total,
+                            [BY_SELF] = row->self,
+                            [BY_COUNT] = (int64_t)durations->count,
+                            [BY_MEAN] = histogram_mean(durations),
+                            [BY_MIN] = durations->min,
+                            [BY_P50] = at.p50,
+                            [BY_P90] = at.p90,
+                            [BY_P99] = at.p99,
+                            [BY_P999] = at.p999,
+                            [BY_MAX] = durations->max,
+                            [BY_NAME] = 0};
+    return keys[order];
+}
+
+struct ranked {
+    int64_t key;
+    const char *name;
+    size_t index;
+};
+
+static int by_rank(const void *first, const void *second) {
+    const struct ranked *a = first, *b = second;
+    int order = a->key != b->key ? COMPARE(b->key, a->key) : strcmp(a->name, b->name);
+    return order ? order : COMPARE(a->index, b->index);
+}
+
+void stats_sort(const struct trace *trace, struct stats *stats, enum stats_order order) {
+    size_t count = stats->rows.count;
+    struct ranked *ranks = allocate(count, sizeof *ranks);
+    for (size_t i = 0; i < count; i++) {
+        const struct zone_stats *row = &stats->rows.items[i];
+        bool labelled = !row->site && row->group < stats->labels.strings.count;
+        const char *name = labelled ? interned_text(&stats->labels, row->group)
+                                    : trace_site(trace, row->site)->name;
+        ranks[i] = (struct ranked){sort_key(row, order), name, i};
+    }
+    sort(ranks, count, sizeof *ranks, by_rank);
+    struct zone_stats *sorted = allocate(count, sizeof *sorted);
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = stats->rows.items[ranks[i].index];
+    free(stats->rows.items);
+    free(ranks);
+    stats->rows.items = sorted;
+    stats->rows.capacity = count;
+}
+
+void stats_free(struct stats *stats) {
+    for (size_t i = 0; i < stats->rows.count; i++)
+        histogram_free(&stats->rows.items[i].durations);
+    array_free(&stats->rows);
+    interner_free(&stats->labels);
+}
+
+int64_t tracer_cost(const struct trace *trace, uint64_t clock_reads) {
+    double cost = (double)clock_reads * (double)trace_process(trace, 0)->zone_cost / 2;
+    return cost > 0 && cost < 9e18 ? (int64_t)cost : 0;
+}
+
+bool track_has_explicit_times(const struct track *track) {
+    return track->kind == TRACK_CUSTOM || track->kind == TRACK_GPU || track->kind == TRACK_SPANS;
+}

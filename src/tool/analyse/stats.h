@@ -1,0 +1,68 @@
+/* Statistics of zones, by site. Unfinished and skipped zones are counted apart and enter no other
+ * figure. Under a time range, total and self are the parts inside it, while the durations are those
+ * of whole zones. */
+#ifndef TOOL_ANALYSE_STATS_H
+#define TOOL_ANALYSE_STATS_H
+
+#include "tool/analyse/histogram.h"
+#include "tool/analyse/ranges.h"
+#include "tool/base/map.h"
+
+/* Each splits a site's row, except GROUP_CATEGORY, which joins the sites of a category. */
+enum grouping {
+    GROUP_NONE,
+    GROUP_THREAD,
+    GROUP_CATEGORY,
+    GROUP_TEXT,
+    GROUP_VALUE,
+    GROUP_PARENT,
+    GROUP_STACK
+};
+
+struct zone_stats {
+    struct histogram durations; /* count, sum, min and max too */
+    int64_t total;              /* counts recursion once */
+    int64_t self;
+    uint64_t clock_reads; /* the tracer's, within the total */
+    uint32_t site;        /* 0 for a category */
+    uint32_t group;       /* a track, the parent's site, a stack, or an id in stats.labels */
+    uint64_t unfinished, skipped;
+    int64_t incomplete_time;
+};
+
+struct stats {
+    ARRAY(struct zone_stats) rows; /* largest total first */
+    struct interner labels;        /* categories, texts or values; 0 is "", for zones with none */
+    int64_t self;                  /* of all rows */
+    uint64_t count;
+};
+
+enum stats_order {
+    BY_TOTAL,
+    BY_SELF,
+    BY_COUNT,
+    BY_MEAN,
+    BY_MIN,
+    BY_P50,
+    BY_P90,
+    BY_P99,
+    BY_P999,
+    BY_MAX,
+    BY_NAME
+};
+
+/* `key` names the value for GROUP_VALUE. */
+struct stats stats_collect(struct trace *trace, const struct scan *scan, enum grouping grouping,
+                           const char *key);
+
+/* Largest first; names in alphabetical order. */
+void stats_sort(const struct trace *trace, struct stats *stats, enum stats_order order);
+void stats_free(struct stats *stats);
+
+/* An estimate of the time that the tracer took for so many reads, two to a zone. */
+int64_t tracer_cost(const struct trace *trace, uint64_t clock_reads);
+
+/* Whether the program itself timed the track's zones, which then hold none of the tracer's time. */
+bool track_has_explicit_times(const struct track *track);
+
+#endif
