@@ -92,6 +92,12 @@ struct binary find_binary(const struct module *module) {
     return search.best;
 }
 
+struct binary find_binary_with_code(const struct module *module) {
+    struct search search = {.module = module};
+    consider(&search, copy_text(module->path));
+    return search.best.path ? search.best : find_binary(module);
+}
+
 bool binary_unchanged(const struct binary *binary) {
     struct object_file now;
     object_file_inspect(binary->path, &now);

@@ -13,6 +13,9 @@ struct binary {
 
 struct binary find_binary(const struct module *module);
 
+/* Prefers the binary itself, since a separate debug file holds no code. */
+struct binary find_binary_with_code(const struct module *module);
+
 /* Whether it is still the file that was found. */
 bool binary_unchanged(const struct binary *binary);
 
