@@ -32,6 +32,7 @@ struct diff_row {
     struct diff_side sides[2];
     enum verdict verdict;
     double change, noise; /* in the time of one call, as fractions of A's */
+    bool by_median;       /* they are those of the median, as the mean showed no change */
     double impact;        /* the change in self time for a run, in nanoseconds */
     bool minor;           /* too small a part of the run to fail a check */
 };

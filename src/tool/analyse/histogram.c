@@ -31,12 +31,18 @@ static void count_in(struct histogram *histogram, uint32_t bucket, uint64_t coun
     *own = ZTRACE__MAX(updated, *own);
 }
 
-static void make_slots(struct histogram *histogram) {
-    if (!histogram->slots)
-        count_in(histogram, histogram_bucket(histogram->min), histogram->count);
-}
-
-static void add_totals(struct histogram *into, const struct histogram *from) {
+void histogram_add_all(struct histogram *into, const struct histogram *from) {
+    if (!from->count)
+        return;
+    if (into->slots || from->slots || (into->count && into->min != from->min)) {
+        if (into->count && !into->slots)
+            count_in(into, histogram_bucket(into->min), into->count);
+        if (!from->slots)
+            count_in(into, histogram_bucket(from->min), from->count);
+    }
+    for (uint32_t i = 0; from->slots && i <= from->mask; i++)
+        if (from->slots[i])
+            count_in(into, from->slots[i] % HISTOGRAM_ONE, from->slots[i] / HISTOGRAM_ONE);
     into->min = into->count ? ZTRACE__MIN(into->min, from->min) : from->min;
     into->max = ZTRACE__MAX(into->max, from->max);
     into->sum = add_clamped(into->sum, from->sum);
@@ -44,25 +50,16 @@ static void add_totals(struct histogram *into, const struct histogram *from) {
 }
 
 void histogram_add_slowly(struct histogram *histogram, int64_t value) {
-    if (histogram->slots || (histogram->count && value != histogram->min)) {
-        make_slots(histogram);
-        count_in(histogram, histogram_bucket(value), 1);
-    }
-    add_totals(histogram,
-               &(struct histogram){.count = 1, .sum = value, .min = value, .max = value});
+    histogram_add_all(histogram,
+                      &(struct histogram){.count = 1, .sum = value, .min = value, .max = value});
 }
 
 void histogram_merge(struct histogram *into, struct histogram *from) {
-    if (!into->count) {
+    if (into->count) {
+        histogram_add_all(into, from);
+    } else {
         *into = *from;
         from->slots = NULL;
-    } else if (from->count) {
-        make_slots(into);
-        make_slots(from);
-        for (uint32_t i = 0; i <= from->mask; i++)
-            if (from->slots[i])
-                count_in(into, from->slots[i] % HISTOGRAM_ONE, from->slots[i] / HISTOGRAM_ONE);
-        add_totals(into, from);
     }
     histogram_free(from);
 }

@@ -54,7 +54,9 @@ static inline void histogram_add(struct histogram *histogram, int64_t value) {
     histogram->sum = add_clamped(histogram->sum, value);
 }
 
-/* Leaves `from` empty. */
+void histogram_add_all(struct histogram *into, const struct histogram *from);
+
+/* The same, but quicker, and it leaves `from` empty. */
 void histogram_merge(struct histogram *into, struct histogram *from);
 void histogram_free(struct histogram *histogram);
 

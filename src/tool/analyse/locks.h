@@ -49,6 +49,7 @@ struct lock_interval {
     int64_t start, end;
     bool waiting, shared, unfinished;
     uint32_t blocker; /* of a wait: the track that held the lock last, or TRACK_NONE */
+    struct lock_place blocker_place;
 };
 
 struct locks {
@@ -64,5 +65,11 @@ typedef void lock_interval_fn(void *context, const struct lock_interval *interva
 /* `visit` may be NULL. */
 struct locks locks_collect(struct trace *trace, const struct scan *scan, lock_interval_fn *visit);
 void locks_free(struct locks *locks);
+
+void lock_figures_add(struct lock_figures *into, const struct lock_figures *from);
+void lock_figures_free(struct lock_figures *figures);
+
+/* Longest wait first, then longest hold. */
+int lock_figures_compare(const struct lock_figures *a, const struct lock_figures *b);
 
 #endif

@@ -26,7 +26,7 @@ struct request request_follow(struct trace *trace, const struct scan *scan,
 void request_free(struct request *request);
 
 /* The site that requests most likely start from: of async spans, else of zones that start flows,
- * else of any that pass the filter, the one with most time. 0 if there is none. */
+ * else of any that the filter names, the one with most time. 0 if there is none. */
 uint32_t request_likely_site(struct trace *trace, const struct scan *scan);
 
 #endif

@@ -66,10 +66,13 @@ struct table table_start(const char *titles) {
     struct table table = {0};
     for (const char *next = titles; next; next = strchr(next, '|')) {
         next += table.columns.count > 0;
-        array_push(&table.columns, (struct table_column){.right = *next == '>'});
-        next += *next == '>';
-        if (titles[strspn(titles, "|>")]) {
-            table_cell(&table, "%.*s", (int)strcspn(next, "|"), next);
+        struct table_column column = {.right = *next == '>'};
+        next += column.right;
+        size_t size = strcspn(next, "|");
+        column.optional = size && next[size - 1] == '?';
+        array_push(&table.columns, column);
+        if (titles[strspn(titles, "|>?")]) {
+            table_cell(&table, "%.*s", (int)(size - column.optional), next);
             table_style(&table, STYLE_BOLD);
         }
     }
@@ -128,20 +131,28 @@ static void measure_columns(struct table *table) {
     }
 }
 
-/* Returns false if the table fits, or no column can give any more. */
-static bool narrow_widest_column(struct table *table, size_t limit) {
-    struct table_column *widest = NULL;
+/* The table's width with no text column wider than `text_limit`. */
+static size_t width_with(const struct table *table, size_t text_limit) {
     size_t total = 0;
     for (size_t i = 0; i < table->columns.count; i++) {
-        struct table_column *column = &table->columns.items[i];
-        total += column->width + (i ? COLUMN_GAP : 0);
-        if (!column->right && column->width > (widest ? widest->width : NARROWEST_TEXT))
-            widest = column;
+        const struct table_column *column = &table->columns.items[i];
+        if (!column->hidden)
+            total += (column->right ? column->width : ZTRACE__MIN(column->width, text_limit)) +
+                     COLUMN_GAP;
     }
-    if (total <= limit || !widest)
-        return false;
-    widest->width--;
-    return true;
+    return total - COLUMN_GAP;
+}
+
+static void fit_columns(struct table *table, size_t limit) {
+    struct table_column *columns = table->columns.items;
+    for (size_t i = table->columns.count; i-- > 0 && width_with(table, NARROWEST_TEXT) > limit;)
+        columns[i].hidden = columns[i].optional;
+    size_t text_limit = WIDEST_PADDING;
+    while (text_limit > NARROWEST_TEXT && width_with(table, text_limit) > limit)
+        text_limit--;
+    for (size_t i = 0; i < table->columns.count; i++)
+        if (!columns[i].right)
+            columns[i].width = ZTRACE__MIN(columns[i].width, text_limit);
 }
 
 static void add_cell(struct buffer *line, const struct table_cell *cell,
@@ -161,11 +172,12 @@ void table_print(struct table *table) {
     size_t terminal_width = os_terminal_width(stdout), columns = table->columns.count;
     struct buffer line = {0};
     measure_columns(table);
-    for (bool too_wide = terminal_width > 0; too_wide;)
-        too_wide = narrow_widest_column(table, terminal_width);
+    if (terminal_width)
+        fit_columns(table, terminal_width);
     for (size_t i = 0; i < table->cells.count; i++) {
-        add_cell(&line, &table->cells.items[i], &table->columns.items[i % columns],
-                 terminal_width > 0);
+        if (!table->columns.items[i % columns].hidden)
+            add_cell(&line, &table->cells.items[i], &table->columns.items[i % columns],
+                     terminal_width > 0);
         free(table->cells.items[i].text);
         if ((i + 1) % columns == 0 || i + 1 == table->cells.count)
             end_line(&line);

@@ -25,7 +25,7 @@ void print_heading(const char *format, ...) ZTRACE__PRINTF(1, 2);
 struct table {
     ARRAY(struct table_column {
         size_t width;
-        bool right;
+        bool right, optional, hidden;
     })
     columns;
     ARRAY(struct table_cell {
@@ -35,8 +35,9 @@ struct table {
     cells;
 };
 
-/* Titles are parted by |, and > before one aligns its column right: "Zone|>Count". If all are
- * empty there is no title row. Cells are then added row by row. */
+/* Titles are parted by |, and > before one aligns its column right: "Zone|>Count". A ? after one
+ * lets a narrow terminal leave the column out. If all are empty there is no title row. Cells are
+ * then added row by row. */
 struct table table_start(const char *titles);
 void table_cell(struct table *table, const char *format, ...) ZTRACE__PRINTF(2, 3);
 void table_text(struct table *table, const char *text);
