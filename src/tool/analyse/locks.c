@@ -117,7 +117,7 @@ static void end_wait(struct replay *replay, struct claim *wait, int64_t now) {
     if (time >= 0) {
         struct lock_figures *figures = figures_of(replay, &wait->interval);
         histogram_add(&figures->wait, time);
-        figures->contended += wait->interval.blocker != TRACK_NONE;
+        figures->contended += wait->interval.blocker != TRACE_NONE;
         size_t position = 0;
         for (const struct map_entry *entry; (entry = map_next(&wait->charges, &position));) {
             struct lock_blame *blame = &replay->result.blames.items[entry->key];
@@ -158,7 +158,7 @@ static struct claim claim_of(const struct replay *replay, uint32_t lock,
                                      .place = {event->site, event->stack, event->zone_site},
                                      .waiting = event->kind == ZTRACE__LOCK_WAIT,
                                      .shared = event_value(event, 1) != 0,
-                                     .blocker = TRACK_NONE};
+                                     .blocker = TRACE_NONE};
     return (struct claim){.interval = interval,
                           .counted = gate_passes(&replay->gate, event),
                           .charged_until = event->time};

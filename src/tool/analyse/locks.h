@@ -48,7 +48,7 @@ struct lock_interval {
     struct lock_place place;
     int64_t start, end;
     bool waiting, shared, unfinished;
-    uint32_t blocker; /* of a wait: the track that held the lock last, or TRACK_NONE */
+    uint32_t blocker; /* of a wait: the track that held the lock last, or TRACE_NONE */
     struct lock_place blocker_place;
 };
 

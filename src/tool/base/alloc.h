@@ -14,9 +14,9 @@ char *copy_bytes(const void *bytes, size_t size);
 char *copy_text(const char *text);
 
 /* An array; all zero is empty. The macros take a pointer to it and evaluate that several times. */
-#define ARRAY(type)             \
+#define ARRAY(...)              \
     struct {                    \
-        type *items;            \
+        __VA_ARGS__ *items;     \
         size_t count, capacity; \
     }
 
