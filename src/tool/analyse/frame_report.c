@@ -135,6 +135,7 @@ struct frame_report frame_report_make(struct trace *trace, const struct scan *sc
         histogram_add(&report.durations, duration);
         report.over_budget += budget && duration > budget;
     }
+    report.typical = frames.count ? frames.items[frames.count / 2].duration : 0;
     uint64_t worst = ZTRACE__MIN(budget ? report.over_budget : report.durations.count, worst_limit);
     if (worst && frames.count)
         add_worst(&report, trace, scan, series, &frames, (size_t)worst);

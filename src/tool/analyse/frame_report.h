@@ -22,6 +22,7 @@ struct slow_frame {
 struct frame_report {
     struct histogram durations;
     uint64_t over_budget;
+    int64_t typical;                /* the median, of the frames that longer_than leaves out too */
     ARRAY(struct slow_frame) worst; /* slowest first */
 };
 

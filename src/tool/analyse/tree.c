@@ -1,6 +1,7 @@
 #include "tool/analyse/tree.h"
 
 #include "tool/analyse/instances.h"
+#include "tool/analyse/stats.h"
 #include "tool/base/text.h"
 #include "tool/base/units.h"
 
@@ -118,7 +119,9 @@ uint32_t tree_next(const struct tree *tree, uint32_t node, bool enter, uint32_t 
 
 static void add_figures(struct tree_node *into, const struct tree_node *from) {
     into->count += from->count;
-    into->incomplete += from->incomplete;
+    if (__builtin_add_overflow(into->incomplete, from->incomplete, &into->incomplete))
+        into->incomplete = UINT32_MAX;
+    into->explicit_times |= from->explicit_times;
     into->total = add_clamped(into->total, from->total);
     into->self = add_clamped(into->self, from->self);
 }
@@ -130,7 +133,7 @@ struct path_sums {
 
 struct path_tally {
     ARRAY(struct path_sums) by_path;
-    struct map incomplete;
+    struct map incomplete, explicit_times;
 };
 
 struct collector {
@@ -145,7 +148,7 @@ static bool add_zones(void *context, unsigned worker, uint32_t track, const stru
     struct path_tally *tally = &collector->by_worker[worker];
     uint32_t paths = trace_path_count(collector->trace);
     bool clips = collector->filter->range_count > 0;
-    (void)track;
+    bool explicit_times = track_has_explicit_times(trace_track(collector->trace, track));
     array_extend(&tally->by_path, paths);
     for (const struct zone *zone = zones; zone < zones + count; zone++) {
         struct path_sums *sums = &tally->by_path.items[zone->path];
@@ -157,6 +160,8 @@ static bool add_zones(void *context, unsigned worker, uint32_t track, const stru
         if (ZTRACE__UNLIKELY(zone->flags & ZONE_INCOMPLETE))
             ++*map_at(&tally->incomplete, zone->path);
     }
+    for (size_t i = 0; explicit_times && i < count; i++)
+        *map_at(&tally->explicit_times, zones[i].path) = true;
     return true;
 }
 
@@ -193,14 +198,17 @@ struct tree tree_of_zones(struct trace *trace, const struct scan *scan) {
     for (struct path_tally *tally = tallies; tally < tallies + scan_workers(); tally++) {
         for (size_t path = 1; path < tally->by_path.count; path++) {
             const struct path_sums *sums = &tally->by_path.items[path];
-            struct tree_node figures = {.count = sums->count,
-                                        .total = sums->total,
-                                        .self = sums->self,
-                                        .incomplete = map_get(&tally->incomplete, path)};
+            struct tree_node figures = {
+                .count = sums->count,
+                .total = sums->total,
+                .self = sums->self,
+                .incomplete = (uint32_t)ZTRACE__MIN(map_get(&tally->incomplete, path), UINT32_MAX),
+                .explicit_times = map_get(&tally->explicit_times, path)};
             add_figures(&tree.nodes.items[node_of[path]], &figures);
         }
         array_free(&tally->by_path);
         map_free(&tally->incomplete);
+        map_free(&tally->explicit_times);
     }
     free(node_of);
     free(tallies);
@@ -243,6 +251,7 @@ static struct tree_node join_climbers(const struct tree_node *nodes, const struc
         const struct tree_node *origin = &nodes[climber->origin];
         struct tree_node share = {.count = origin->count,
                                   .incomplete = origin->incomplete,
+                                  .explicit_times = origin->explicit_times,
                                   .total = origin->self,
                                   .self = nodes[climber->at].parent ? 0 : origin->self};
         add_figures(&node, &share);

@@ -13,8 +13,8 @@ struct tree_node {
     const struct location *location;            /* of a stack's function: the first one seen */
     uint64_t count;                             /* zones; or stacks that pass through */
     int64_t total, self;
-    uint64_t
-        incomplete; /* unfinished and skipped zones: their time is in, up to where it is known */
+    uint32_t incomplete; /* unfinished and skipped zones: their time is in, as far as known */
+    bool explicit_times; /* some were timed by the program, on a custom, GPU or span track */
 };
 
 /* All zero is empty. */

@@ -77,7 +77,7 @@ void input_print_notes(struct input *input) {
 void input_close(struct input *input) {
     input_print_notes(input);
     /* Only now: scans add the names that were made at run time. */
-    for (size_t i = 0; i < input->scan.filter.name_count; i++) {
+    for (size_t i = 0; i < input->scan.filter.name_count && !input->names_checked; i++) {
         char *problem = select_unknown_name(input->trace, input->scan.filter.names[i]);
         if (problem)
             note("%s", problem);

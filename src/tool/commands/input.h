@@ -9,6 +9,7 @@ struct input {
     struct trace *trace;
     struct scan scan; /* the user's filter, and the progress bar */
     uint32_t notes_printed;
+    bool names_checked; /* set it where --name means something other than the names of sites */
 };
 
 extern const struct command_option filter_options[], symbol_options[];

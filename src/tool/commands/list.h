@@ -3,8 +3,15 @@
 /* Look */
 
 /* Summarise */
+COMMAND(stats)
+COMMAND(tree)
+COMMAND(diff)
 
 /* Report */
+COMMAND(report_frames)
+COMMAND(report_locks)
+COMMAND(report_memory)
+COMMAND(report_span)
 
 /* Inspect */
 

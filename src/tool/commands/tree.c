@@ -1,0 +1,174 @@
+#include "tool/analyse/tree.h"
+#include "tool/analyse/select.h"
+#include "tool/analyse/stats.h"
+#include "tool/base/text.h"
+#include "tool/commands/command.h"
+#include "tool/commands/show.h"
+
+#include <math.h>
+
+#define USUAL_SHARE 0.01
+
+enum {
+    DEEPEST_INDENT = 32
+};
+
+static bool bottom_up;
+static uint64_t depth_limit;
+static double min_share = -1;
+static const char *root;
+
+static const struct command_option options[] = {
+    {"--bottom-up", OPTION_FLAG, &bottom_up, NULL, "start from self time, with the callers below"},
+    {"--depth", OPTION_COUNT, &depth_limit, "N", "show no more levels than this"},
+    {"--min", OPTION_PERCENT, &min_share, "PERCENT",
+     "leave out smaller branches (default 1%; in top-down JSON, 0%)"},
+    {"--root", OPTION_TEXT, &root, "NAME", "only what runs inside zones of this name"},
+    {0}};
+
+struct walk {
+    const struct trace *trace;
+    struct tree tree;
+    int64_t min_total;
+    uint64_t *clock_reads; /* by node */
+    uint32_t node, depth;
+    bool left_out;
+};
+
+static bool advance(struct walk *walk) {
+    bool enter = true;
+    while ((walk->node = tree_next(&walk->tree, walk->node, enter, &walk->depth))) {
+        if (walk->tree.nodes.items[walk->node].total >= walk->min_total &&
+            (!depth_limit || walk->depth <= depth_limit))
+            return true;
+        walk->left_out = true;
+        enter = false;
+    }
+    return false;
+}
+
+/* A zone holds one of its own two clock reads, and both of each zone inside it. */
+static uint64_t *count_clock_reads(const struct tree *tree) {
+    uint64_t *reads = allocate(tree->nodes.count, sizeof *reads);
+    for (size_t id = tree->nodes.count - 1; id > 0; id--) {
+        const struct tree_node *node = &tree->nodes.items[id];
+        uint64_t own = node->explicit_times ? 0 : node->count;
+        reads[id] += own;
+        if (!bottom_up)
+            reads[node->parent] += reads[id] + own;
+    }
+    return reads;
+}
+
+/* A list with depths, not nested objects: parsers refuse nesting as deep as zones can go. */
+static void print_json(struct json *json, struct walk *walk) {
+    ARRAY(uint64_t) index_at = {0};
+    json_object(json, NULL);
+    json_int(json, "total_ns", walk->tree.nodes.items[0].total);
+    json_array(json, "nodes");
+    for (uint64_t index = 0; advance(walk); index++) {
+        const struct tree_node *node = &walk->tree.nodes.items[walk->node];
+        array_extend(&index_at, (size_t)walk->depth + 1);
+        index_at.items[walk->depth] = index;
+        json_object(json, NULL);
+        json_site_members(json, walk->trace, node->site);
+        json_uint(json, "depth", walk->depth - 1);
+        if (walk->depth > 1)
+            json_uint(json, "parent", index_at.items[walk->depth - 1]);
+        else
+            json_null(json, "parent");
+        json_uint(json, "count", node->count);
+        json_int(json, "total_ns", node->total);
+        if (!bottom_up)
+            json_int(json, "self_ns", node->self);
+        json_int(json, "tracer_ns",
+                 ZTRACE__MIN(tracer_cost(walk->trace, walk->clock_reads[walk->node]), node->total));
+        json_uint(json, "incomplete", node->incomplete);
+        json_end_object(json);
+    }
+    json_end_array(json);
+    json_end_object(json);
+    json_end_line(json);
+    array_free(&index_at);
+}
+
+/* Returns whether the row is marked for the tracer's cost. */
+static bool add_row(struct table *table, const struct walk *walk) {
+    const struct tree_node *node = &walk->tree.nodes.items[walk->node];
+    const struct site *site = trace_site(walk->trace, node->site);
+    bool is_caller = bottom_up && walk->depth > 1;
+    bool marked =
+        !is_caller && tracer_is_large(walk->trace, walk->clock_reads[walk->node], node->total);
+    struct buffer name = {0};
+    buffer_repeat(&name, "  ", ZTRACE__MIN(walk->depth - 1, DEEPEST_INDENT));
+    if (walk->depth - 1 > DEEPEST_INDENT)
+        buffer_printf(&name, "[%u] ", walk->depth - 1);
+    buffer_printf(&name, "%s%s%s%s", is_caller ? "< " : "", site->name, marked ? " *" : "",
+                  node->incomplete && !is_caller ? " (no end)" : "");
+    table_duration(table, node->total);
+    table_percent(table, (double)node->total, (double)walk->tree.nodes.items[0].total);
+    if (!bottom_up)
+        table_text(table, node->count ? show_duration(node->self).text : "");
+    table_text(table, node->count ? show_count(node->count).text : "");
+    table_text(table, buffer_string(&name));
+    table_source(table, site->file, site->line);
+    buffer_free(&name);
+    return marked;
+}
+
+static void print_text(struct walk *walk) {
+    size_t marked = 0;
+    struct table table = table_start(bottom_up ? ">Self|>%|>Count|Zone, and < its callers|Source?"
+                                               : ">Total|>%|>Self|>Count|Zone|Source?");
+    while (advance(walk))
+        marked += add_row(&table, walk);
+    table_print(&table);
+    if (walk->left_out || (bottom_up && walk->min_total))
+        print_line(STYLE_DIM, "Branches under %g%%%s are left out; see --min.", min_share * 100,
+                   depth_limit ? " or below --depth" : "");
+    if (marked)
+        print_tracer_footnote(walk->trace);
+}
+
+static void replace(struct tree *tree, struct tree other) {
+    tree_free(tree);
+    *tree = other;
+}
+
+static int run(struct invocation *call) {
+    struct walk walk = {.trace = call->input.trace};
+    walk.tree = tree_of_zones(call->input.trace, &call->input.scan);
+    if (root) {
+        char *pattern = text_trimmed(root, strlen(root)),
+             *problem = select_unknown_name(walk.trace, pattern);
+        if (problem)
+            fatal("--root: %s", problem);
+        replace(&walk.tree, tree_under(walk.trace, &walk.tree, pattern));
+        free(pattern);
+    }
+    bool empty = walk.tree.nodes.count < 2;
+    if (min_share < 0)
+        min_share = call->json && !bottom_up ? 0 : USUAL_SHARE;
+    walk.min_total = (int64_t)fmin(ceil((double)walk.tree.nodes.items[0].total * min_share), 9e18);
+    if (bottom_up)
+        replace(&walk.tree, tree_invert(&walk.tree, walk.min_total,
+                                        (uint32_t)ZTRACE__MIN(depth_limit, UINT32_MAX)));
+    walk.clock_reads = count_clock_reads(&walk.tree);
+    if (call->json)
+        print_json(call->json, &walk);
+    else if (empty)
+        print_line(STYLE_PLAIN, "No zones.");
+    else
+        print_text(&walk);
+    free(walk.clock_reads);
+    tree_free(&walk.tree);
+    return STATUS_DONE;
+}
+
+const struct command tree_command = {
+    .name = "tree",
+    .summary = "Show which zones run inside which, and where the time goes",
+    .example = "  ztrace tree app.ztrace --root render --depth 3\n"
+               "  ztrace tree app.ztrace --bottom-up\n",
+    .options = options,
+    .run = run};
