@@ -84,6 +84,24 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_bytes(ztrace__out *out, const void 
     }
 }
 
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_string(ztrace__out *out, const char *string) {
+    ztrace__put_bytes(out, string, strlen(string));
+}
+
+/* With zeros in front, up to `digits`. */
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_decimal(ztrace__out *out, uint64_t value, size_t digits) {
+    char text[20];
+    size_t size = 0;
+    for (; value || size < digits; value /= 10)
+        text[sizeof text - ++size] = (char)('0' + value % 10);
+    ztrace__put_bytes(out, text + sizeof text - size, size);
+}
+
+/* What has been written since `start`. */
+ZTRACE__INLINE ztrace__text ztrace__written(const ztrace__out *out, const void *start) {
+    return ztrace__text_of(start, (size_t)(out->at - (const uint8_t *)start));
+}
+
 /* LEB128. */
 ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_number(ztrace__out *out, uint64_t value) {
     do {

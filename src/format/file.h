@@ -30,7 +30,7 @@ enum {
     ZTRACE__STREAM_ENTRY = 6,  /* id, ZTRACE__*_STREAM, thread id, parent stream; name */
     ZTRACE__EVENTS_ENTRY = 7,  /* ZTRACE__EVENTS_*; the zones open before the first event */
     ZTRACE__STACKS_ENTRY = 8,  /* dictionary, first index, count; the stacks */
-    ZTRACE__END_ENTRY = 9,     /* ticks, monotonic ns, events dropped, ZTRACE__ENDED_* */
+    ZTRACE__END_ENTRY = 9,     /* ticks, monotonic ns, events dropped, ZTRACE__ENDED_*, wall ns */
     ZTRACE__NOTE_ENTRY = 10,   /* ; something that the user should know */
     ZTRACE__INFO_ENTRY = 11,   /* ; key, value */
     ZTRACE__CODE_ENTRY = 12,   /* address, size, site, ticks: generated code */

@@ -27,11 +27,20 @@ enum {
     ZTRACE__NAME_WORDS = 12
 };
 
+/* `ztrace control` writes a command as text and raises `asked`. The process overwrites the text with
+ * its reply, and then sets `answered` to the same number. */
+typedef struct ztrace__mailbox {
+    uint32_t asked, answered;
+    uint32_t refused, size;
+    char text[ZTRACE__BLOCK_SIZE - 256];
+} ztrace__mailbox;
+
 typedef struct ztrace__live_header {
     char magic[8];
     uint32_t version; /* the trace's major version */
     uint32_t run;
-    uint64_t dropped; /* events, so far */
+    uint64_t dropped; /* so far; a zone counts once */
+    ztrace__mailbox mailbox;
 } ztrace__live_header;
 
 typedef struct ztrace__block_header {

@@ -24,4 +24,7 @@
 #define ZTRACE_NANOSECONDS 0x30000000ULL
 #define ZTRACE_STEP 0x40000000ULL
 
+/* The site marks the main series of frames, which triggers call "frame". */
+#define ZTRACE__MAIN_FRAME 0x80000000ULL
+
 #endif

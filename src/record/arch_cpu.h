@@ -1,0 +1,50 @@
+/* The CPU's counter and stack pointer, and how a thread-local is reached. */
+#ifndef ZTRACE__ARCH_CPU_H
+#define ZTRACE__ARCH_CPU_H
+
+#include "format/compiler.h"
+
+#include <limits.h> /* tells which C library this is */
+
+/* Initial-exec saves a call in shared libraries, but only glibc lets dlopen load it. */
+#if defined(__GLIBC__) && defined(__PIC__) && !defined(__PIE__)
+#define ZTRACE__THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+#else
+#define ZTRACE__THREAD_LOCAL __thread
+#endif
+
+ZTRACE__INLINE uint64_t ztrace__counter(void) {
+#if defined(ZTRACE__FAKE_COUNTER)
+#define ZTRACE__HAS_COUNTER 1
+    return ZTRACE__FAKE_COUNTER;
+#elif defined(__x86_64__)
+#define ZTRACE__HAS_COUNTER 1
+    return __builtin_ia32_rdtsc();
+#elif defined(__aarch64__)
+#define ZTRACE__HAS_COUNTER 1
+    uint64_t ticks;
+    __asm__ __volatile__("mrs %0, cntvct_el0" : "=r"(ticks));
+    return ticks;
+#else
+#define ZTRACE__HAS_COUNTER 0
+    return 0;
+#endif
+}
+
+ZTRACE__INLINE uintptr_t ztrace__stack_pointer(void) {
+    uintptr_t pointer;
+#if defined(__x86_64__)
+    __asm__ __volatile__("{movq %%rsp, %0|mov %0, rsp}" : "=r"(pointer));
+#elif defined(__aarch64__)
+    __asm__ __volatile__("mov %0, sp" : "=r"(pointer));
+#else
+    pointer = (uintptr_t)__builtin_frame_address(0);
+#endif
+    return pointer;
+}
+
+#define ZTRACE__CALLER() __builtin_return_address(0)
+/* After a call, keeps it from becoming a jump, which would take this function off the stack. */
+#define ZTRACE__KEEP_FRAME() __asm__ __volatile__("")
+
+#endif

@@ -1,0 +1,74 @@
+/* Records events out of line, with whatever their site's mode asks for. */
+#ifndef ZTRACE__EVENT_H
+#define ZTRACE__EVENT_H
+
+#include "record/define.h"
+#include "record/unwind.h"
+
+/* Before the stream is claimed, as it may record a note. */
+ZTRACE__INLINE void ztrace__give_text(ztrace__full_event *event, const char *text, size_t size) {
+    event->record.code |= ZTRACE__WITH_TEXT;
+    event->record.text = ztrace__text_of(text ? text : "", text ? size : 0);
+    if (ZTRACE__UNLIKELY(event->record.text.size > ZTRACE__MAX_TEXT) && ztrace__set_up()) {
+        event->record.text = ztrace__cut(event->record.text, ZTRACE__MAX_TEXT);
+        ztrace__note("a text longer than 4,096 bytes was cut");
+    }
+}
+
+ZTRACE__INLINE void ztrace__give_stack(ztrace__stream *stream, ztrace__full_event *event, unsigned mode, const void *caller) {
+    if (ZTRACE__LIKELY(!(mode & ZTRACE__MODE_FRAMES)) || (event->record.code & ZTRACE__WITH_STACK))
+        return;
+    event->record.code |= ZTRACE__WITH_STACK;
+    event->record.frames = stream->frames;
+    event->record.frame_count = ztrace__unwind(stream->frames, mode & ZTRACE__MODE_FRAMES, caller);
+}
+
+ZTRACE__INLINE unsigned ztrace__mode_of(const ztrace__stream *stream, uint64_t code) {
+    return ZTRACE__LOAD(&stream->ring.modes[ZTRACE__CODE_SITE(code)]);
+}
+
+/* Any event but a zone's begin or end; with site 0 it is always recorded. `caller` is the return
+ * address into the program. */
+ZTRACE__INLINE void ztrace__record_event(ztrace__full_event *event, const void *caller) {
+    ztrace__stream *stream = ztrace__claim(ZTRACE__TO_RECORD);
+    if (!stream)
+        return;
+    unsigned kind = ZTRACE__CODE_KIND(event->record.code), mode = ztrace__mode_of(stream, event->record.code);
+    if (ZTRACE__LIKELY(mode != ZTRACE__MODE_OFF) || !ZTRACE__CODE_SITE(event->record.code)) {
+        ztrace__give_stack(stream, event, mode, caller);
+        uint32_t bytes = ztrace__write_event(stream, event);
+        if (ZTRACE__LIKELY(bytes))
+            ztrace__commit(&stream->ring, stream->ring.state + bytes);
+        if (ZTRACE__UNLIKELY(mode >> ZTRACE__MODE_TRIGGER_SHIFT))
+            ztrace__watch_event(stream, mode >> ZTRACE__MODE_TRIGGER_SHIFT, event);
+    }
+    ztrace__unclaim(stream, kind < ZTRACE__LOCK_NAME || kind > ZTRACE__POOL_RESET);
+}
+
+ZTRACE_API ZTRACE__NOINLINE void ztrace__emit(uint64_t code, const uint64_t *values, const char *text, size_t size) {
+    ztrace__full_event event = ztrace__event_of(code, values);
+    if (code & ZTRACE__WITH_TEXT)
+        ztrace__give_text(&event, text, size);
+    ztrace__record_event(&event, ZTRACE__CALLER());
+}
+
+/* What is only in private memory, or would have no trace to be read with, goes out now if it can. */
+ZTRACE__FN void ztrace__record_crash(int signal, int code, uintptr_t address, const void *context) {
+    uint64_t values[3] = {(uint64_t)signal, address, (uint64_t)(int64_t)code};
+    ztrace__full_event event = ztrace__event_of(ZTRACE__CODE(ZTRACE__CRASH, 0, 3) | ZTRACE__WITH_STACK, values);
+    ztrace__stream *stream = ztrace__child_is_silent() ? NULL : ztrace__claim(ZTRACE__TO_DEFINE);
+    if (!stream)
+        return;
+    event.record.frames = stream->frames;
+    event.record.frame_count = ztrace__unwind_signal(stream->frames, ZTRACE__DEFAULT_FRAMES, context);
+    ztrace__put_event(stream, &event, 0);
+    if (!ztrace__can_keep_live(stream->session)) {
+        ztrace__guard guard;
+        ztrace__enter(&guard);
+        ztrace__drain_streams(stream->session, ZTRACE__DRAIN_ALL);
+        ztrace__leave(&guard);
+    }
+    ZTRACE__RELEASE(&stream->ring.gate, stream->resting_gate);
+}
+
+#endif

@@ -1,0 +1,214 @@
+/* The part of recording that is inlined into the program. An event reads the counter and does some
+ * twenty plain loads and stores, which the CPU overlaps with that read. Whatever is unusual fails
+ * one of the checks and goes out of line. */
+#ifndef ZTRACE__HOT_H
+#define ZTRACE__HOT_H
+
+#include "format/kinds.h"
+#include "format/word.h"
+#include "record/api.h"
+#include "record/arch_cpu.h"
+#include "record/atomic.h"
+
+typedef struct ztrace__source {
+    const char *name, *function, *file, *category;
+    uint32_t line;
+    uint64_t options;
+} ztrace__source;
+
+/* A site's mode is 0 if its events need nothing special. */
+enum {
+    ZTRACE__MODE_FRAMES = 1023, /* how many to take */
+    ZTRACE__MODE_OFF = 1024,
+    ZTRACE__MODE_TRIGGER_SHIFT = 11 /* the trigger that watches it, from 1 */
+};
+
+/* How a zone was opened, which says what may close it. */
+enum {
+    ZTRACE__BY_MACRO = 0,
+    ZTRACE__BY_CALL = 1 << 22,  /* ztrace_begin: any end closes it */
+    ZTRACE__BY_SCOPE = 2 << 22, /* ZONE_SCOPED or a function's hook: only its own end does */
+    ZTRACE__ZONE_TRIGGER_SHIFT = 24
+};
+
+typedef struct ztrace__open {
+    const void *scope; /* what its end will show: compared, never followed */
+    uint64_t start ZTRACE__ALIGNED64;
+    uint32_t zone; /* site | ZTRACE__BY_* | trigger; 0 if it is not being recorded */
+} ztrace__open;
+
+/* A ring's gate is one of these, or while an event is being written an address on the stack. */
+enum {
+    ZTRACE__GATE_SHUT, /* also what a fork leaves */
+    ZTRACE__GATE_OPEN,
+    ZTRACE__GATE_OUT_OF_LINE,
+    ZTRACE__DEPTH_UNIT = 1 << 16,
+    ZTRACE__INLINE_MARGIN = 512 /* less than any signal frame: see ztrace__gate_is_stale */
+};
+
+typedef struct ztrace__ring {
+    uintptr_t gate;
+    uint32_t state;    /* depth << 16 | bytes used: one store commits an event and its nesting */
+    uint32_t room;     /* bytes; others zero it to get the thread's attention */
+    uint32_t capacity; /* of `open` */
+    uint64_t base ZTRACE__ALIGNED64; /* the counter at the last TIME record */
+    uint64_t *words;
+    uint32_t *published;
+    ztrace__open *open; /* the first is a sentinel */
+    const uint16_t *modes;
+} ztrace__ring;
+
+#define ZTRACE__USED(state) ((state) & (ZTRACE__DEPTH_UNIT - 1))
+#define ZTRACE__DEPTH(state) ((state) >> 16)
+
+ZTRACE__SHARED int ztrace__off;
+ZTRACE__SHARED ZTRACE__THREAD_LOCAL ztrace__ring *ztrace__this_ring;
+
+ZTRACE_API uint32_t ztrace__register(uint32_t *id, const ztrace__source *source);
+/* `name` may be NULL. A site of 0 opens a zone that is not recorded. */
+ZTRACE_API void ztrace__begin_slowly(uint32_t zone, const void *scope, const char *name);
+/* Returns 1 and does nothing if the innermost zone is not of this scope. */
+ZTRACE_API int ztrace__end_slowly(const void *scope);
+ZTRACE_API void ztrace__end_unmatched(const void *scope, uint32_t end);
+/* Any event but a zone's begin or end. `text` counts if the code has ZTRACE__WITH_TEXT. */
+ZTRACE_API void ztrace__emit(uint64_t code, const uint64_t *values, const char *text, size_t size);
+
+ZTRACE__INLINE int ztrace__is_off(void) {
+    return ZTRACE__UNLIKELY(ZTRACE__LOAD(&ztrace__off)) != 0;
+}
+
+ZTRACE__INLINE int ztrace__is_open(const ztrace__ring *ring) {
+    return ZTRACE__HAS_COUNTER && ZTRACE__LIKELY(ring && ZTRACE__LOAD(&ring->gate) == ZTRACE__GATE_OPEN);
+}
+
+/* A signal handler that finds the gate taken records elsewhere. */
+ZTRACE__INLINE void ztrace__take_gate(ztrace__ring *ring) {
+    ZTRACE__STORE(&ring->gate, ztrace__stack_pointer() - ZTRACE__INLINE_MARGIN);
+    ZTRACE__BARRIER();
+}
+
+ZTRACE__INLINE int ztrace__open_gate(ztrace__ring *ring, int result) {
+    ZTRACE__RELEASE(&ring->gate, (uintptr_t)ZTRACE__GATE_OPEN);
+    return result;
+}
+
+ZTRACE__INLINE int ztrace__fits(const ztrace__ring *ring, uint32_t state, uint32_t bytes, uint64_t elapsed) {
+    return ZTRACE__LIKELY(ZTRACE__USED(state) + bytes <= ZTRACE__LOAD(&ring->room)) && ZTRACE__LIKELY(elapsed < ZTRACE__TIME_WINDOW);
+}
+
+ZTRACE__INLINE uint64_t *ztrace__cursor(const ztrace__ring *ring, uint32_t state) {
+    return (uint64_t *)(void *)((char *)ring->words + ZTRACE__USED(state));
+}
+
+ZTRACE__INLINE void ztrace__commit(ztrace__ring *ring, uint32_t state) {
+    ZTRACE__RELEASE(&ring->state, state);
+    ZTRACE__RELEASE(ring->published, ZTRACE__USED(state));
+}
+
+ZTRACE__INLINE void ztrace__set_open(ztrace__open *open, uint32_t zone, const void *scope, uint64_t start) {
+    open->scope = scope;
+    ZTRACE__STORE(&open->start, start);
+    ZTRACE__STORE(&open->zone, zone);
+}
+
+ZTRACE__INLINE int ztrace__try_skip(ztrace__ring *ring, const void *scope) {
+    uint32_t depth = ZTRACE__DEPTH(ring->state) + 1;
+    if (ZTRACE__UNLIKELY(depth >= ring->capacity))
+        return ztrace__open_gate(ring, 0);
+    ring->open[depth].scope = scope;
+    ZTRACE__STORE(&ring->open[depth].zone, 0U);
+    ZTRACE__RELEASE(&ring->state, ring->state + ZTRACE__DEPTH_UNIT);
+    return ztrace__open_gate(ring, 1);
+}
+
+/* `may_be_off` is a constant: it keeps the code for skipping out of zones that never are. */
+ZTRACE__INLINE int ztrace__try_begin(uint32_t zone, const void *scope, int may_be_off) {
+    ztrace__ring *ring = ztrace__this_ring;
+    if (!ztrace__is_open(ring))
+        return 0;
+    ztrace__take_gate(ring);
+    unsigned mode = ZTRACE__LOAD(&ring->modes[ZTRACE__CODE_SITE(zone)]);
+    if (may_be_off && mode == ZTRACE__MODE_OFF)
+        return ztrace__try_skip(ring, scope);
+    if (ZTRACE__UNLIKELY(mode))
+        return ztrace__open_gate(ring, 0);
+    uint64_t now = ztrace__counter(), elapsed = now - ring->base;
+    uint32_t state = ring->state, depth = ZTRACE__DEPTH(state) + 1;
+    if (!ztrace__fits(ring, state, 8, elapsed) || ZTRACE__UNLIKELY(depth >= ring->capacity))
+        return ztrace__open_gate(ring, 0);
+    ztrace__set_open(&ring->open[depth], zone, scope, now);
+    *ztrace__cursor(ring, state) = elapsed << ZTRACE__TIME_SHIFT | ZTRACE__CODE_SITE(zone);
+    ztrace__commit(ring, state + ZTRACE__DEPTH_UNIT + 8);
+    return ztrace__open_gate(ring, 1);
+}
+
+ZTRACE__INLINE int ztrace__try_end(const void *scope) {
+    ztrace__ring *ring = ztrace__this_ring;
+    if (!ztrace__is_open(ring))
+        return 0;
+    ztrace__take_gate(ring);
+    uint32_t state = ring->state;
+    const ztrace__open *open = &ring->open[ZTRACE__DEPTH(state)];
+    if (ZTRACE__UNLIKELY(open->scope != scope) || ZTRACE__UNLIKELY(open->zone >> ZTRACE__ZONE_TRIGGER_SHIFT))
+        return ztrace__open_gate(ring, 0);
+    if (!open->zone) {
+        ZTRACE__RELEASE(&ring->state, state - ZTRACE__DEPTH_UNIT);
+        return ztrace__open_gate(ring, 1);
+    }
+    uint64_t elapsed = ztrace__counter() - ring->base;
+    if (!ztrace__fits(ring, state, 8, elapsed))
+        return ztrace__open_gate(ring, 0);
+    *ztrace__cursor(ring, state) = elapsed << ZTRACE__TIME_SHIFT;
+    ztrace__commit(ring, state - ZTRACE__DEPTH_UNIT + 8);
+    return ztrace__open_gate(ring, 1);
+}
+
+ZTRACE__INLINE void ztrace__begin(uint32_t zone, const void *scope, int may_be_off) {
+    if (ZTRACE__UNLIKELY(!ztrace__try_begin(zone, scope, may_be_off))) {
+        ztrace__begin_slowly(zone, scope, NULL);
+        ZTRACE__KEEP_FRAME();
+    }
+}
+
+/* Returns 1 if the caller must go on to ztrace__end_unmatched. */
+ZTRACE__INLINE int ztrace__end(const void *scope) {
+    return !ztrace__is_off() && ZTRACE__UNLIKELY(!ztrace__try_end(scope)) && ztrace__end_slowly(scope);
+}
+
+ZTRACE__INLINE void ztrace__end_scope(const void *scope) {
+    if (ztrace__end(scope))
+        ztrace__end_unmatched(scope, ZTRACE__BY_SCOPE);
+}
+
+ZTRACE__INLINE int ztrace__try_event(uint64_t code, unsigned count, uint64_t first, uint64_t second, uint64_t third) {
+    ztrace__ring *ring = ztrace__this_ring;
+    if (!ztrace__is_open(ring) || ZTRACE__UNLIKELY(ZTRACE__LOAD(&ring->modes[ZTRACE__CODE_SITE(code)])))
+        return 0;
+    ztrace__take_gate(ring);
+    uint64_t elapsed = ztrace__counter() - ring->base;
+    uint32_t state = ring->state;
+    if (!ztrace__fits(ring, state, 8 + 8 * count, elapsed))
+        return ztrace__open_gate(ring, 0);
+    uint64_t *words = ztrace__cursor(ring, state);
+    words[0] = elapsed << ZTRACE__TIME_SHIFT | code;
+    if (count > 0)
+        words[1] = first;
+    if (count > 1)
+        words[2] = second;
+    if (count > 2)
+        words[3] = third;
+    ztrace__commit(ring, state + 8 + 8 * count);
+    return ztrace__open_gate(ring, 1);
+}
+
+/* An event with up to three values and no text; `kind` and `count` are constants. */
+ZTRACE__INLINE void ztrace__event(unsigned kind, uint32_t site, unsigned count, uint64_t first, uint64_t second, uint64_t third) {
+    uint64_t code = ZTRACE__CODE(kind, site, count);
+    if (ZTRACE__UNLIKELY(!ztrace__try_event(code, count, first, second, third))) {
+        uint64_t values[3] = {first, second, third};
+        ztrace__emit(code, values, NULL, 0);
+        ZTRACE__KEEP_FRAME();
+    }
+}
+
+#endif

@@ -1,0 +1,60 @@
+/* The hooks on the program's own life: load, thread exit, exit and unload. */
+#ifndef ZTRACE__LIFE_H
+#define ZTRACE__LIFE_H
+
+#include "record/steer.h"
+
+/* When main calls pthread_exit, the flush thread makes way for one that shares the descriptors. */
+ZTRACE__FN void ztrace__at_thread_exit(void *unused) {
+    ztrace__stream *stream = (ztrace__stream *)ztrace__this_ring;
+    ztrace__guard guard;
+    (void)unused;
+    if (stream && !ztrace__is_muted(&stream->ring) && stream->is_in_use)
+        ztrace__read_system_name(stream);
+    if (!ztrace__os_is_main_thread() || !ztrace__enter_life(&guard, 0))
+        return;
+    ZTRACE__SWAP(&ztrace__process->main_has_exited, 1);
+    if (ztrace__process->session)
+        ztrace__end_flusher(ztrace__process->session);
+    ztrace__leave_and_watch(&guard);
+}
+
+ZTRACE__FN void ztrace__at_exit(void *unused) {
+    ztrace__guard guard;
+    (void)unused;
+    ztrace__os_remove_hooks();
+    if (!ztrace__is_set_up()) {
+        ZTRACE__STORE(&ztrace__lasting.has_exited, 1);
+        return;
+    }
+    /* A vfork child that calls exit must leave its parent's trace alone. */
+    if (ztrace__process->pid != ztrace__os_pid() || !ztrace__enter_life(&guard, 0))
+        return;
+    ztrace__session *session = ztrace__process->session;
+    if (session && !session->is_stopped) {
+        ztrace__stream *stream = ztrace__own_stream(&guard);
+        int is_at_rest = stream && ZTRACE__LOAD(&stream->ring.gate) <= ZTRACE__GATE_OUT_OF_LINE;
+        ztrace__finish_for_exit(session, is_at_rest ? stream : NULL);
+        if (is_at_rest) {
+            stream->has_chores = 1;
+            ZTRACE__STORE(&stream->ring.gate, stream->resting_gate);
+        }
+    }
+    ZTRACE__STORE(&ztrace__lasting.has_exited, 1);
+    ztrace__leave_life(&guard);
+}
+
+ZTRACE__CONSTRUCTOR ZTRACE__FN void ztrace__on_load(void) {
+    ztrace__guard guard;
+    ztrace__enter(&guard);
+    ztrace__note_beginning();
+    ztrace__os_add_hooks(ztrace__in_forked_child, ztrace__at_thread_exit);
+    ztrace__os_hook_this_thread();
+    ztrace__leave(&guard);
+}
+
+ZTRACE__DESTRUCTOR ZTRACE__FN void ztrace__on_unload(void) {
+    ztrace__os_run_last(ztrace__at_exit);
+}
+
+#endif

@@ -1,0 +1,162 @@
+/* Linux: threads, waiting, and hooks on the life of the process. */
+#ifndef ZTRACE__OS_LINUX_THREAD_H
+#define ZTRACE__OS_LINUX_THREAD_H
+
+#include "record/os_linux_file.h"
+
+#include <pthread.h>
+
+ZTRACE__LIBC char ztrace__libc_single_threaded __asm__("__libc_single_threaded") __attribute__((weak));
+ZTRACE__LIBC int ztrace__libc_atexit(void (*)(void *), void *, void *) __asm__("__cxa_atexit");
+
+enum {
+    ZTRACE__FUTEX_WAIT_PRIVATE = 128,
+    ZTRACE__FUTEX_WAKE_PRIVATE = 129,
+    ZTRACE__PR_SET_NAME = 15,
+    ZTRACE__PR_GET_NAME = 16,
+    ZTRACE__SYS_CLOSE_RANGE = 436,
+    ZTRACE__CLOSE_RANGE_UNSHARE = 2,
+    ZTRACE__SYSTEM_NAME_SIZE = 16
+};
+
+typedef pthread_t ztrace__thread;
+
+static struct {
+    pthread_key_t exit_key;
+    int has_key;
+    uint64_t cpus[16]; /* where the process could run when it began */
+} ztrace__os_threads;
+
+ZTRACE__FN uint32_t ztrace__os_tid(void) {
+    return (uint32_t)ZTRACE__SYSCALL(SYS_gettid);
+}
+
+ZTRACE__FN int ztrace__os_is_main_thread(void) {
+    return ztrace__os_tid() == ztrace__os_pid();
+}
+
+/* By then it runs no more code, not even libc's last calls of free. */
+ZTRACE__FN int ztrace__os_thread_is_gone(uint32_t pid, uint32_t tid) {
+    return ZTRACE__SYSCALL(SYS_tgkill, pid, tid, 0) == -ESRCH;
+}
+
+/* A main thread that has called pthread_exit still counts, as a zombie. */
+ZTRACE__FN int ztrace__os_is_last_thread(void) {
+    char buffer[1024];
+    return ztrace__os_field(ztrace__os_process_fields(buffer), 20 - 3) <= 2;
+}
+
+ZTRACE__FN int ztrace__os_has_had_threads(void) {
+    const char *single = &ztrace__libc_single_threaded;
+    return !single || !*single;
+}
+
+/* Of this thread if `tid` is 0. Empty if it is not known. */
+ZTRACE__FN ztrace__text ztrace__os_thread_name(uint32_t tid, char buffer[ZTRACE__SYSTEM_NAME_SIZE]) {
+    char path[48];
+    ztrace__out out = ztrace__out_to(path, sizeof path);
+    buffer[0] = 0;
+    if (!tid) {
+        ZTRACE__SYSCALL(SYS_prctl, ZTRACE__PR_GET_NAME, buffer);
+        return ztrace__string(buffer);
+    }
+    ztrace__put_string(&out, "/proc/self/task/");
+    ztrace__put_decimal(&out, tid, 1);
+    ztrace__put_bytes(&out, "/comm", sizeof "/comm");
+    return ztrace__os_read_small(path, buffer, ZTRACE__SYSTEM_NAME_SIZE);
+}
+
+/* Sleeps while the word has this value, for `ns` at most. May return early. */
+ZTRACE__FN void ztrace__os_wait(uint32_t *word, uint32_t value, uint64_t ns) {
+    ztrace__timespec limit = {(long)(ns / ZTRACE__SECOND), (long)(ns % ZTRACE__SECOND)};
+    ZTRACE__SYSCALL(SYS_futex, word, ZTRACE__FUTEX_WAIT_PRIVATE, value, &limit);
+}
+
+ZTRACE__FN void ztrace__os_wake(uint32_t *word) {
+    ZTRACE__SYSCALL(SYS_futex, word, ZTRACE__FUTEX_WAKE_PRIVATE, 1);
+}
+
+ZTRACE__FN void ztrace__os_note_cpus(void) {
+    ZTRACE__SYSCALL(SYS_sched_getaffinity, 0, sizeof ztrace__os_threads.cpus, ztrace__os_threads.cpus);
+}
+
+ZTRACE__FN unsigned ztrace__os_cpu_count(void) {
+    unsigned count = 0;
+    for (size_t i = 0; i < ZTRACE__COUNT(ztrace__os_threads.cpus); i++)
+        for (uint64_t cpus = ztrace__os_threads.cpus[i]; cpus; cpus &= cpus - 1)
+            count++;
+    return count;
+}
+
+/* A thread cancelled inside the tracer would leave its locks held. */
+ZTRACE__FN int ztrace__os_forbid_cancel(void) {
+    int before = PTHREAD_CANCEL_ENABLE;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before);
+    return before;
+}
+
+ZTRACE__FN void ztrace__os_restore_cancel(int before) {
+    pthread_setcancelstate(before, &before);
+}
+
+/* It inherits the caller's blocked signals. */
+ZTRACE__FN int ztrace__os_start_thread(ztrace__thread *thread, void *(*body)(void *), void *argument) {
+    return -pthread_create(thread, NULL, body, argument);
+}
+
+ZTRACE__FN void ztrace__os_join_thread(ztrace__thread thread) {
+    if (!pthread_equal(thread, pthread_self()))
+        pthread_join(thread, NULL);
+}
+
+/* For the tracer's own threads, whose creator may have been pinned to a core or real-time. */
+ZTRACE__FN void ztrace__os_settle_thread(const char *name) {
+    int priority = 0;
+    ZTRACE__SYSCALL(SYS_prctl, ZTRACE__PR_SET_NAME, name);
+    ZTRACE__SYSCALL(SYS_sched_setaffinity, 0, sizeof ztrace__os_threads.cpus, ztrace__os_threads.cpus);
+    ZTRACE__SYSCALL(SYS_sched_setscheduler, 0, SCHED_OTHER, &priority);
+}
+
+/* Gives this thread a table of descriptors of its own, holding only these two (-1 for none), so
+ * that nothing the program closes or opens can affect it. Returns whether it could. */
+ZTRACE__FN int ztrace__os_isolate_descriptors(int first, int second) {
+    int low = ZTRACE__MIN(first, second), high = ZTRACE__MAX(first, second);
+    if (ZTRACE__SYSCALL(ZTRACE__SYS_CLOSE_RANGE, high + 1, INT_MAX, ZTRACE__CLOSE_RANGE_UNSHARE) < 0)
+        return 0;
+    if (high > low + 1)
+        ZTRACE__SYSCALL(ZTRACE__SYS_CLOSE_RANGE, low + 1, high - 1, 0);
+    if (low > 0)
+        ZTRACE__SYSCALL(ZTRACE__SYS_CLOSE_RANGE, 0, low - 1, 0);
+    return 1;
+}
+
+ZTRACE__FN void ztrace__os_add_hooks(void (*in_forked_child)(void), void (*at_thread_exit)(void *)) {
+    pthread_atfork(NULL, NULL, in_forked_child);
+    ZTRACE__RELEASE(&ztrace__os_threads.has_key, pthread_key_create(&ztrace__os_threads.exit_key, at_thread_exit) == 0);
+}
+
+ZTRACE__FN void ztrace__os_hook_this_thread(void) {
+    if (ZTRACE__ACQUIRE(&ztrace__os_threads.has_key))
+        pthread_setspecific(ztrace__os_threads.exit_key, &ztrace__os_threads);
+}
+
+/* The code may be about to be unloaded. libc forgets the fork hook by itself. */
+ZTRACE__FN void ztrace__os_remove_hooks(void) {
+    if (ZTRACE__SWAP(&ztrace__os_threads.has_key, 0))
+        pthread_key_delete(ztrace__os_threads.exit_key);
+}
+
+/* From a destructor: runs `finish` as late as it can. In an executable glibc runs a handler that is
+ * registered now after every library's destructors. */
+ZTRACE__FN void ztrace__os_run_last(void (*finish)(void *)) {
+#if defined(__GLIBC__) && (!defined(__PIC__) || defined(__PIE__))
+    if (ztrace__libc_atexit(finish, NULL, NULL) == 0)
+        return;
+#endif
+    finish(NULL);
+}
+
+#define ZTRACE__CONSTRUCTOR __attribute__((constructor(101)))
+#define ZTRACE__DESTRUCTOR __attribute__((destructor(101)))
+
+#endif
