@@ -1,1 +1,7618 @@
-/* ztrace: a tracing profiler for C in one header. */
+/* ztrace: a tracing profiler for C and C++ in one header. MIT licence, at the end.
+ *
+ *     #define ZTRACE_IMPLEMENTATION      // in one file
+ *     #include "ztrace.h"
+ *
+ *     void step(void) { ZONE("step"); work(); ZONE_END(); }
+ *
+ *     $ cc -O2 -g app.c -o app && ./app
+ *     $ ztrace view app-*.ztrace
+ *
+ * Recording starts at the first event and ends with the program, however that ends.
+ *
+ * Define before including:
+ *   ZTRACE_IMPLEMENTATION    in one file
+ *   ZTRACE_DISABLE           everywhere: no code and no symbols
+ *   ZTRACE_STATIC            with the implementation: a tracer private to that file
+ *   ZTRACE_AUTO              with the implementation: trace code built with -finstrument-functions
+ *   ZTRACE_NO_SHORT_NAMES    ZTRACE_ZONE and so on, without ZONE
+ *
+ * ztrace.h is generated from the files in src/record and src/format: edit those. */
+#ifndef ZTRACE_H
+#define ZTRACE_H
+
+/* Lets a zone, which has a static, stand in a C99 inline function. */
+#if defined(__GNUC__) && __INCLUDE_LEVEL__ && !defined(ZTRACE__SHOW_WARNINGS)
+#pragma GCC system_header
+#endif
+
+/* The plain functions. Every string is copied, and may be NULL. All are thread-safe and keep errno.
+ * Those that record are also safe in signal handlers, and block only when the output is behind. */
+#ifndef ZTRACE__API_H
+#define ZTRACE__API_H
+
+/* What differs between compilers. Every function of the library carries one of these marks, which
+ * keep it out of -finstrument-functions. */
+#ifndef ZTRACE__COMPILER_H
+#define ZTRACE__COMPILER_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#if defined(__GNUC__) || defined(__clang__)
+#define ZTRACE__UNTRACED __attribute__((no_instrument_function))
+#define ZTRACE__FN static __attribute__((unused)) ZTRACE__UNTRACED
+#define ZTRACE__INLINE static inline __attribute__((always_inline, unused)) ZTRACE__UNTRACED
+#define ZTRACE__COLD ZTRACE__FN __attribute__((noinline, cold))
+#define ZTRACE__NOINLINE __attribute__((noinline))
+#define ZTRACE__LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define ZTRACE__UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define ZTRACE__PRINTF(string, first) __attribute__((format(printf, string, first)))
+#else
+#define ZTRACE__UNTRACED
+#define ZTRACE__FN static
+#define ZTRACE__INLINE static __forceinline
+#define ZTRACE__COLD static __declspec(noinline)
+#define ZTRACE__NOINLINE __declspec(noinline)
+#define ZTRACE__LIKELY(condition) (condition)
+#define ZTRACE__UNLIKELY(condition) (condition)
+#define ZTRACE__PRINTF(string, first)
+#endif
+
+/* The position of the highest and of the lowest set bit; the value must not be 0. */
+#if defined(__GNUC__) || defined(__clang__)
+#define ZTRACE__HIGH_BIT(value) (63U - (unsigned)__builtin_clzll(value))
+#define ZTRACE__LOW_BIT(value) ((unsigned)__builtin_ctzll(value))
+#endif
+
+#define ZTRACE__COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define ZTRACE__MIN(a, b) ((a) < (b) ? (a) : (b))
+#define ZTRACE__MAX(a, b) ((a) > (b) ? (a) : (b))
+#define ZTRACE__STATIC_ASSERT(name, condition) \
+    typedef char ztrace__assert_##name[(condition) ? 1 : -1]
+
+#endif
+/* A site's options: constants joined with `|`, stored in the trace as they are. */
+#ifndef ZTRACE__OPTIONS_H
+#define ZTRACE__OPTIONS_H
+
+#define ZTRACE__HAS_COLOR 0x1000000ULL
+#define ZTRACE_COLOR(rgb) (ZTRACE__HAS_COLOR | (0xffffffULL & (rgb)))
+
+/* Record the call stack too: 128 frames at most, or as many as given (up to 1023). */
+#define ZTRACE_STACK 0x2000000ULL
+#define ZTRACE__DEPTH_SHIFT 32
+#define ZTRACE_STACK_DEPTH(frames) \
+    (ZTRACE_STACK | (((frames) > 1023 ? 1023ULL : 0ULL + (frames)) << ZTRACE__DEPTH_SHIFT))
+
+/* A message's level; information if none is given. */
+#define ZTRACE__LEVEL_MASK 0xc000000ULL
+#define ZTRACE_DEBUG 0x4000000ULL
+#define ZTRACE_WARNING 0x8000000ULL
+#define ZTRACE_ERROR 0xc000000ULL
+
+/* A plot's unit, a count if none is given, and its shape, a line if none is given. */
+#define ZTRACE__UNIT_MASK 0x30000000ULL
+#define ZTRACE_BYTES 0x10000000ULL
+#define ZTRACE_PERCENT 0x20000000ULL
+#define ZTRACE_NANOSECONDS 0x30000000ULL
+#define ZTRACE_STEP 0x40000000ULL
+
+/* The site marks the main series of frames, which triggers call "frame". */
+#define ZTRACE__MAIN_FRAME 0x80000000ULL
+
+#endif
+
+/* ZTRACE__FUNCTION declares a function, or with ZTRACE_DISABLE stands in for it. */
+#if defined(ZTRACE_DISABLE)
+#define ZTRACE__FUNCTION(declaration, ...) \
+    ZTRACE__INLINE declaration {           \
+        __VA_ARGS__;                       \
+    }                                      \
+    struct ztrace_config
+#else
+#define ZTRACE__FUNCTION(declaration, ...) ZTRACE_API declaration
+#endif
+
+#if defined(ZTRACE_STATIC)
+#define ZTRACE_API ZTRACE__FN
+#define ZTRACE__SHARED static
+#elif defined(__cplusplus)
+#define ZTRACE_API extern "C" ZTRACE__UNTRACED
+#define ZTRACE__SHARED extern "C"
+#else
+#define ZTRACE_API extern ZTRACE__UNTRACED
+#define ZTRACE__SHARED extern
+#endif
+
+/* Each field takes the same text as the environment variable of its name, ZTRACE_FILE and so on,
+ * and overrides it unless NULL. */
+typedef struct ztrace_config {
+    const char *file;         /* %p pid, %t time, %h host; PROGRAM-PID.ztrace by default */
+    const char *mode;         /* stream (default), flight, idle or off */
+    const char *categories;   /* a,b or -a */
+    const char *stacks;       /* names of zones that also take a stack */
+    const char *min_duration; /* leave out shorter zones: 10us */
+    const char *keep;         /* flight history: 60s or 256M; 16M by default */
+    const char *trigger;      /* request>200ms,frame>25ms */
+    const char *max_size;     /* the disk budget: 1G */
+    const char *buffer;       /* the cap on events waiting to be encoded; 64M by default */
+    const char *live_dir;     /* where the live file goes */
+    const char *when_full;    /* wait (default) or drop */
+    const char *flush;        /* thread (default) or inline */
+    const char *clock;        /* auto (default) or os */
+    const char *sample_hz;    /* stack samples a second; none by default */
+} ztrace_config;
+
+/* Ids; 0 is none. They stay valid after ztrace_stop and in a forked child. */
+typedef uint32_t ztrace_site_id;
+typedef uint32_t ztrace_parameter_id; /* with ZTRACE_DISABLE, the first value itself */
+
+/* Optional. A first start takes over what was recorded before it. Returns 0, or -1 after a line on
+ * stderr. These four block, and are not for signal handlers. */
+ZTRACE__FUNCTION(int ztrace_start(const ztrace_config *config), (void)config; return 0);
+/* Finishes the trace. Nothing more is recorded until ztrace_start. */
+ZTRACE__FUNCTION(void ztrace_stop(void), );
+/* Writes out all that has been recorded. It is safe in the live file without this. */
+ZTRACE__FUNCTION(void ztrace_flush(void), );
+/* Saves what is held now as a trace of its own, under a new name if NULL. Returns 0 or -1. */
+ZTRACE__FUNCTION(int ztrace_snapshot(const char *path), (void)path; return 0);
+
+/* Leave a gap in one trace; ztrace_resume also ends the idle mode. */
+ZTRACE__FUNCTION(void ztrace_pause(void), );
+ZTRACE__FUNCTION(void ztrace_resume(void), );
+
+/* From now on this thread's events make no system call, take no lock and encode nothing; if the
+ * buffer fills they are dropped and counted. Returns 0, or -1 if nothing is being recorded. */
+ZTRACE__FUNCTION(int ztrace_thread_never_wait(void), return 0);
+ZTRACE__FUNCTION(void ztrace_thread_name(const char *name), (void)name);
+
+/* Equal arguments give the same site. */
+ZTRACE__FUNCTION(ztrace_site_id ztrace_site(const char *name, const char *function,
+                                            const char *file, uint32_t line),
+                 (void)name, (void)function, (void)file, (void)line;
+                 return 0);
+ZTRACE__FUNCTION(void ztrace_begin(ztrace_site_id site), (void)site);
+/* Closes this thread's innermost zone. */
+ZTRACE__FUNCTION(void ztrace_end(void), );
+
+/* As ZTRACE_CATEGORIES. */
+ZTRACE__FUNCTION(void ztrace_set_categories(const char *list), (void)list);
+/* Whether a zone of this category, or with NULL of none, would be recorded now. */
+ZTRACE__FUNCTION(int ztrace_is_on(const char *category), (void)category; return 0);
+
+/* Declares a number that `ztrace control` may change, within the bounds, and that is recorded as it
+ * changes. Declaring a name again gives the same parameter. Not for signal handlers. */
+ZTRACE__FUNCTION(ztrace_parameter_id ztrace_parameter(const char *name, int32_t value,
+                                                      int32_t least, int32_t most),
+                 (void)name, (void)least, (void)most;
+                 return (ztrace_parameter_id)value);
+ZTRACE__FUNCTION(int32_t ztrace_parameter_value(ztrace_parameter_id parameter),
+                 return (int32_t)parameter);
+
+#endif
+#ifndef ZTRACE_DISABLE
+/* The part of recording that is inlined into the program. An event reads the counter and does some
+ * twenty plain loads and stores, which the CPU overlaps with that read. Whatever is unusual fails
+ * one of the checks and goes out of line. */
+#ifndef ZTRACE__HOT_H
+#define ZTRACE__HOT_H
+
+/* The kinds of event. An event is a kind, a time, a site, up to 63 values, and optionally a text
+ * and a stack; the ring and the codec carry any of them without knowing what it means.
+ * Numbers are part of the file format: add rows, never renumber. */
+#ifndef ZTRACE__KINDS_H
+#define ZTRACE__KINDS_H
+
+
+/* Traits. */
+enum {
+    ZTRACE__OPENS = 1,     /* opens a zone */
+    ZTRACE__CLOSES = 2,    /* closes the innermost zone */
+    ZTRACE__ANNOTATES = 4, /* belongs to the innermost zone */
+    ZTRACE__PER_SITE = 8   /* values compress best beside those of the same site */
+};
+
+/* number, constant, name, traits. The comment gives the values in order, then the text.
+ * A "number" is two values: its bits, and its type (ZTRACE__NUMBER_*), which is left out if 0.
+ * Values that are left out read as 0. */
+/* clang-format off */
+#define ZTRACE__KINDS(X) \
+    X(0, ZONE, "zone", ZTRACE__OPENS)       /* text: a run-time name. With site 0 it is an END */ \
+    X(1, END, "end", ZTRACE__CLOSES) \
+    X(2, END_SKIPPED, "end_skipped", ZTRACE__CLOSES) /* its ZONE_END never ran; site: the end that showed it */ \
+    X(3, END_LOST, "end_lost", ZTRACE__CLOSES) /* its end fell where nothing was recorded */ \
+    X(4, END_STRAY, "end_stray", 0)         /* a ZONE_END with nothing open, once a site */ \
+    X(5, TIME, "time", 0)                   /* in the ring only: ticks, monotonic ns */ \
+    X(6, DROPPED, "dropped", 0)             /* events lost, for how many ticks before this one */ \
+    X(7, STALL, "stall", 0)                 /* ticks before this event that the tracer took */ \
+    X(8, CRASH, "crash", 0)                 /* signal, address, code */ \
+    X(9, ZONE_TEXT, "text", ZTRACE__ANNOTATES | ZTRACE__PER_SITE) /* as MESSAGE */ \
+    X(10, ZONE_VALUE, "value", ZTRACE__ANNOTATES | ZTRACE__PER_SITE) /* number; site name: the key */ \
+    X(11, ZONE_COLOR, "color", ZTRACE__ANNOTATES) /* 0xrrggbb */ \
+    X(12, ZONE_NAME, "name", ZTRACE__ANNOTATES) /* text: the zone's new name */ \
+    X(13, MESSAGE, "message", ZTRACE__PER_SITE) /* site name: a format, whose arguments are the values and text; if empty, the text is the message */ \
+    X(14, INSTANT, "instant", 0) \
+    X(15, APP_INFO, "app_info", 0)          /* made by the reader from an entry; site name: the key; text */ \
+    X(16, PARAMETER, "parameter", ZTRACE__PER_SITE) /* signed value */ \
+    X(17, PLOT, "plot", ZTRACE__PER_SITE)   /* number; site options: unit and shape */ \
+    X(18, FRAME, "frame", 0)                /* one frame ends, the next begins; site name: the series, empty for the main one */ \
+    X(19, FRAME_BEGIN, "frame_begin", 0) \
+    X(20, FRAME_END, "frame_end", 0) \
+    X(21, FRAME_IMAGE, "frame_image", 0)    /* width, height, first row, frames ago; text: whole rows of RGB bytes */ \
+    X(22, LOCK_NAME, "lock_name", 0)        /* lock; text: its name */ \
+    X(23, LOCK_WAIT, "lock_wait", 0)        /* lock, shared */ \
+    X(24, LOCK_OBTAIN, "lock_obtain", 0)    /* lock, shared */ \
+    X(25, LOCK_RELEASE, "lock_release", 0)  /* lock, shared */ \
+    X(26, LOCK_FAIL, "lock_fail", 0)        /* lock, shared: a try failed or a wait was given up */ \
+    X(27, LOCK_DESTROY, "lock_destroy", 0)  /* lock */ \
+    X(28, ALLOC, "alloc", 0)                /* address, size; site name: the pool, empty for the heap */ \
+    X(29, FREE, "free", 0)                  /* address */ \
+    X(30, POOL_RESET, "pool_reset", 0) \
+    X(31, TRACK_BEGIN, "track_begin", 0)    /* track, monotonic ns; text: the name */ \
+    X(32, TRACK_END, "track_end", 0)        /* track, monotonic ns */ \
+    X(33, SPAN_BEGIN, "span_begin", 0)      /* id */ \
+    X(34, SPAN_END, "span_end", 0)          /* id */ \
+    X(35, FLOW, "flow", ZTRACE__ANNOTATES)  /* id, the same in every process */ \
+    X(36, FLOW_END, "flow_end", ZTRACE__ANNOTATES) /* id */ \
+    X(37, FIBER_ENTER, "fiber_enter", 0)    /* on the thread: the fiber's stream */ \
+    X(38, FIBER_LEAVE, "fiber_leave", 0) \
+    X(39, GPU_BEGIN, "gpu_begin", 0)        /* track, query */ \
+    X(40, GPU_END, "gpu_end", 0)            /* track, query */ \
+    X(41, GPU_TIME, "gpu_time", 0)          /* track, query, GPU ns */ \
+    X(42, GPU_CALIBRATE, "gpu_calibrate", 0) /* track, GPU ns, monotonic ns */ \
+    X(43, SAMPLE, "sample", 0)              /* ns that it stands for, cpu */ \
+    X(44, SWITCH_IN, "switch_in", 0)        /* cpu */ \
+    X(45, SWITCH_OUT, "switch_out", 0)      /* cpu, preempted, next pid; text: its name */ \
+    X(46, WAKE, "wake", 0)                  /* the waker's thread id */ \
+    X(47, TRIGGER, "trigger", 0)            /* the culprit's stream, its start in ticks, the limit in ns; site: the culprit's */ \
+    X(63, ENTRY, "entry", 0)                /* in the ring only; text: an entry (file.h), for a reader after a crash */
+/* clang-format on */
+
+#define ZTRACE__KIND_CONSTANT(number, constant, name, traits) ZTRACE__##constant = (number),
+enum {
+    ZTRACE__KINDS(ZTRACE__KIND_CONSTANT) ZTRACE__KIND_LIMIT = 64
+};
+#undef ZTRACE__KIND_CONSTANT
+
+ZTRACE__FN unsigned ztrace__kind_traits(unsigned kind) {
+#define ZTRACE__KIND_TRAITS(number, constant, name, traits) | (kind == (number) ? (traits) : 0)
+    return (unsigned)(0 ZTRACE__KINDS(ZTRACE__KIND_TRAITS));
+#undef ZTRACE__KIND_TRAITS
+}
+
+enum {
+    ZTRACE__NUMBER_SIGNED,
+    ZTRACE__NUMBER_DOUBLE,
+    ZTRACE__NUMBER_UNSIGNED
+};
+
+#endif
+/* An event in the ring: one word, then its payload.
+ *
+ *   word    ticks since the last TIME record:28 | values:6 | text:1 | stack:1 | kind:6 | site:22
+ *   values  a word each
+ *   text    its size in bytes, then the bytes, padded to a word
+ *   stack   the number of frames, then the frames
+ *
+ * All but the time is the event's code. So a plain zone's code is its site, and an end's is 0. */
+#ifndef ZTRACE__WORD_H
+#define ZTRACE__WORD_H
+
+
+enum {
+    ZTRACE__KIND_SHIFT = 22,
+    ZTRACE__SITE_LIMIT = 1 << ZTRACE__KIND_SHIFT,
+    ZTRACE__WITH_STACK = 1 << 28,
+    ZTRACE__WITH_TEXT = 1 << 29,
+    ZTRACE__VALUES_SHIFT = 30,
+    ZTRACE__TIME_SHIFT = 36,
+    ZTRACE__TIME_WINDOW = 1 << 28,
+    ZTRACE__MAX_VALUES = 63,
+    ZTRACE__MAX_TEXT = 4096
+};
+
+#define ZTRACE__CODE_MASK ((1ULL << ZTRACE__TIME_SHIFT) - 1)
+#define ZTRACE__CODE(kind, site, values) \
+    ((uint64_t)(values) << ZTRACE__VALUES_SHIFT | (uint64_t)(kind) << ZTRACE__KIND_SHIFT | (site))
+#define ZTRACE__CODE_SITE(code) ((uint32_t)(code) & (ZTRACE__SITE_LIMIT - 1))
+#define ZTRACE__CODE_KIND(code) ((uint32_t)((code) >> ZTRACE__KIND_SHIFT) & 63)
+#define ZTRACE__CODE_VALUES(code) ((uint32_t)((code) >> ZTRACE__VALUES_SHIFT) & 63)
+#define ZTRACE__TEXT_WORDS(size) (((size) + 7) / 8)
+
+#endif
+/* The CPU's counter and stack pointer, and how a thread-local is reached. */
+#ifndef ZTRACE__ARCH_CPU_H
+#define ZTRACE__ARCH_CPU_H
+
+
+#include <limits.h> /* tells which C library this is */
+
+/* Initial-exec saves a call in shared libraries, but only glibc lets dlopen load it. */
+#if defined(__GLIBC__) && defined(__PIC__) && !defined(__PIE__)
+#define ZTRACE__THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+#else
+#define ZTRACE__THREAD_LOCAL __thread
+#endif
+
+ZTRACE__INLINE uint64_t ztrace__counter(void) {
+#if defined(ZTRACE__FAKE_COUNTER)
+#define ZTRACE__HAS_COUNTER 1
+    return ZTRACE__FAKE_COUNTER;
+#elif defined(__x86_64__)
+#define ZTRACE__HAS_COUNTER 1
+    return __builtin_ia32_rdtsc();
+#elif defined(__aarch64__)
+#define ZTRACE__HAS_COUNTER 1
+    uint64_t ticks;
+    __asm__ __volatile__("mrs %0, cntvct_el0" : "=r"(ticks));
+    return ticks;
+#else
+#define ZTRACE__HAS_COUNTER 0
+    return 0;
+#endif
+}
+
+ZTRACE__INLINE uintptr_t ztrace__stack_pointer(void) {
+    uintptr_t pointer;
+#if defined(__x86_64__)
+    __asm__ __volatile__("{movq %%rsp, %0|mov %0, rsp}" : "=r"(pointer));
+#elif defined(__aarch64__)
+    __asm__ __volatile__("mov %0, sp" : "=r"(pointer));
+#else
+    pointer = (uintptr_t)__builtin_frame_address(0);
+#endif
+    return pointer;
+}
+
+#define ZTRACE__CALLER() __builtin_return_address(0)
+/* After a call, keeps it from becoming a jump, which would take this function off the stack. */
+#define ZTRACE__KEEP_FRAME() __asm__ __volatile__("")
+
+#endif
+/* Atomic operations on plain integers and pointers, as C99 and C++ have no common ones. */
+#ifndef ZTRACE__ATOMIC_H
+#define ZTRACE__ATOMIC_H
+
+#define ZTRACE__LOAD(place) __atomic_load_n(place, __ATOMIC_RELAXED)
+#define ZTRACE__ACQUIRE(place) __atomic_load_n(place, __ATOMIC_ACQUIRE)
+#define ZTRACE__STORE(place, value) __atomic_store_n(place, value, __ATOMIC_RELAXED)
+#define ZTRACE__RELEASE(place, value) __atomic_store_n(place, value, __ATOMIC_RELEASE)
+
+/* These are sequentially consistent. The first three give the old value. */
+#define ZTRACE__ADD(place, value) __atomic_fetch_add(place, value, __ATOMIC_SEQ_CST)
+#define ZTRACE__SUBTRACT(place, value) __atomic_fetch_sub(place, value, __ATOMIC_SEQ_CST)
+#define ZTRACE__SWAP(place, value) __atomic_exchange_n(place, value, __ATOMIC_SEQ_CST)
+#define ZTRACE__REPLACE(place, expected, value) \
+    __atomic_compare_exchange_n(place, expected, value, 0, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)
+#define ZTRACE__ORDERED_LOAD(place) __atomic_load_n(place, __ATOMIC_SEQ_CST)
+
+/* Orders this thread's accesses as its own signal handlers see them. Emits no instruction. */
+#define ZTRACE__BARRIER() __atomic_signal_fence(__ATOMIC_SEQ_CST)
+
+#define ZTRACE__ALIGNED64 __attribute__((aligned(8)))
+
+#endif
+
+typedef struct ztrace__source {
+    const char *name, *function, *file, *category;
+    uint32_t line;
+    uint64_t options;
+} ztrace__source;
+
+/* A site's mode is 0 if its events need nothing special. */
+enum {
+    ZTRACE__MODE_FRAMES = 1023, /* how many to take */
+    ZTRACE__MODE_OFF = 1024,
+    ZTRACE__MODE_TRIGGER_SHIFT = 11 /* the trigger that watches it, from 1 */
+};
+
+/* How a zone was opened, which says what may close it. */
+enum {
+    ZTRACE__BY_MACRO = 0,
+    ZTRACE__BY_CALL = 1 << 22,  /* ztrace_begin: any end closes it */
+    ZTRACE__BY_SCOPE = 2 << 22, /* ZONE_SCOPED or a function's hook: only its own end does */
+    ZTRACE__ZONE_TRIGGER_SHIFT = 24
+};
+
+typedef struct ztrace__open {
+    const void *scope; /* what its end will show: compared, never followed */
+    uint64_t start ZTRACE__ALIGNED64;
+    uint32_t zone; /* site | ZTRACE__BY_* | trigger; 0 if it is not being recorded */
+} ztrace__open;
+
+/* A ring's gate is one of these, or while an event is being written an address on the stack. */
+enum {
+    ZTRACE__GATE_SHUT, /* also what a fork leaves */
+    ZTRACE__GATE_OPEN,
+    ZTRACE__GATE_OUT_OF_LINE,
+    ZTRACE__DEPTH_UNIT = 1 << 16,
+    ZTRACE__INLINE_MARGIN = 512 /* less than any signal frame: see ztrace__gate_is_stale */
+};
+
+typedef struct ztrace__ring {
+    uintptr_t gate;
+    uint32_t state;    /* depth << 16 | bytes used: one store commits an event and its nesting */
+    uint32_t room;     /* bytes; others zero it to get the thread's attention */
+    uint32_t capacity; /* of `open` */
+    uint64_t base ZTRACE__ALIGNED64; /* the counter at the last TIME record */
+    uint64_t *words;
+    uint32_t *published;
+    ztrace__open *open; /* the first is a sentinel */
+    const uint16_t *modes;
+} ztrace__ring;
+
+#define ZTRACE__USED(state) ((state) & (ZTRACE__DEPTH_UNIT - 1))
+#define ZTRACE__DEPTH(state) ((state) >> 16)
+
+ZTRACE__SHARED int ztrace__off;
+ZTRACE__SHARED ZTRACE__THREAD_LOCAL ztrace__ring *ztrace__this_ring;
+
+ZTRACE_API uint32_t ztrace__register(uint32_t *id, const ztrace__source *source);
+/* `name` may be NULL. A site of 0 opens a zone that is not recorded. */
+ZTRACE_API void ztrace__begin_slowly(uint32_t zone, const void *scope, const char *name);
+/* Returns 1 and does nothing if the innermost zone is not of this scope. */
+ZTRACE_API int ztrace__end_slowly(const void *scope);
+ZTRACE_API void ztrace__end_unmatched(const void *scope, uint32_t end);
+/* Any event but a zone's begin or end. `text` counts if the code has ZTRACE__WITH_TEXT. */
+ZTRACE_API void ztrace__emit(uint64_t code, const uint64_t *values, const char *text, size_t size);
+
+ZTRACE__INLINE int ztrace__is_off(void) {
+    return ZTRACE__UNLIKELY(ZTRACE__LOAD(&ztrace__off)) != 0;
+}
+
+ZTRACE__INLINE int ztrace__is_open(const ztrace__ring *ring) {
+    return ZTRACE__HAS_COUNTER &&
+           ZTRACE__LIKELY(ring && ZTRACE__LOAD(&ring->gate) == ZTRACE__GATE_OPEN);
+}
+
+/* A signal handler that finds the gate taken records elsewhere. */
+ZTRACE__INLINE void ztrace__take_gate(ztrace__ring *ring) {
+    ZTRACE__STORE(&ring->gate, ztrace__stack_pointer() - ZTRACE__INLINE_MARGIN);
+    ZTRACE__BARRIER();
+}
+
+ZTRACE__INLINE int ztrace__open_gate(ztrace__ring *ring, int result) {
+    ZTRACE__RELEASE(&ring->gate, (uintptr_t)ZTRACE__GATE_OPEN);
+    return result;
+}
+
+ZTRACE__INLINE int ztrace__fits(const ztrace__ring *ring, uint32_t state, uint32_t bytes,
+                                uint64_t elapsed) {
+    return ZTRACE__LIKELY(ZTRACE__USED(state) + bytes <= ZTRACE__LOAD(&ring->room)) &&
+           ZTRACE__LIKELY(elapsed < ZTRACE__TIME_WINDOW);
+}
+
+ZTRACE__INLINE uint64_t *ztrace__cursor(const ztrace__ring *ring, uint32_t state) {
+    return (uint64_t *)(void *)((char *)ring->words + ZTRACE__USED(state));
+}
+
+ZTRACE__INLINE void ztrace__commit(ztrace__ring *ring, uint32_t state) {
+    ZTRACE__RELEASE(&ring->state, state);
+    ZTRACE__RELEASE(ring->published, ZTRACE__USED(state));
+}
+
+ZTRACE__INLINE void ztrace__set_open(ztrace__open *open, uint32_t zone, const void *scope,
+                                     uint64_t start) {
+    open->scope = scope;
+    ZTRACE__STORE(&open->start, start);
+    ZTRACE__STORE(&open->zone, zone);
+}
+
+ZTRACE__INLINE int ztrace__try_skip(ztrace__ring *ring, const void *scope) {
+    uint32_t depth = ZTRACE__DEPTH(ring->state) + 1;
+    if (ZTRACE__UNLIKELY(depth >= ring->capacity))
+        return ztrace__open_gate(ring, 0);
+    ring->open[depth].scope = scope;
+    ZTRACE__STORE(&ring->open[depth].zone, 0U);
+    ZTRACE__RELEASE(&ring->state, ring->state + ZTRACE__DEPTH_UNIT);
+    return ztrace__open_gate(ring, 1);
+}
+
+/* `may_be_off` is a constant: it keeps the code for skipping out of zones that never are. */
+ZTRACE__INLINE int ztrace__try_begin(uint32_t zone, const void *scope, int may_be_off) {
+    ztrace__ring *ring = ztrace__this_ring;
+    if (!ztrace__is_open(ring))
+        return 0;
+    ztrace__take_gate(ring);
+    unsigned mode = ZTRACE__LOAD(&ring->modes[ZTRACE__CODE_SITE(zone)]);
+    if (may_be_off && mode == ZTRACE__MODE_OFF)
+        return ztrace__try_skip(ring, scope);
+    if (ZTRACE__UNLIKELY(mode))
+        return ztrace__open_gate(ring, 0);
+    uint64_t now = ztrace__counter(), elapsed = now - ring->base;
+    uint32_t state = ring->state, depth = ZTRACE__DEPTH(state) + 1;
+    if (!ztrace__fits(ring, state, 8, elapsed) || ZTRACE__UNLIKELY(depth >= ring->capacity))
+        return ztrace__open_gate(ring, 0);
+    ztrace__set_open(&ring->open[depth], zone, scope, now);
+    *ztrace__cursor(ring, state) = elapsed << ZTRACE__TIME_SHIFT | ZTRACE__CODE_SITE(zone);
+    ztrace__commit(ring, state + ZTRACE__DEPTH_UNIT + 8);
+    return ztrace__open_gate(ring, 1);
+}
+
+ZTRACE__INLINE int ztrace__try_end(const void *scope) {
+    ztrace__ring *ring = ztrace__this_ring;
+    if (!ztrace__is_open(ring))
+        return 0;
+    ztrace__take_gate(ring);
+    uint32_t state = ring->state;
+    const ztrace__open *open = &ring->open[ZTRACE__DEPTH(state)];
+    if (ZTRACE__UNLIKELY(open->scope != scope) ||
+        ZTRACE__UNLIKELY(open->zone >> ZTRACE__ZONE_TRIGGER_SHIFT))
+        return ztrace__open_gate(ring, 0);
+    if (!open->zone) {
+        ZTRACE__RELEASE(&ring->state, state - ZTRACE__DEPTH_UNIT);
+        return ztrace__open_gate(ring, 1);
+    }
+    uint64_t elapsed = ztrace__counter() - ring->base;
+    if (!ztrace__fits(ring, state, 8, elapsed))
+        return ztrace__open_gate(ring, 0);
+    *ztrace__cursor(ring, state) = elapsed << ZTRACE__TIME_SHIFT;
+    ztrace__commit(ring, state - ZTRACE__DEPTH_UNIT + 8);
+    return ztrace__open_gate(ring, 1);
+}
+
+ZTRACE__INLINE void ztrace__begin(uint32_t zone, const void *scope, int may_be_off) {
+    if (ZTRACE__UNLIKELY(!ztrace__try_begin(zone, scope, may_be_off))) {
+        ztrace__begin_slowly(zone, scope, NULL);
+        ZTRACE__KEEP_FRAME();
+    }
+}
+
+/* Returns 1 if the caller must go on to ztrace__end_unmatched. */
+ZTRACE__INLINE int ztrace__end(const void *scope) {
+    return !ztrace__is_off() && ZTRACE__UNLIKELY(!ztrace__try_end(scope)) &&
+           ztrace__end_slowly(scope);
+}
+
+ZTRACE__INLINE void ztrace__end_scope(const void *scope) {
+    if (ztrace__end(scope))
+        ztrace__end_unmatched(scope, ZTRACE__BY_SCOPE);
+}
+
+ZTRACE__INLINE int ztrace__try_event(uint64_t code, unsigned count, uint64_t first, uint64_t second,
+                                     uint64_t third) {
+    ztrace__ring *ring = ztrace__this_ring;
+    if (!ztrace__is_open(ring) ||
+        ZTRACE__UNLIKELY(ZTRACE__LOAD(&ring->modes[ZTRACE__CODE_SITE(code)])))
+        return 0;
+    ztrace__take_gate(ring);
+    uint64_t elapsed = ztrace__counter() - ring->base;
+    uint32_t state = ring->state;
+    if (!ztrace__fits(ring, state, 8 + 8 * count, elapsed))
+        return ztrace__open_gate(ring, 0);
+    uint64_t *words = ztrace__cursor(ring, state);
+    words[0] = elapsed << ZTRACE__TIME_SHIFT | code;
+    if (count > 0)
+        words[1] = first;
+    if (count > 1)
+        words[2] = second;
+    if (count > 2)
+        words[3] = third;
+    ztrace__commit(ring, state + 8 + 8 * count);
+    return ztrace__open_gate(ring, 1);
+}
+
+/* An event with up to three values and no text; `kind` and `count` are constants. */
+ZTRACE__INLINE void ztrace__event(unsigned kind, uint32_t site, unsigned count, uint64_t first,
+                                  uint64_t second, uint64_t third) {
+    uint64_t code = ZTRACE__CODE(kind, site, count);
+    if (ZTRACE__UNLIKELY(!ztrace__try_event(code, count, first, second, third))) {
+        uint64_t values[3] = {first, second, third};
+        ztrace__emit(code, values, NULL, 0);
+        ZTRACE__KEEP_FRAME();
+    }
+}
+
+#endif
+#endif
+/* Zones. Names and categories are string literals, and options (options.h) are constants.
+ *
+ *   ZONE(), ZONE("name"), ZONE("name", options)    opens a zone, named after the function if not
+ * here ZONE_END()                                     closes this thread's innermost zone
+ *   ZONE_SCOPED(...)                               a declaration: as ZONE, closed on leaving the
+ * scope ZONE_IN("category", "name"[, options])         one that ZTRACE_CATEGORIES can switch off
+ *   ZONE_IF(condition, ...)                        as ZONE, recorded only if the condition holds
+ *   ZONE_DYNAMIC(name[, options])                  named by a run-time string
+ *
+ * Arguments are not evaluated while nothing is being recorded. */
+#ifndef ZTRACE__MACROS_H
+#define ZTRACE__MACROS_H
+
+/* The extra commas let arguments be left out in C99 and C++11. */
+#define ZTRACE_ZONE(...) ZTRACE__EXPAND(ZTRACE__ZONE(0, 1, "", __VA_ARGS__, , ))
+#define ZTRACE_ZONE_IN(category, ...) ZTRACE__EXPAND(ZTRACE__ZONE(1, 1, category, __VA_ARGS__, , ))
+#define ZTRACE_ZONE_IF(...) ZTRACE__EXPAND(ZTRACE__ZONE_IF(__VA_ARGS__, , , ))
+#define ZTRACE_ZONE_DYNAMIC(...) ZTRACE__EXPAND(ZTRACE__ZONE_DYNAMIC(__VA_ARGS__, , ))
+#define ZTRACE_ZONE_SCOPED(...) \
+    ZTRACE__EXPAND(ZTRACE__ZONE_SCOPED(ZTRACE__JOIN(ztrace__scope_, __COUNTER__), __VA_ARGS__, , ))
+
+#ifndef ZTRACE_NO_SHORT_NAMES
+#define ZONE ZTRACE_ZONE
+#define ZONE_END ZTRACE_ZONE_END
+#define ZONE_SCOPED ZTRACE_ZONE_SCOPED
+#define ZONE_IN ZTRACE_ZONE_IN
+#define ZONE_IF ZTRACE_ZONE_IF
+#define ZONE_DYNAMIC ZTRACE_ZONE_DYNAMIC
+#endif
+
+#define ZTRACE__EXPAND(text) text
+#define ZTRACE__PASTE(a, b) a##b
+#define ZTRACE__JOIN(a, b) ZTRACE__PASTE(a, b)
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): literals are joined, and options may be empty. */
+#define ZTRACE__ZONE_IF(condition, name, options, ...) \
+    ZTRACE__ZONE(1, condition, "", name, options, )
+
+#ifdef ZTRACE_DISABLE
+
+/* Uses a variable without evaluating anything. */
+#define ZTRACE__UNUSED(expression) (void)sizeof((expression) ? 1 : 0)
+#define ZTRACE__ZONE(may_be_off, condition, category, name, ...) ZTRACE__UNUSED(condition)
+#define ZTRACE__ZONE_DYNAMIC(name, ...) (void)sizeof(*(name))
+#define ZTRACE__ZONE_SCOPED(variable, ...) \
+    enum {                                 \
+        variable                           \
+    }
+#define ZTRACE_ZONE_END() ((void)0)
+
+#else
+
+/* ZTRACE__WITH_SITE runs a statement in which ZTRACE__ID gives this call site's id, registering it
+ * on first use. */
+#ifdef __cplusplus
+
+/* A static in a template or inline function would be shared by all the libraries in the process,
+ * each perhaps with its own tracer, and would keep dlclose from unloading them. So the id has
+ * internal linkage, and the record is made only to register it. */
+namespace {
+template <class Site> struct ztrace__cell { static uint32_t id; };
+template <class Site> uint32_t ztrace__cell<Site>::id;
+} // namespace
+
+ZTRACE__INLINE uint32_t ztrace__id(uint32_t *cell, const char *name, const char *function,
+                                   const char *file, const char *category, uint32_t line,
+                                   uint64_t options) {
+    uint32_t id = ZTRACE__ACQUIRE(cell);
+    if (ZTRACE__LIKELY(id))
+        return id;
+    const ztrace__source source = {name, function, file, category, line, options};
+    return ztrace__register(cell, &source);
+}
+
+#define ZTRACE__THIS_FUNCTION __PRETTY_FUNCTION__
+#define ZTRACE__SITE(category, name, options)                                     \
+    struct ztrace__here;                                                          \
+    const char *const ztrace__name = name, *const ztrace__category = "" category; \
+    constexpr uint64_t ztrace__options = options + 0ULL
+#define ZTRACE__ID                                                                             \
+    ztrace__id(&ztrace__cell<ztrace__here>::id, ztrace__name, ZTRACE__THIS_FUNCTION, __FILE__, \
+               ztrace__category, __LINE__, ztrace__options)
+
+struct ztrace__scope {
+    ZTRACE__UNTRACED ~ztrace__scope() {
+        ztrace__end_scope(this);
+    }
+};
+#define ZTRACE__SCOPE(variable) ztrace__scope variable
+
+#else
+
+ZTRACE__INLINE uint32_t ztrace__id(uint32_t *cell, const ztrace__source *source) {
+    uint32_t id = ZTRACE__ACQUIRE(cell);
+    return ZTRACE__LIKELY(id) ? id : ztrace__register(cell, source);
+}
+
+#ifdef __clang__
+#define ZTRACE__ALLOW_STATICS(declarations)                              \
+    _Pragma("clang diagnostic push")                                     \
+        _Pragma("clang diagnostic ignored \"-Wstatic-local-in-inline\"") \
+            declarations _Pragma("clang diagnostic pop")
+#else
+#define ZTRACE__ALLOW_STATICS(declarations) declarations
+#endif
+
+#define ZTRACE__THIS_FUNCTION __func__
+#define ZTRACE__SITE(category, name, options)            \
+    ZTRACE__ALLOW_STATICS(static uint32_t ztrace__cell;) \
+    static const ztrace__source ztrace__here = {         \
+        name, ZTRACE__THIS_FUNCTION, __FILE__, "" category, __LINE__, options + 0ULL}
+#define ZTRACE__ID ztrace__id(&ztrace__cell, &ztrace__here)
+#define ZTRACE__SCOPE(variable) char variable __attribute__((cleanup(ztrace__end_scope))) = 0
+
+#endif
+
+#define ZTRACE__WITH_SITE(category, name, options, statement) \
+    do {                                                      \
+        ZTRACE__SITE(category, name, options);                \
+        if (!ztrace__is_off()) {                              \
+            statement;                                        \
+        }                                                     \
+    } while (0)
+
+/* A zone with no name of its own gets its function's, without the signature that C++ adds. */
+#define ZTRACE__ZONE_NAME(name) (sizeof("" name) > 1 ? "" name : __func__)
+
+#define ZTRACE__ZONE(may_be_off, condition, category, name, options, ...) \
+    ZTRACE__WITH_SITE(                                                    \
+        category, ZTRACE__ZONE_NAME(name), options,                       \
+        ztrace__begin((condition) ? ZTRACE__ID : 0, ZTRACE__THIS_FUNCTION, may_be_off))
+
+#define ZTRACE__ZONE_DYNAMIC(name, options, ...)                                     \
+    ZTRACE__WITH_SITE("", __func__, options,                                         \
+                      ztrace__begin_slowly(ZTRACE__ID, ZTRACE__THIS_FUNCTION, name); \
+                      ZTRACE__KEEP_FRAME())
+
+#define ZTRACE__ZONE_SCOPED(variable, name, options, ...)   \
+    ZTRACE__SCOPE(variable);                                \
+    ZTRACE__WITH_SITE("", ZTRACE__ZONE_NAME(name), options, \
+                      ztrace__begin(ZTRACE__ID | ZTRACE__BY_SCOPE, &variable, 0))
+
+#define ZTRACE_ZONE_END()                                             \
+    do {                                                              \
+        ZTRACE__SITE("", "", 0);                                      \
+        if (ztrace__end(ZTRACE__THIS_FUNCTION))                       \
+            ztrace__end_unmatched(ZTRACE__THIS_FUNCTION, ZTRACE__ID); \
+    } while (0)
+
+#endif
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+#endif
+
+#endif
+
+#if defined(ZTRACE_IMPLEMENTATION) && !defined(ZTRACE_DISABLE) && !defined(ZTRACE__IMPLEMENTED)
+#define ZTRACE__IMPLEMENTED
+
+#if defined(__GNUC__) && __INCLUDE_LEVEL__ && !defined(ZTRACE__SHOW_WARNINGS)
+#pragma GCC system_header
+#endif
+
+/* Picks the system's layer. Each gives the ztrace__os_* functions, which are all safe in a signal
+ * handler but for those that start and join threads. An int result below 0 is -errno. */
+#ifndef ZTRACE__OS_H
+#define ZTRACE__OS_H
+
+/* Lists, durations and sizes as people type them, for the library's settings and the tool's
+ * options. Letter case and spaces make no difference. */
+#ifndef ZTRACE__QUANTITY_H
+#define ZTRACE__QUANTITY_H
+
+/* Bounds-checked writing and reading of bytes. Running out sets `failed` and does no harm, so a
+ * caller checks once, at the end. */
+#ifndef ZTRACE__BYTES_H
+#define ZTRACE__BYTES_H
+
+
+#include <string.h>
+
+typedef struct ztrace__text {
+    const char *data;
+    size_t size;
+} ztrace__text;
+
+typedef struct ztrace__out {
+    uint8_t *at, *end;
+    int failed;
+} ztrace__out;
+
+typedef struct ztrace__in {
+    const uint8_t *at, *end;
+    int failed;
+} ztrace__in;
+
+ZTRACE__INLINE ztrace__text ztrace__text_of(const void *data, size_t size) {
+    ztrace__text text;
+    text.data = (const char *)data;
+    text.size = size;
+    return text;
+}
+
+ZTRACE__FN ztrace__text ztrace__string(const char *string) {
+    return ztrace__text_of(string ? string : "", string ? strlen(string) : 0);
+}
+
+ZTRACE__INLINE ztrace__out ztrace__out_to(void *bytes, size_t size) {
+    ztrace__out out;
+    out.at = (uint8_t *)bytes;
+    out.end = out.at + size;
+    out.failed = 0;
+    return out;
+}
+
+ZTRACE__INLINE ztrace__in ztrace__in_from(const void *bytes, size_t size) {
+    ztrace__in in;
+    in.at = (const uint8_t *)bytes;
+    in.end = in.at + size;
+    in.failed = 0;
+    return in;
+}
+
+#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
+#define ZTRACE__LITTLE64(value) __builtin_bswap64(value)
+#else
+#define ZTRACE__LITTLE64(value) (value)
+#endif
+
+ZTRACE__INLINE uint64_t ztrace__load64(const void *bytes) {
+    uint64_t value;
+    memcpy(&value, bytes, sizeof value);
+    return ZTRACE__LITTLE64(value);
+}
+
+ZTRACE__INLINE void ztrace__store64(void *bytes, uint64_t value) {
+    value = ZTRACE__LITTLE64(value);
+    memcpy(bytes, &value, sizeof value);
+}
+
+/* Up to 8 bytes, as if zeros followed. */
+ZTRACE__INLINE uint64_t ztrace__load_short(const uint8_t *bytes, size_t size) {
+    uint64_t value = 0;
+    while (size--)
+        value = value << 8 | bytes[size];
+    return value;
+}
+
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_bytes(ztrace__out *out, const void *bytes,
+                                                   size_t size) {
+    if (size > (size_t)(out->end - out->at)) {
+        out->failed = 1;
+    } else if (size) {
+        memmove(out->at, bytes, size);
+        out->at += size;
+    }
+}
+
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_string(ztrace__out *out, const char *string) {
+    ztrace__put_bytes(out, string, strlen(string));
+}
+
+/* With zeros in front, up to `digits`. */
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_decimal(ztrace__out *out, uint64_t value,
+                                                     size_t digits) {
+    char text[20];
+    size_t size = 0;
+    for (; value || size < digits; value /= 10)
+        text[sizeof text - ++size] = (char)('0' + value % 10);
+    ztrace__put_bytes(out, text + sizeof text - size, size);
+}
+
+/* What has been written since `start`. */
+ZTRACE__INLINE ztrace__text ztrace__written(const ztrace__out *out, const void *start) {
+    return ztrace__text_of(start, (size_t)(out->at - (const uint8_t *)start));
+}
+
+/* LEB128. */
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_number(ztrace__out *out, uint64_t value) {
+    do {
+        if (out->at == out->end) {
+            out->failed = 1;
+            return;
+        }
+        *out->at++ = (uint8_t)(value > 127 ? value | 128 : value);
+        value >>= 7;
+    } while (value);
+}
+
+ZTRACE__FN void ztrace__put_text(ztrace__out *out, ztrace__text text) {
+    ztrace__put_number(out, text.size);
+    ztrace__put_bytes(out, text.data, text.size);
+}
+
+ZTRACE__FN uint64_t ztrace__get_number(ztrace__in *in) {
+    uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64 && in->at < in->end; shift += 7) {
+        uint8_t byte = *in->at++;
+        value |= (uint64_t)(byte & 127) << shift;
+        if (byte < 128)
+            return value;
+    }
+    in->failed = 1;
+    return 0;
+}
+
+/* A number that may not exceed `limit`. */
+ZTRACE__FN size_t ztrace__get_count(ztrace__in *in, size_t limit) {
+    uint64_t value = ztrace__get_number(in);
+    in->failed |= value > limit;
+    return value > limit ? 0 : (size_t)value;
+}
+
+ZTRACE__FN ztrace__text ztrace__get_text(ztrace__in *in) {
+    uint64_t size = ztrace__get_number(in);
+    if (size > (uint64_t)(in->end - in->at)) {
+        in->failed = 1;
+        size = 0;
+    }
+    in->at += size;
+    return ztrace__text_of(in->at - size, (size_t)size);
+}
+
+ZTRACE__INLINE uint64_t ztrace__zigzag(uint64_t value) {
+    return value << 1 ^ (0 - (value >> 63));
+}
+
+ZTRACE__INLINE uint64_t ztrace__unzigzag(uint64_t value) {
+    return value >> 1 ^ (0 - (value & 1));
+}
+
+#define ZTRACE__GOLDEN 0x9e3779b97f4a7c15ULL
+
+ZTRACE__INLINE uint64_t ztrace__mix(uint64_t hash, uint64_t value) {
+    hash = (hash ^ value) * ZTRACE__GOLDEN;
+    return hash ^ hash >> 32;
+}
+
+/* Part of the format: chunks' checksums are made of it. */
+ZTRACE__FN uint64_t ztrace__hash(uint64_t seed, const void *data, size_t size) {
+    const uint8_t *bytes = (const uint8_t *)data;
+    uint64_t hash = ztrace__mix(seed, size);
+    for (; size >= 8; size -= 8, bytes += 8)
+        hash = ztrace__mix(hash, ztrace__load64(bytes));
+    return ztrace__mix(hash, ztrace__load_short(bytes, size));
+}
+
+#endif
+
+#define ZTRACE__SECOND 1000000000ULL
+
+typedef struct ztrace__unit {
+    char names[16]; /* with commas between */
+    uint64_t scale; /* 0 ends a table */
+} ztrace__unit;
+
+ZTRACE__FN ztrace__text ztrace__after(ztrace__text text, size_t count) {
+    return ztrace__text_of(text.data + count, text.size - count);
+}
+
+ZTRACE__FN ZTRACE__NOINLINE ztrace__text ztrace__trim(ztrace__text text) {
+    while (text.size && (uint8_t)text.data[0] <= ' ')
+        text = ztrace__after(text, 1);
+    while (text.size && (uint8_t)text.data[text.size - 1] <= ' ')
+        text.size--;
+    return text;
+}
+
+/* Takes what comes before the separator, or everything, off the front of `rest`. */
+ZTRACE__FN ZTRACE__NOINLINE ztrace__text ztrace__take_item(ztrace__text *rest, char separator) {
+    const char *end = (const char *)memchr(rest->data, separator, rest->size);
+    ztrace__text item = ztrace__text_of(rest->data, end ? (size_t)(end - rest->data) : rest->size);
+    *rest = ztrace__trim(ztrace__after(*rest, item.size + (end != NULL)));
+    return ztrace__trim(item);
+}
+
+ZTRACE__INLINE int ztrace__lower(char letter) {
+    return letter >= 'A' && letter <= 'Z' ? letter + ('a' - 'A') : letter;
+}
+
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__same_word(ztrace__text a, ztrace__text b) {
+    size_t same = 0;
+    while (same < a.size && same < b.size &&
+           ztrace__lower(a.data[same]) == ztrace__lower(b.data[same]))
+        same++;
+    return same == a.size && same == b.size;
+}
+
+/* The word's position in a list with commas between, or -1. */
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__find_word(ztrace__text word, const char *list) {
+    ztrace__text rest = ztrace__string(list);
+    for (int index = 0; index == 0 || rest.size; index++)
+        if (ztrace__same_word(ztrace__trim(word), ztrace__take_item(&rest, ',')))
+            return index;
+    return -1;
+}
+
+ZTRACE__INLINE int ztrace__is_digit(ztrace__text text, size_t at) {
+    return at < text.size && text.data[at] >= '0' && text.data[at] <= '9';
+}
+
+ZTRACE__FN uint64_t ztrace__take_unit(ztrace__text *text, const ztrace__unit *units) {
+    size_t size = 0;
+    while (size < text->size && !ztrace__is_digit(*text, size) && text->data[size] != '.')
+        size++;
+    while (units->scale && ztrace__find_word(ztrace__text_of(text->data, size), units->names) < 0)
+        units++;
+    *text = ztrace__after(*text, size);
+    return size || !text->size ? units->scale : 0;
+}
+
+/* Adds a number and its unit, taken off the front of `text`, to `sum`. The whole part stays an
+ * integer, so that a time in nanoseconds is exact however large. */
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__take_quantity(ztrace__text *text, const ztrace__unit *units,
+                                                      uint64_t *sum) {
+    uint64_t whole = 0;
+    double fraction = 0, place = 1;
+    size_t at = 0;
+    *text = ztrace__trim(*text);
+    if (!ztrace__is_digit(*text, text->size && text->data[0] == '.'))
+        return 0;
+    for (; ztrace__is_digit(*text, at); at++) {
+        unsigned digit = (unsigned)(text->data[at] - '0');
+        if (whole > (UINT64_MAX - digit) / 10)
+            return 0;
+        whole = whole * 10 + digit;
+    }
+    if (at < text->size && text->data[at] == '.')
+        for (at++; ztrace__is_digit(*text, at); at++)
+            fraction += (text->data[at] - '0') * (place /= 10);
+    *text = ztrace__after(*text, at);
+    uint64_t scale = ztrace__take_unit(text, units),
+             part = (uint64_t)(fraction * (double)scale * 2 + 1) / 2;
+    if (!scale || part > UINT64_MAX - *sum || whole > (UINT64_MAX - *sum - part) / scale)
+        return 0;
+    *sum += whole * scale + part;
+    return 1;
+}
+
+ZTRACE__FN int ztrace__parse_quantity(ztrace__text text, const ztrace__unit *units,
+                                      uint64_t *result) {
+    *result = 0;
+    return ztrace__take_quantity(&text, units, result) && !text.size;
+}
+
+ZTRACE__FN int ztrace__parse_count(ztrace__text text, uint64_t *count) {
+    static const ztrace__unit units[] = {{"", 1}, {"", 0}};
+    return ztrace__parse_quantity(text, units, count) && !memchr(text.data, '.', text.size);
+}
+
+/* 10ms, 1.5 s, 1m30s. Only 0 needs no unit. */
+ZTRACE__FN int ztrace__parse_duration(ztrace__text text, uint64_t *ns) {
+    static const ztrace__unit units[] = {{"ns", 1},
+                                         {"us,\xc2\xb5s,\xce\xbcs", 1000},
+                                         {"ms", 1000000},
+                                         {"s,sec", ZTRACE__SECOND},
+                                         {"m,min", 60 * ZTRACE__SECOND},
+                                         {"h", 3600 * ZTRACE__SECOND},
+                                         {"", 0}};
+    if (ztrace__parse_count(text, ns))
+        return *ns == 0;
+    *ns = 0;
+    do {
+        if (!ztrace__take_quantity(&text, units, ns))
+            return 0;
+    } while (text.size);
+    return *ns <= INT64_MAX;
+}
+
+/* 4096, 64k, 1.5 GiB, in powers of 1024. */
+ZTRACE__FN int ztrace__parse_size(ztrace__text text, uint64_t *bytes) {
+    static const ztrace__unit units[] = {{",b", 1},
+                                         {"k,kb,kib", 1 << 10},
+                                         {"m,mb,mib", 1 << 20},
+                                         {"g,gb,gib", 1 << 30},
+                                         {"t,tb,tib", 1ULL << 40},
+                                         {"", 0}};
+    return ztrace__parse_quantity(text, units, bytes);
+}
+
+/* 1000, 10 kHz. */
+ZTRACE__FN int ztrace__parse_rate(ztrace__text text, uint64_t *hertz) {
+    static const ztrace__unit units[] = {{",hz", 1}, {"k,khz", 1000}, {"", 0}};
+    return ztrace__parse_quantity(text, units, hertz);
+}
+
+#endif
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum {
+    ZTRACE__PATH_SIZE = 4096
+};
+
+typedef struct ztrace__file_status {
+    uint64_t device, inode, size, modified_ns;
+    int is_regular, is_directory, is_stream; /* a stream is a pipe or a device */
+} ztrace__file_status;
+
+enum {
+    ZTRACE__OPEN_READ,
+    ZTRACE__OPEN_EXISTING, /* to read and append */
+    ZTRACE__OPEN_STREAM,
+    ZTRACE__CREATE,        /* fails with EEXIST rather than replace */
+    ZTRACE__CREATE_PRIVATE /* the same, for the owner alone */
+};
+
+/* Called on the crashing thread, with the system's record of its registers. */
+ZTRACE__FN void ztrace__record_crash(int signal, int code, uintptr_t address, const void *context);
+
+#if defined(__linux__)
+/* Linux: system calls, memory, clocks and facts about the process.
+ *
+ * The program may have included libc's headers with any feature-test macros or none, so what those
+ * can hide is declared here under private names; tests/os_linux_test.c compares the two. Raw calls
+ * keep errno, are no cancellation points and bypass whatever the program has interposed. */
+#ifndef ZTRACE__OS_LINUX_H
+#define ZTRACE__OS_LINUX_H
+
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#ifdef __cplusplus
+#define ZTRACE__LIBC extern "C"
+#else
+#define ZTRACE__LIBC extern
+#endif
+
+typedef struct ztrace__timespec {
+    long seconds, ns;
+} ztrace__timespec;
+
+ZTRACE__LIBC long ztrace__libc_syscall(long, ...) __asm__("syscall");
+ZTRACE__LIBC int ztrace__libc_clock_gettime(int, ztrace__timespec *) __asm__("clock_gettime");
+ZTRACE__LIBC unsigned long ztrace__libc_getauxval(unsigned long) __asm__("getauxval");
+ZTRACE__LIBC char *ztrace__libc_program_name __asm__("__progname");
+
+enum {
+    ZTRACE__MAP_ANONYMOUS = 0x20,
+    ZTRACE__MAP_NORESERVE = 0x4000,
+    ZTRACE__MADV_DONTNEED = 4,
+    ZTRACE__MADV_DONTFORK = 10,
+    ZTRACE__MADV_NOHUGEPAGE = 15,
+    ZTRACE__MADV_WIPEONFORK = 18,
+    ZTRACE__CLOCK_REALTIME = 0,
+    ZTRACE__CLOCK_MONOTONIC = 1,
+    ZTRACE__CLOCK_BOOTTIME = 7,
+    ZTRACE__AT_CLKTCK = 17,
+    ZTRACE__AT_SECURE = 23
+};
+
+ZTRACE__FN ZTRACE__NOINLINE long ztrace__os_call(long number, long a, long b, long c, long d,
+                                                 long e, long f) {
+    int saved = errno;
+    long result = ztrace__libc_syscall(number, a, b, c, d, e, f);
+    result = result == -1 ? -errno : result;
+    errno = saved;
+    return result;
+}
+
+#define ZTRACE__SYSCALL(...) ZTRACE__SYSCALL6(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+#define ZTRACE__SYSCALL6(number, a, b, c, d, e, f, ...) \
+    ztrace__os_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+
+/* Zeroed memory that costs nothing until it is touched, or NULL. */
+ZTRACE__FN ZTRACE__NOINLINE void *ztrace__os_reserve(size_t size) {
+    int saved = errno;
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | ZTRACE__MAP_ANONYMOUS | ZTRACE__MAP_NORESERVE, -1, 0);
+    errno = saved;
+    if (memory == MAP_FAILED)
+        return NULL;
+    ZTRACE__SYSCALL(SYS_madvise, memory, size, ZTRACE__MADV_NOHUGEPAGE);
+    return memory;
+}
+
+/* The same, and zero again in a forked child, even one that ran no atfork handler. */
+ZTRACE__FN void *ztrace__os_reserve_unforked(size_t size) {
+    void *memory = ztrace__os_reserve(size);
+    if (memory)
+        ZTRACE__SYSCALL(SYS_madvise, memory, size, ZTRACE__MADV_WIPEONFORK);
+    return memory;
+}
+
+ZTRACE__FN void ztrace__os_release(void *memory, size_t size) {
+    munmap(memory, size);
+}
+
+/* Gives reserved memory's pages back; it reads as zeros again. */
+ZTRACE__FN void ztrace__os_discard(void *memory, size_t size) {
+    ZTRACE__SYSCALL(SYS_madvise, memory, size, ZTRACE__MADV_DONTNEED);
+}
+
+ZTRACE__INLINE uint64_t ztrace__os_clock(int clock) {
+    ztrace__timespec now = {0, 0};
+    ztrace__libc_clock_gettime(clock, &now);
+    return (uint64_t)(unsigned long)now.seconds * ZTRACE__SECOND + (uint64_t)now.ns;
+}
+
+ZTRACE__FN uint64_t ztrace__os_monotonic(void) {
+    return ztrace__os_clock(ZTRACE__CLOCK_MONOTONIC);
+}
+
+ZTRACE__FN uint64_t ztrace__os_wall(void) {
+    return ztrace__os_clock(ZTRACE__CLOCK_REALTIME);
+}
+
+ZTRACE__FN uint32_t ztrace__os_pid(void) {
+    return (uint32_t)ZTRACE__SYSCALL(SYS_getpid);
+}
+
+ZTRACE__FN uint32_t ztrace__os_parent_pid(void) {
+    return (uint32_t)ZTRACE__SYSCALL(SYS_getppid);
+}
+
+ZTRACE__FN unsigned long ztrace__os_auxiliary(unsigned long type) {
+    int saved = errno;
+    unsigned long value = ztrace__libc_getauxval(type);
+    errno = saved;
+    return value;
+}
+
+/* Set-uid or the like: the environment is not to be trusted. */
+ZTRACE__FN int ztrace__os_is_privileged(void) {
+    return ztrace__os_auxiliary(ZTRACE__AT_SECURE) != 0;
+}
+
+ZTRACE__FN ztrace__text ztrace__os_program_name(void) {
+    return ztrace__string(ztrace__libc_program_name);
+}
+
+ZTRACE__FN void ztrace__os_put_host(ztrace__out *out) {
+    char names[6][65] = {""};
+    ZTRACE__SYSCALL(SYS_uname, names);
+    ztrace__put_bytes(out, names[1], strlen(names[1]));
+}
+
+/* Leaves it empty if it is not known. */
+ZTRACE__FN void ztrace__os_directory(char path[ZTRACE__PATH_SIZE]) {
+    if (ZTRACE__SYSCALL(SYS_getcwd, path, ZTRACE__PATH_SIZE) < 0 || path[0] != '/')
+        path[0] = 0;
+}
+
+ZTRACE__FN int ztrace__os_is_absolute(const char *path) {
+    return path[0] == '/';
+}
+
+#endif
+/* Linux: files, and what is read from /proc and /sys. Callers have signals blocked. */
+#ifndef ZTRACE__OS_LINUX_FILE_H
+#define ZTRACE__OS_LINUX_FILE_H
+
+/* Linux: blocking signals, and the crash handler. */
+#ifndef ZTRACE__OS_LINUX_SIGNAL_H
+#define ZTRACE__OS_LINUX_SIGNAL_H
+
+
+#include <signal.h>
+
+typedef struct ztrace__signal_info {
+    int signal, error, code;
+    void *address;
+} ztrace__signal_info;
+
+typedef void ztrace__handler(int, ztrace__signal_info *, void *);
+
+typedef struct ztrace__signal_action {
+    ztrace__handler *handler;
+    unsigned long mask[128 / sizeof(long)];
+    int flags;
+    void (*restorer)(void);
+} ztrace__signal_action;
+
+typedef struct ztrace__signal_stack {
+    void *base;
+    int flags;
+    size_t size;
+} ztrace__signal_stack;
+
+ZTRACE__LIBC int ztrace__libc_sigaction(int, const ztrace__signal_action *,
+                                        ztrace__signal_action *) __asm__("sigaction");
+
+enum {
+    ZTRACE__SIG_BLOCK = 0,
+    ZTRACE__SIG_SETMASK = 2,
+    ZTRACE__SA_SIGINFO = 4,
+    ZTRACE__SA_ONSTACK = 0x8000000,
+    ZTRACE__SS_ONSTACK = 1,
+    ZTRACE__SS_DISABLE = 2,
+    ZTRACE__SIGNAL_STACK_SIZE = 256 << 10
+};
+
+#define ZTRACE__SIGNAL_BIT(signal) (1ULL << ((signal)-1))
+#define ZTRACE__CRASH_SIGNALS                                                                \
+    (ZTRACE__SIGNAL_BIT(SIGSEGV) | ZTRACE__SIGNAL_BIT(SIGBUS) | ZTRACE__SIGNAL_BIT(SIGILL) | \
+     ZTRACE__SIGNAL_BIT(SIGFPE) | ZTRACE__SIGNAL_BIT(SIGTRAP) | ZTRACE__SIGNAL_BIT(SIGABRT))
+
+typedef uint64_t ztrace__signal_mask;
+
+/* Faults must stay deliverable, and so must the signals by which libc does setuid and the like. */
+ZTRACE__FN void ztrace__os_block_signals(ztrace__signal_mask *before) {
+    uint64_t mask = ~(ZTRACE__CRASH_SIGNALS | ZTRACE__SIGNAL_BIT(SIGSYS) | 7ULL << 31) |
+                    ZTRACE__SIGNAL_BIT(SIGABRT);
+    *before = 0;
+    ZTRACE__SYSCALL(SYS_rt_sigprocmask, ZTRACE__SIG_BLOCK, &mask, before, 8);
+}
+
+ZTRACE__FN void ztrace__os_restore_signals(const ztrace__signal_mask *before) {
+    ZTRACE__SYSCALL(SYS_rt_sigprocmask, ZTRACE__SIG_SETMASK, before, NULL, 8);
+}
+
+/* Takes back the signal, blocked for now, that came with a failed write. */
+ZTRACE__FN int ztrace__os_without_signal(long result) {
+    if (result == -EPIPE || result == -EFBIG) {
+        uint64_t mask = ZTRACE__SIGNAL_BIT(result == -EPIPE ? SIGPIPE : SIGXFSZ);
+        ztrace__timespec at_once = {0, 0};
+        ZTRACE__SYSCALL(SYS_rt_sigtimedwait, &mask, NULL, &at_once, 8);
+    }
+    return (int)result;
+}
+
+ZTRACE__FN int ztrace__os_signal_stack_flags(void) {
+    ztrace__signal_stack current = {NULL, 0, 0};
+    ZTRACE__SYSCALL(SYS_sigaltstack, NULL, &current);
+    return current.flags;
+}
+
+ZTRACE__FN int ztrace__os_on_signal_stack(void) {
+    return ztrace__os_signal_stack_flags() & ZTRACE__SS_ONSTACK;
+}
+
+/* So that a stack overflow can be recorded; only if the thread has none. */
+ZTRACE__FN void ztrace__os_offer_signal_stack(void *memory) {
+    ztrace__signal_stack stack = {memory, 0, ZTRACE__SIGNAL_STACK_SIZE};
+    if (ztrace__os_signal_stack_flags() & ZTRACE__SS_DISABLE)
+        ZTRACE__SYSCALL(SYS_sigaltstack, &stack, NULL);
+}
+
+ZTRACE__FN void ztrace__os_set_handler(int signal, ztrace__handler *handler) {
+    ztrace__signal_action action;
+    memset(&action, 0, sizeof action);
+    action.handler = handler;
+    action.flags = handler ? ZTRACE__SA_SIGINFO | ZTRACE__SA_ONSTACK : 0;
+    ztrace__libc_sigaction(signal, &action, NULL);
+}
+
+ZTRACE__FN ztrace__handler *ztrace__os_handler(int signal) {
+    ztrace__signal_action action;
+    action.handler = NULL;
+    ztrace__libc_sigaction(signal, NULL, &action);
+    return action.handler;
+}
+
+/* Stands for the default action, also when a later handler passes the signal on to it. A fault
+ * happens again on return, so the exit status and the core are as they would have been. */
+ZTRACE__FN void ztrace__os_on_crash(int signal, ztrace__signal_info *info, void *context) {
+    int is_fault = info && info->code > 0,
+        is_chained = ztrace__os_handler(signal) != ztrace__os_on_crash;
+    ztrace__record_crash(signal, info ? info->code : 0, is_fault ? (uintptr_t)info->address : 0,
+                         context);
+    ztrace__os_set_handler(signal, NULL);
+    if (!is_fault || is_chained || signal == SIGTRAP || signal == SIGBUS)
+        ZTRACE__SYSCALL(SYS_tgkill, ztrace__os_pid(), ZTRACE__SYSCALL(SYS_gettid), signal);
+}
+
+/* Installs the handler where there is none, or removes it where it is still ours. */
+ZTRACE__FN void ztrace__os_watch_crashes(int watch) {
+    for (int signal = 1; signal < 32; signal++)
+        if ((ZTRACE__CRASH_SIGNALS & ZTRACE__SIGNAL_BIT(signal)) &&
+            ztrace__os_handler(signal) == (watch ? NULL : ztrace__os_on_crash))
+            ztrace__os_set_handler(signal, watch ? ztrace__os_on_crash : NULL);
+}
+
+#endif
+
+#include <fcntl.h>
+#include <sys/vfs.h>
+
+/* How 64-bit offsets are passed depends on the CPU, so these go through libc. */
+#if defined(__GLIBC__) || defined(__BIONIC__)
+#define ZTRACE__LARGE(name) name "64"
+#else
+#define ZTRACE__LARGE(name) name
+#endif
+ZTRACE__LIBC int ztrace__libc_ftruncate(int, int64_t) __asm__(ZTRACE__LARGE("ftruncate"));
+ZTRACE__LIBC int ztrace__libc_fallocate(int, int, int64_t,
+                                        int64_t) __asm__(ZTRACE__LARGE("fallocate"));
+ZTRACE__LIBC void *ztrace__libc_mmap(void *, size_t, int, int, int,
+                                     int64_t) __asm__(ZTRACE__LARGE("mmap"));
+ZTRACE__LIBC long ztrace__libc_pread(int, void *, size_t, int64_t) __asm__(ZTRACE__LARGE("pread"));
+
+#ifdef __O_LARGEFILE
+#define ZTRACE__O_LARGEFILE __O_LARGEFILE
+#else
+#define ZTRACE__O_LARGEFILE O_LARGEFILE
+#endif
+#ifdef SYS_mmap2
+#define ZTRACE__SYS_MMAP SYS_mmap2
+#else
+#define ZTRACE__SYS_MMAP SYS_mmap
+#endif
+
+enum {
+    ZTRACE__AT_FDCWD = -100,
+    ZTRACE__AT_EMPTY_PATH = 0x1000,
+    ZTRACE__O_CLOEXEC = 02000000,
+    ZTRACE__F_DUPFD_CLOEXEC = 1030,
+    ZTRACE__STATX_BASIC_STATS = 0x7ff,
+    ZTRACE__LOCK_EXCLUSIVE_NOW = 2 | 4,
+    ZTRACE__LOCK_UN = 8,
+    ZTRACE__POLLOUT = 4,
+    /* Out of the way of the lowest free numbers, which programs count on, and under 64, past which
+     * a threaded process stalls for milliseconds while its table grows. */
+    ZTRACE__FIRST_DESCRIPTOR = 56
+};
+
+#define ZTRACE__SHARED_MEMORY_DIRECTORY "/dev/shm"
+
+typedef struct ztrace__statx {
+    uint32_t before_mode[7];
+    uint16_t mode, spare;
+    uint64_t inode, size, before_modified[8];
+    int64_t modified_seconds;
+    uint32_t modified_ns, before_device[3], device_major, device_minor;
+    uint64_t rest[14];
+} ztrace__statx;
+
+ZTRACE__FN void ztrace__os_close(int descriptor) {
+    ZTRACE__SYSCALL(SYS_close, descriptor);
+}
+
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__os_open(const char *path, int how) {
+    int flags = how == ZTRACE__OPEN_READ     ? O_RDONLY
+                : how == ZTRACE__OPEN_STREAM ? O_WRONLY
+                                             : O_RDWR | O_APPEND;
+    flags |= ZTRACE__O_CLOEXEC | ZTRACE__O_LARGEFILE | O_NONBLOCK | O_NOCTTY |
+             (how >= ZTRACE__CREATE ? O_CREAT | O_EXCL : 0);
+    int low = (int)ZTRACE__SYSCALL(SYS_openat, ZTRACE__AT_FDCWD, path, flags,
+                                   how == ZTRACE__CREATE ? 0666 : 0600);
+    if (low < 0 || low >= ZTRACE__FIRST_DESCRIPTOR || how == ZTRACE__OPEN_READ)
+        return low;
+    int high =
+        (int)ZTRACE__SYSCALL(SYS_fcntl, low, ZTRACE__F_DUPFD_CLOEXEC, ZTRACE__FIRST_DESCRIPTOR);
+    if (high < 0)
+        return low;
+    ztrace__os_close(low);
+    return high;
+}
+
+/* Of the path, or if that is NULL of the descriptor. */
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__os_status(int descriptor, const char *path,
+                                                  ztrace__file_status *status) {
+    ztrace__statx found;
+    memset(&found, 0, sizeof found);
+    long result =
+        ZTRACE__SYSCALL(SYS_statx, path ? ZTRACE__AT_FDCWD : descriptor, path ? path : "",
+                        path ? 0 : ZTRACE__AT_EMPTY_PATH, ZTRACE__STATX_BASIC_STATS, &found);
+    status->device = (uint64_t)found.device_major << 32 | found.device_minor;
+    status->inode = found.inode;
+    status->size = found.size;
+    status->modified_ns = (uint64_t)found.modified_seconds * ZTRACE__SECOND + found.modified_ns;
+    status->is_regular = found.mode >> 12 == 8;
+    status->is_directory = found.mode >> 12 == 4;
+    status->is_stream = found.mode >> 12 == 1 || found.mode >> 12 == 2;
+    return (int)result;
+}
+
+/* Returns how many bytes went, which may be fewer, or -EAGAIN for a full pipe. */
+ZTRACE__FN int ztrace__os_write(int descriptor, const void *bytes, size_t size) {
+    return ztrace__os_without_signal(ZTRACE__SYSCALL(SYS_write, descriptor, bytes, size));
+}
+
+ZTRACE__FN void ztrace__os_await_room(int descriptor) {
+    struct {
+        int descriptor;
+        short events, found;
+    } wanted = {descriptor, ZTRACE__POLLOUT, 0};
+    ztrace__timespec a_while = {0, 100000000};
+    ZTRACE__SYSCALL(SYS_ppoll, &wanted, 1, &a_while, NULL, 8);
+}
+
+ZTRACE__FN void ztrace__os_print(const void *bytes, size_t size) {
+    ztrace__os_write(2, bytes, size);
+}
+
+ZTRACE__FN int ztrace__os_read(int descriptor, void *bytes, size_t size, uint64_t offset) {
+    long result = ztrace__libc_pread(descriptor, bytes, size, (int64_t)offset);
+    return result < 0 ? -errno : (int)result;
+}
+
+ZTRACE__FN int ztrace__os_truncate(int descriptor, uint64_t size) {
+    return ztrace__libc_ftruncate(descriptor, (int64_t)size) ? -errno : 0;
+}
+
+ZTRACE__FN void ztrace__os_remove(const char *path) {
+    ZTRACE__SYSCALL(SYS_unlinkat, ZTRACE__AT_FDCWD, path, 0);
+}
+
+ZTRACE__FN int ztrace__os_rename(const char *from, const char *to) {
+    return (int)ZTRACE__SYSCALL(SYS_renameat2, ZTRACE__AT_FDCWD, from, ZTRACE__AT_FDCWD, to, 0);
+}
+
+/* The lock lasts while the descriptor, or a mapping made through it, does. */
+ZTRACE__FN int ztrace__os_lock_file(int descriptor) {
+    return (int)ZTRACE__SYSCALL(SYS_flock, descriptor, ZTRACE__LOCK_EXCLUSIVE_NOW);
+}
+
+ZTRACE__FN void ztrace__os_unlock_file(int descriptor) {
+    ZTRACE__SYSCALL(SYS_flock, descriptor, ZTRACE__LOCK_UN);
+}
+
+/* Both stay as they are if the file system does not say. */
+ZTRACE__FN void ztrace__os_disk_space(int descriptor, uint64_t *available, uint64_t *total) {
+    struct statfs disk;
+    if (fstatfs(descriptor, &disk) == 0 && disk.f_blocks) {
+        *available = (uint64_t)disk.f_bavail * (uint64_t)disk.f_bsize;
+        *total = (uint64_t)disk.f_blocks * (uint64_t)disk.f_bsize;
+    }
+}
+
+/* Whether a store to a reserved, mapped page of this file system can neither fail nor wait for a
+ * network: ext4, xfs, tmpfs and overlayfs. */
+ZTRACE__FN int ztrace__os_maps_safely(int descriptor) {
+    struct statfs disk;
+    uint32_t type = fstatfs(descriptor, &disk) == 0 ? (uint32_t)disk.f_type : 0;
+    return type == 0xef53 || type == 0x58465342 || type == 0x1021994 || type == 0x794c7630;
+}
+
+/* Reserves the disk space first, so that a full disk is an error now and not SIGBUS later.
+ * A forked child does not get the mapping, which would keep the file's lock held. */
+ZTRACE__FN int ztrace__os_map_file(int descriptor, uint64_t offset, size_t size, void **memory) {
+    if (ztrace__libc_fallocate(descriptor, 0, (int64_t)offset, (int64_t)size))
+        return ztrace__os_without_signal(-errno);
+    *memory = ztrace__libc_mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor,
+                                (int64_t)offset);
+    if (*memory == MAP_FAILED)
+        return -errno;
+    ZTRACE__SYSCALL(SYS_madvise, *memory, size, ZTRACE__MADV_DONTFORK);
+    return 0;
+}
+
+/* Lets go of the file but leaves memory there, for a thread that is still in mid-event. */
+ZTRACE__FN void ztrace__os_detach_file(void *memory, size_t size) {
+    ZTRACE__SYSCALL(ZTRACE__SYS_MMAP, memory, size, PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_FIXED | ZTRACE__MAP_ANONYMOUS | ZTRACE__MAP_NORESERVE, -1, 0);
+}
+
+ZTRACE__FN ZTRACE__NOINLINE ztrace__text ztrace__os_read_small(const char *path, char *buffer,
+                                                               size_t size) {
+    int descriptor = ztrace__os_open(path, ZTRACE__OPEN_READ);
+    long got = descriptor < 0 ? 0 : ZTRACE__SYSCALL(SYS_read, descriptor, buffer, size);
+    if (descriptor >= 0)
+        ztrace__os_close(descriptor);
+    return ztrace__trim(ztrace__text_of(buffer, got < 0 ? 0 : (size_t)got));
+}
+
+ZTRACE__FN ztrace__text ztrace__os_boot_id(char buffer[64]) {
+    return ztrace__os_read_small("/proc/sys/kernel/random/boot_id", buffer, 64);
+}
+
+/* The kernel takes the TSC off this list when it finds it unsteady, or unequal between cores. */
+ZTRACE__FN int ztrace__os_trusts_counter(void) {
+#if defined(__x86_64__)
+    char buffer[256];
+    ztrace__text sources =
+        ztrace__os_read_small("/sys/devices/system/clocksource/clocksource0/available_clocksource",
+                              buffer, sizeof buffer);
+    while (sources.size)
+        if (ztrace__find_word(ztrace__take_item(&sources, ' '), "tsc") == 0)
+            return 1;
+    return 0;
+#else
+    return ZTRACE__HAS_COUNTER;
+#endif
+}
+
+ZTRACE__FN uint64_t ztrace__os_field(ztrace__text fields, unsigned index) {
+    uint64_t value;
+    while (index--)
+        ztrace__take_item(&fields, ' ');
+    return ztrace__parse_count(ztrace__take_item(&fields, ' '), &value) ? value : 0;
+}
+
+/* The fields of /proc/self/stat from the third on; the second, the name, may hold anything. */
+ZTRACE__FN ztrace__text ztrace__os_process_fields(char buffer[1024]) {
+    ztrace__text fields = ztrace__os_read_small("/proc/self/stat", buffer, 1024);
+    while (memchr(fields.data, ')', fields.size))
+        ztrace__take_item(&fields, ')');
+    return fields;
+}
+
+/* For how long this process has existed, at the least. Its start time is in hundredths of a second;
+ * the time that it has run or waited to run is exact, but leaves out sleep. */
+ZTRACE__FN uint64_t ztrace__os_process_age(void) {
+    char buffer[1024];
+    ztrace__text times = ztrace__os_read_small("/proc/self/schedstat", buffer, sizeof buffer);
+    uint64_t awake = ztrace__os_field(times, 0) + ztrace__os_field(times, 1);
+    uint64_t started = ztrace__os_field(ztrace__os_process_fields(buffer), 22 - 3);
+    uint64_t hertz = ztrace__os_auxiliary(ZTRACE__AT_CLKTCK),
+             now = ztrace__os_clock(ZTRACE__CLOCK_BOOTTIME);
+    uint64_t by = started && hertz ? (started + 1) * (ZTRACE__SECOND / hertz) : now;
+    return ZTRACE__MAX(awake, by < now ? now - by : 0);
+}
+
+#endif
+/* Linux: threads, waiting, and hooks on the life of the process. */
+#ifndef ZTRACE__OS_LINUX_THREAD_H
+#define ZTRACE__OS_LINUX_THREAD_H
+
+
+#include <pthread.h>
+
+ZTRACE__LIBC char ztrace__libc_single_threaded __asm__("__libc_single_threaded")
+    __attribute__((weak));
+ZTRACE__LIBC int ztrace__libc_atexit(void (*)(void *), void *, void *) __asm__("__cxa_atexit");
+
+enum {
+    ZTRACE__FUTEX_WAIT_PRIVATE = 128,
+    ZTRACE__FUTEX_WAKE_PRIVATE = 129,
+    ZTRACE__PR_SET_NAME = 15,
+    ZTRACE__PR_GET_NAME = 16,
+    ZTRACE__SYS_CLOSE_RANGE = 436,
+    ZTRACE__CLOSE_RANGE_UNSHARE = 2,
+    ZTRACE__SYSTEM_NAME_SIZE = 16
+};
+
+typedef pthread_t ztrace__thread;
+
+static struct {
+    pthread_key_t exit_key;
+    int has_key;
+    uint64_t cpus[16]; /* where the process could run when it began */
+} ztrace__os_threads;
+
+ZTRACE__FN uint32_t ztrace__os_tid(void) {
+    return (uint32_t)ZTRACE__SYSCALL(SYS_gettid);
+}
+
+ZTRACE__FN int ztrace__os_is_main_thread(void) {
+    return ztrace__os_tid() == ztrace__os_pid();
+}
+
+/* By then it runs no more code, not even libc's last calls of free. */
+ZTRACE__FN int ztrace__os_thread_is_gone(uint32_t pid, uint32_t tid) {
+    return ZTRACE__SYSCALL(SYS_tgkill, pid, tid, 0) == -ESRCH;
+}
+
+/* A main thread that has called pthread_exit still counts, as a zombie. */
+ZTRACE__FN int ztrace__os_is_last_thread(void) {
+    char buffer[1024];
+    return ztrace__os_field(ztrace__os_process_fields(buffer), 20 - 3) <= 2;
+}
+
+ZTRACE__FN int ztrace__os_has_had_threads(void) {
+    const char *single = &ztrace__libc_single_threaded;
+    return !single || !*single;
+}
+
+/* Of this thread if `tid` is 0. Empty if it is not known. */
+ZTRACE__FN ztrace__text ztrace__os_thread_name(uint32_t tid,
+                                               char buffer[ZTRACE__SYSTEM_NAME_SIZE]) {
+    char path[48];
+    ztrace__out out = ztrace__out_to(path, sizeof path);
+    buffer[0] = 0;
+    if (!tid) {
+        ZTRACE__SYSCALL(SYS_prctl, ZTRACE__PR_GET_NAME, buffer);
+        return ztrace__string(buffer);
+    }
+    ztrace__put_string(&out, "/proc/self/task/");
+    ztrace__put_decimal(&out, tid, 1);
+    ztrace__put_bytes(&out, "/comm", sizeof "/comm");
+    return ztrace__os_read_small(path, buffer, ZTRACE__SYSTEM_NAME_SIZE);
+}
+
+/* Sleeps while the word has this value, for `ns` at most. May return early. */
+ZTRACE__FN void ztrace__os_wait(uint32_t *word, uint32_t value, uint64_t ns) {
+    ztrace__timespec limit = {(long)(ns / ZTRACE__SECOND), (long)(ns % ZTRACE__SECOND)};
+    ZTRACE__SYSCALL(SYS_futex, word, ZTRACE__FUTEX_WAIT_PRIVATE, value, &limit);
+}
+
+ZTRACE__FN void ztrace__os_wake(uint32_t *word) {
+    ZTRACE__SYSCALL(SYS_futex, word, ZTRACE__FUTEX_WAKE_PRIVATE, 1);
+}
+
+ZTRACE__FN void ztrace__os_note_cpus(void) {
+    ZTRACE__SYSCALL(SYS_sched_getaffinity, 0, sizeof ztrace__os_threads.cpus,
+                    ztrace__os_threads.cpus);
+}
+
+ZTRACE__FN unsigned ztrace__os_cpu_count(void) {
+    unsigned count = 0;
+    for (size_t i = 0; i < ZTRACE__COUNT(ztrace__os_threads.cpus); i++)
+        for (uint64_t cpus = ztrace__os_threads.cpus[i]; cpus; cpus &= cpus - 1)
+            count++;
+    return count;
+}
+
+/* A thread cancelled inside the tracer would leave its locks held. */
+ZTRACE__FN int ztrace__os_forbid_cancel(void) {
+    int before = PTHREAD_CANCEL_ENABLE;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before);
+    return before;
+}
+
+ZTRACE__FN void ztrace__os_restore_cancel(int before) {
+    pthread_setcancelstate(before, &before);
+}
+
+/* It inherits the caller's blocked signals. */
+ZTRACE__FN int ztrace__os_start_thread(ztrace__thread *thread, void *(*body)(void *),
+                                       void *argument) {
+    return -pthread_create(thread, NULL, body, argument);
+}
+
+ZTRACE__FN void ztrace__os_join_thread(ztrace__thread thread) {
+    if (!pthread_equal(thread, pthread_self()))
+        pthread_join(thread, NULL);
+}
+
+/* For the tracer's own threads, whose creator may have been pinned to a core or real-time. */
+ZTRACE__FN void ztrace__os_settle_thread(const char *name) {
+    int priority = 0;
+    ZTRACE__SYSCALL(SYS_prctl, ZTRACE__PR_SET_NAME, name);
+    ZTRACE__SYSCALL(SYS_sched_setaffinity, 0, sizeof ztrace__os_threads.cpus,
+                    ztrace__os_threads.cpus);
+    ZTRACE__SYSCALL(SYS_sched_setscheduler, 0, SCHED_OTHER, &priority);
+}
+
+/* Gives this thread a table of descriptors of its own, holding only these two (-1 for none), so
+ * that nothing the program closes or opens can affect it. Returns whether it could. */
+ZTRACE__FN int ztrace__os_isolate_descriptors(int first, int second) {
+    int low = ZTRACE__MIN(first, second), high = ZTRACE__MAX(first, second);
+    if (ZTRACE__SYSCALL(ZTRACE__SYS_CLOSE_RANGE, high + 1, INT_MAX, ZTRACE__CLOSE_RANGE_UNSHARE) <
+        0)
+        return 0;
+    if (high > low + 1)
+        ZTRACE__SYSCALL(ZTRACE__SYS_CLOSE_RANGE, low + 1, high - 1, 0);
+    if (low > 0)
+        ZTRACE__SYSCALL(ZTRACE__SYS_CLOSE_RANGE, 0, low - 1, 0);
+    return 1;
+}
+
+ZTRACE__FN void ztrace__os_add_hooks(void (*in_forked_child)(void),
+                                     void (*at_thread_exit)(void *)) {
+    pthread_atfork(NULL, NULL, in_forked_child);
+    ZTRACE__RELEASE(&ztrace__os_threads.has_key,
+                    pthread_key_create(&ztrace__os_threads.exit_key, at_thread_exit) == 0);
+}
+
+ZTRACE__FN void ztrace__os_hook_this_thread(void) {
+    if (ZTRACE__ACQUIRE(&ztrace__os_threads.has_key))
+        pthread_setspecific(ztrace__os_threads.exit_key, &ztrace__os_threads);
+}
+
+/* The code may be about to be unloaded. libc forgets the fork hook by itself. */
+ZTRACE__FN void ztrace__os_remove_hooks(void) {
+    if (ZTRACE__SWAP(&ztrace__os_threads.has_key, 0))
+        pthread_key_delete(ztrace__os_threads.exit_key);
+}
+
+/* From a destructor: runs `finish` as late as it can. In an executable glibc runs a handler that is
+ * registered now after every library's destructors. */
+ZTRACE__FN void ztrace__os_run_last(void (*finish)(void *)) {
+#if defined(__GLIBC__) && (!defined(__PIC__) || defined(__PIE__))
+    if (ztrace__libc_atexit(finish, NULL, NULL) == 0)
+        return;
+#endif
+    finish(NULL);
+}
+
+#define ZTRACE__CONSTRUCTOR __attribute__((constructor(101)))
+#define ZTRACE__DESTRUCTOR __attribute__((destructor(101)))
+
+#endif
+#else
+#error "ztrace does not support this system; define ZTRACE_DISABLE"
+#endif
+
+#endif
+
+/* The hooks on the program's own life: load, thread exit, exit and unload. */
+#ifndef ZTRACE__LIFE_H
+#define ZTRACE__LIFE_H
+
+/* The public functions that start, stop and steer recording. */
+#ifndef ZTRACE__STEER_H
+#define ZTRACE__STEER_H
+
+/* A first ztrace_start takes over the session that earlier events began: it moves the trace to its
+ * new name and changes the settings, and open zones stay open. With the life lock. */
+#ifndef ZTRACE__ADOPT_H
+#define ZTRACE__ADOPT_H
+
+/* Starts and stops a session. Inside a guard, with the life lock. */
+#ifndef ZTRACE__SESSION_H
+#define ZTRACE__SESSION_H
+
+/* The flush thread. It starts when a backlog builds and ends when idle, so that a short or quiet
+ * program stays single-threaded; it stays while something has to be watched. */
+#ifndef ZTRACE__FLUSHER_H
+#define ZTRACE__FLUSHER_H
+
+/* Answers `ztrace control`, whose commands come through the live file's mailbox (format/live.h).
+ * Nothing there is trusted: the text is copied, and then parsed like a setting. */
+#ifndef ZTRACE__CONTROL_H
+#define ZTRACE__CONTROL_H
+
+/* Triggers: a zone, frame or span that outlasts its limit is marked, and in flight mode the history
+ * is saved a little later. Its own end notices, or while it is still open the flush thread does. */
+#ifndef ZTRACE__TRIGGER_H
+#define ZTRACE__TRIGGER_H
+
+/* Saves what a session holds as a trace of its own, while recording goes on. Inside a guard. */
+#ifndef ZTRACE__SNAPSHOT_H
+#define ZTRACE__SNAPSHOT_H
+
+/* Run-time parameters: numbers that the program declares and `ztrace control` changes. */
+#ifndef ZTRACE__PARAMETER_H
+#define ZTRACE__PARAMETER_H
+
+/* Makes streams, attaches them to a session, and takes them back. Only inside a guard. */
+#ifndef ZTRACE__STREAM_H
+#define ZTRACE__STREAM_H
+
+/* Writes an event to a stream, out of line: moves to a new block, restates the time, and drops the
+ * event if there is no room. The caller has the stream's gate, or is its only writer. */
+#ifndef ZTRACE__RING_H
+#define ZTRACE__RING_H
+
+/* Encodes a stream's blocks, writes the chunk, and only then frees them. Any thread may do that for
+ * any stream, inside a guard. tests/full/ring.pml is a model of this hand-over. */
+#ifndef ZTRACE__DRAIN_H
+#define ZTRACE__DRAIN_H
+
+/* ZTRACE_MAX_SIZE: the trace is set aside as NAME-partN.ztrace when it has an eighth of the budget,
+ * a new one takes its name, and the oldest parts go. Each part has all the definitions it needs. */
+#ifndef ZTRACE__ROTATE_H
+#define ZTRACE__ROTATE_H
+
+/* Writes chunks to the trace, or in flight mode to the spools. The definitions that a chunk may
+ * need always go before it. Under the output lock. */
+#ifndef ZTRACE__OUTPUT_H
+#define ZTRACE__OUTPUT_H
+
+/* Ticks: the CPU's counter plus an offset, or the monotonic clock where the counter is not trusted.
+ *
+ * There is no calibration. Each TIME record holds a reading of both, and the reader interpolates.
+ * When the counter jumps against the monotonic clock (suspend, migration) the offset takes up the
+ * jump, so ticks run on. The latest anchor, a reading with the offset and rate that go with it, is
+ * replaced without a lock: a new one is written to a spare slot, and then its number is published.
+ */
+#ifndef ZTRACE__CLOCK_H
+#define ZTRACE__CLOCK_H
+
+/* The tracer's state, in three lifetimes:
+ *
+ *   ztrace__lasting    settings and the registry; a forked child inherits it
+ *   ztrace__process    streams, encoders, the flush thread; zero again in a forked child
+ *   ztrace__session    one trace, from a start to a stop; freed when no stream refers to it
+ *
+ * Locks are taken only inside a guard (guard.h), in this order: life, flusher, tending, voice, a
+ * stream's, an encoder's, output, growth. Recording takes none until a block is full. */
+#ifndef ZTRACE__STATE_H
+#define ZTRACE__STATE_H
+
+/* Turns a stream's blocks into a chunk. It calls nothing and trusts nothing, so the library runs it
+ * on its rings, and the tool on a dead program's live file and to write cuts.
+ *
+ *   ztrace__begin_chunk, ztrace__add_block up to ZTRACE__CHUNK_BLOCKS times, ztrace__end_chunk */
+#ifndef ZTRACE__ENCODE_H
+#define ZTRACE__ENCODE_H
+
+/* Gathers and writes what events carry beyond a site and a time: shapes, values, texts, stacks. */
+#ifndef ZTRACE__ENCODE_PAYLOAD_H
+#define ZTRACE__ENCODE_PAYLOAD_H
+
+/* Writes a column: turns its values into lists of numbers that an entropy coder does well on. */
+#ifndef ZTRACE__ENCODE_COLUMN_H
+#define ZTRACE__ENCODE_COLUMN_H
+
+/* Writes a list of numbers with a Huffman code made for it. */
+#ifndef ZTRACE__ENCODE_NUMBERS_H
+#define ZTRACE__ENCODE_NUMBERS_H
+
+/* What the encoder and the decoder of a chunk's body agree on. docs/format.md has the details. */
+#ifndef ZTRACE__COLUMNS_H
+#define ZTRACE__COLUMNS_H
+
+
+enum {
+    ZTRACE__CHUNK_BLOCKS = 32,
+    ZTRACE__COLUMN_LIMIT = 1 << 16, /* events in a chunk, and values in all its columns */
+    ZTRACE__CHUNK_TEXT_LIMIT = ZTRACE__COLUMN_LIMIT * 8,
+    ZTRACE__CARRIED_ZONES = 128
+};
+
+/* A list of numbers. */
+enum {
+    ZTRACE__AS_VARINTS,
+    ZTRACE__AS_CONSTANT,
+    ZTRACE__AS_HUFFMAN
+};
+
+/* Values under 256 are their own symbol; a larger one's is its top two bits and their position. */
+enum {
+    ZTRACE__SYMBOLS = 256 + 56 * 2,
+    ZTRACE__MAX_CODE_BITS = 11,
+    ZTRACE__ZERO_RUN = 15
+};
+
+/* A column's mode: the steps between its values and its lists of numbers, in this order. */
+enum {
+    ZTRACE__DIFFERENCES = 1,
+    ZTRACE__MATCHES = 2,
+    ZTRACE__LITERAL_DIFFERENCES = 4,
+    ZTRACE__COMMONEST = 8,
+    ZTRACE__SHIFT_UNIT = 16 /* first of all, mode / 16 low bits, zero in every value, are dropped */
+};
+
+/* Canonical codes for the lengths, bit-reversed as the stream is read from its low end.
+ * Returns 0 unless they make a complete code. */
+ZTRACE__FN int ztrace__canonical_codes(const uint8_t *lengths, uint16_t *codes) {
+    uint32_t next[ZTRACE__MAX_CODE_BITS + 2] = {0};
+    for (size_t symbol = 0; symbol < ZTRACE__SYMBOLS; symbol++)
+        next[lengths[symbol] + 1]++;
+    next[1] = 0;
+    for (size_t length = 1; length <= ZTRACE__MAX_CODE_BITS; length++)
+        next[length + 1] = (next[length] + next[length + 1]) << 1;
+    for (size_t symbol = 0; symbol < ZTRACE__SYMBOLS; symbol++) {
+        uint32_t code = next[lengths[symbol]]++, reversed = 0;
+        for (unsigned bit = 0; bit < lengths[symbol]; bit++, code >>= 1)
+            reversed = reversed << 1 | (code & 1);
+        codes[symbol] = (uint16_t)reversed;
+    }
+    return next[ZTRACE__MAX_CODE_BITS + 1] == 2U << ZTRACE__MAX_CODE_BITS;
+}
+
+/* Any code but a plain zone's or end's is a shape, and is written as ZTRACE__SITE_LIMIT + its
+ * index. Shapes with the same number of values may share a group, which has a column for each
+ * value. */
+typedef struct ztrace__shape {
+    uint64_t code;
+    uint32_t group;
+} ztrace__shape;
+
+typedef struct ztrace__group {
+    uint32_t width, rows;
+    uint32_t next; /* where the next row's first value is, among all the columns */
+} ztrace__group;
+
+/* Lays the groups' columns end to end. Returns the number of values in them. */
+ZTRACE__FN size_t ztrace__place_groups(ztrace__group *groups, size_t count) {
+    size_t total = 0;
+    for (size_t i = 0; i < count; i++) {
+        groups[i].next = (uint32_t)total;
+        total += (size_t)groups[i].width * groups[i].rows;
+    }
+    return total;
+}
+
+#endif
+
+ZTRACE__INLINE unsigned ztrace__symbol_of(uint64_t value) {
+    unsigned high = ZTRACE__HIGH_BIT(value | 256);
+    unsigned wide = 240 + high * 2 + (unsigned)(value >> (high - 1) & 1);
+    return value < 256 ? (unsigned)value : wide;
+}
+
+ZTRACE__FN void ztrace__sort(uint32_t *keys, size_t count) {
+    for (size_t gap = 40; gap; gap /= 3) {
+        for (size_t i = gap; i < count; i++) {
+            uint32_t key = keys[i];
+            size_t at = i;
+            for (; at >= gap && keys[at - gap] > key; at -= gap)
+                keys[at] = keys[at - gap];
+            keys[at] = key;
+        }
+    }
+}
+
+/* Huffman's tree over leaves sorted by count (count << 9 | symbol), each count raised by `boost`.
+ * Returns the longest code's length. */
+ZTRACE__FN unsigned ztrace__tree_depths(const uint32_t *leaves, size_t count, uint32_t boost,
+                                        uint8_t *lengths) {
+    uint32_t weights[2 * ZTRACE__SYMBOLS];
+    uint16_t parents[2 * ZTRACE__SYMBOLS];
+    size_t leaf = 0, inner = count, root = 2 * count - 2;
+    for (size_t i = 0; i < count; i++)
+        weights[i] = (leaves[i] >> 9) + boost;
+    for (size_t node = count; node <= root; node++) {
+        weights[node] = 0;
+        for (int child = 0; child < 2; child++) {
+            int is_leaf = leaf < count && (inner == node || weights[leaf] <= weights[inner]);
+            size_t least = is_leaf ? leaf++ : inner++;
+            weights[node] += weights[least];
+            parents[least] = (uint16_t)node;
+        }
+    }
+    uint32_t *depths = weights;
+    depths[root] = 0;
+    for (size_t node = root; node--;)
+        depths[node] = depths[parents[node]] + 1;
+    for (size_t i = 0; i < count; i++)
+        lengths[leaves[i] & 511] = (uint8_t)depths[i];
+    return depths[0];
+}
+
+/* At least two symbols get a code. Boosting the rare ones flattens a tree that is too deep. */
+ZTRACE__FN void ztrace__code_lengths(const uint32_t *counts, size_t total, uint8_t *lengths) {
+    uint32_t leaves[ZTRACE__SYMBOLS];
+    size_t used = 0;
+    memset(lengths, 0, ZTRACE__SYMBOLS);
+    for (uint32_t symbol = 0; symbol < ZTRACE__SYMBOLS; symbol++)
+        if (counts[symbol])
+            leaves[used++] = counts[symbol] << 9 | symbol;
+    if (used < 2)
+        leaves[used++] = counts[0] ? 1 : 0;
+    ztrace__sort(leaves, used);
+    uint32_t boost = (uint32_t)(total >> (ZTRACE__MAX_CODE_BITS + 1));
+    while (ztrace__tree_depths(leaves, used, boost, lengths) > ZTRACE__MAX_CODE_BITS)
+        boost = boost * 2 + 1;
+}
+
+typedef struct ztrace__bits {
+    uint8_t *at;
+    uint64_t pending;
+    unsigned count;
+} ztrace__bits;
+
+/* Up to 56 bits. Always stores 8 bytes. */
+ZTRACE__INLINE void ztrace__put_bits(ztrace__bits *bits, uint64_t value, unsigned count) {
+    bits->pending |= value << bits->count;
+    bits->count += count;
+    ztrace__store64(bits->at, bits->pending);
+    bits->at += bits->count >> 3;
+    bits->pending >>= bits->count & 56;
+    bits->count &= 7;
+}
+
+ZTRACE__FN void ztrace__put_lengths(ztrace__bits *bits, const uint8_t *lengths) {
+    for (unsigned symbol = 0; symbol < ZTRACE__SYMBOLS;) {
+        unsigned zeros = 0;
+        while (zeros < 256 && symbol + zeros < ZTRACE__SYMBOLS && !lengths[symbol + zeros])
+            zeros++;
+        int is_run = zeros > 3;
+        ztrace__put_bits(bits, is_run ? ZTRACE__ZERO_RUN | (zeros - 1) << 4 : lengths[symbol],
+                         is_run ? 12 : 4);
+        symbol += is_run ? zeros : 1;
+    }
+}
+
+ZTRACE__FN void ztrace__put_huffman(ztrace__out *out, const uint64_t *values, size_t count) {
+    uint32_t counts[ZTRACE__SYMBOLS] = {0};
+    uint16_t codes[ZTRACE__SYMBOLS];
+    uint8_t lengths[ZTRACE__SYMBOLS];
+    if ((size_t)(out->end - out->at) < count * 10 + ZTRACE__SYMBOLS) {
+        out->failed = 1;
+        return;
+    }
+    for (size_t i = 0; i < count; i++)
+        counts[ztrace__symbol_of(values[i])]++;
+    ztrace__code_lengths(counts, count, lengths);
+    ztrace__canonical_codes(lengths, codes);
+    ztrace__bits table = {out->at, 0, 0};
+    ztrace__put_lengths(&table, lengths);
+    ztrace__bits bits = table; /* a copy whose address is not taken stays in registers */
+    for (size_t i = 0; i < count; i++) {
+        uint64_t value = values[i];
+        unsigned symbol = ztrace__symbol_of(value), length = lengths[symbol];
+        unsigned extra = symbol < 256 ? 0 : (symbol - 242) / 2;
+        uint64_t low = value & ((1ULL << extra) - 1);
+        if (ZTRACE__LIKELY(extra <= 45)) {
+            ztrace__put_bits(&bits, codes[symbol] | low << length, length + extra);
+        } else {
+            ztrace__put_bits(&bits, codes[symbol] | (low & 0xffffffffU) << length, length + 32);
+            ztrace__put_bits(&bits, low >> 32, extra - 32);
+        }
+    }
+    out->at = bits.at + (bits.count > 0);
+}
+
+/* The reader must know the count. */
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_numbers(ztrace__out *out, const uint64_t *values,
+                                                     size_t count) {
+    size_t equal = 1;
+    if (!count)
+        return;
+    while (equal < count && values[equal] == values[0])
+        equal++;
+    if (equal == count || count < 48) {
+        ztrace__put_number(out, equal == count ? ZTRACE__AS_CONSTANT : ZTRACE__AS_VARINTS);
+        for (size_t i = 0; i < (equal == count ? 1 : count); i++)
+            ztrace__put_number(out, values[i]);
+    } else {
+        ztrace__put_number(out, ZTRACE__AS_HUFFMAN);
+        ztrace__put_huffman(out, values, count);
+    }
+}
+
+#endif
+
+enum {
+    ZTRACE__MATCH_HASH_BITS = 13,
+    ZTRACE__TRIAL_VALUES = 1024
+};
+
+typedef struct ztrace__column_scratch {
+    uint16_t
+        recent[1 << ZTRACE__MATCH_HASH_BITS]; /* stale entries are harmless: matches are checked */
+    uint64_t trial[ZTRACE__TRIAL_VALUES];
+    uint64_t literals[ZTRACE__COLUMN_LIMIT];
+    uint64_t gaps[ZTRACE__COLUMN_LIMIT], lengths[ZTRACE__COLUMN_LIMIT],
+        distances[ZTRACE__COLUMN_LIMIT];
+} ztrace__column_scratch;
+
+ZTRACE__FN void ztrace__take_differences(uint64_t *values, size_t count) {
+    uint64_t previous = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t value = values[i];
+        values[i] = ztrace__zigzag(value - previous);
+        previous = value;
+    }
+}
+
+/* A hash of the `window` values that end with this one, where `slide` is 64 / window - 1. */
+ZTRACE__INLINE uint64_t ztrace__roll(uint64_t hash, uint64_t value, unsigned slide) {
+    return (hash << slide << 1) + (value ^ value >> 29) * 0x2545f491U;
+}
+
+/* Greedy LZ77 with one probe, for matches of `window` values or more (1, 2, 4 or 8).
+ * Returns the number of matches, and leaves the number of literals. */
+ZTRACE__FN size_t ztrace__find_matches(ztrace__column_scratch *scratch, const uint64_t *values,
+                                       size_t count, unsigned window, size_t *literal_count) {
+    const unsigned slide = 64 / window - 1;
+    size_t matches = 0, literals = 0, copied = 0, hashed = 0, at = 0;
+    uint64_t hash = 0;
+    while (at + window <= count) {
+        while (hashed < at + window)
+            hash = ztrace__roll(hash, values[hashed++], slide);
+        uint16_t *slot = &scratch->recent[hash * ZTRACE__GOLDEN >> (64 - ZTRACE__MATCH_HASH_BITS)];
+        size_t from = *slot, length = 0;
+        *slot = (uint16_t)at;
+        while (from < at && at + length < count && values[from + length] == values[at + length])
+            length++;
+        if (length < window) {
+            scratch->literals[literals++] = values[at++];
+            continue;
+        }
+        for (; at > copied && from && values[from - 1] == values[at - 1]; length++)
+            from--, at--, literals--;
+        scratch->gaps[matches] = at - copied;
+        scratch->lengths[matches] = length;
+        scratch->distances[matches++] = at - from;
+        hashed = copied = at += length;
+    }
+    while (at < count)
+        scratch->literals[literals++] = values[at++];
+    *literal_count = literals;
+    return matches;
+}
+
+ZTRACE__FN void ztrace__put_matches(ztrace__out *out, ztrace__column_scratch *scratch,
+                                    const uint64_t *values, size_t count, unsigned mode,
+                                    unsigned window) {
+    size_t literals, matches = ztrace__find_matches(scratch, values, count, window, &literals);
+    if (mode & ZTRACE__LITERAL_DIFFERENCES)
+        ztrace__take_differences(scratch->literals, literals);
+    ztrace__put_number(out, matches);
+    ztrace__put_number(out, literals);
+    ztrace__put_numbers(out, scratch->gaps, matches);
+    ztrace__put_numbers(out, scratch->lengths, matches);
+    ztrace__put_numbers(out, scratch->distances, matches);
+    ztrace__put_numbers(out, scratch->literals, literals);
+}
+
+/* Picks the three commonest values under 255 from a sample. Returns whether they are most of it. */
+ZTRACE__FN int ztrace__find_commonest(const uint64_t *values, size_t count, uint8_t commonest[3]) {
+    uint16_t counts[256] = {0};
+    size_t sampled = 0, covered = 0;
+    for (size_t i = 0; i < count; i += count / 1024 | 1, sampled++)
+        counts[ZTRACE__MIN(values[i], 255)]++;
+    for (int rank = 0; rank < 3; rank++) {
+        unsigned best = 0;
+        for (unsigned value = 1; value < 255; value++)
+            best = counts[value] > counts[best] ? value : best;
+        commonest[rank] = (uint8_t)best;
+        covered += counts[best];
+        counts[best] = 0;
+    }
+    return covered * 4 > sampled * 3;
+}
+
+/* Two bits a value, four to a symbol, so that a value can take less than one bit. */
+ZTRACE__FN void ztrace__put_commonest(ztrace__out *out, ztrace__column_scratch *scratch,
+                                      const uint64_t *values, size_t count,
+                                      const uint8_t commonest[3]) {
+    uint8_t ranks[256];
+    size_t others = 0, symbols = count / 4;
+    memset(ranks, 3, sizeof ranks);
+    for (uint8_t rank = 0; rank < 3; rank++) {
+        ranks[commonest[rank]] = rank;
+        ztrace__put_number(out, commonest[rank]);
+    }
+#define ZTRACE__RANK(index)                      \
+    rank = ranks[ZTRACE__MIN(four[index], 255)]; \
+    symbol |= rank << 2 * (index);               \
+    scratch->literals[others] = four[index];     \
+    others += (rank + 1) >> 2
+    for (size_t i = 0; i < symbols; i++) {
+        const uint64_t *four = values + i * 4;
+        size_t symbol = 0, rank;
+        ZTRACE__RANK(0);
+        ZTRACE__RANK(1);
+        ZTRACE__RANK(2);
+        ZTRACE__RANK(3);
+        scratch->gaps[i] = symbol;
+    }
+#undef ZTRACE__RANK
+    for (size_t i = symbols * 4; i < count; i++)
+        scratch->literals[others++] = values[i];
+    ztrace__put_number(out, others);
+    ztrace__put_numbers(out, scratch->gaps, symbols);
+    ztrace__put_numbers(out, scratch->literals, others);
+}
+
+/* Spoils `values`, as do the others here. The low bits that the mode drops must be gone. */
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_column(ztrace__out *out,
+                                                    ztrace__column_scratch *scratch,
+                                                    uint64_t *values, size_t count, unsigned mode,
+                                                    unsigned window) {
+    if (!count)
+        return;
+    ztrace__put_number(out, mode);
+    if (mode & ZTRACE__DIFFERENCES)
+        ztrace__take_differences(values, count);
+    if (mode & ZTRACE__MATCHES)
+        ztrace__put_matches(out, scratch, values, count, mode, window);
+    else
+        ztrace__put_numbers(out, values, count);
+}
+
+ZTRACE__FN void ztrace__put_time_column(ztrace__out *out, ztrace__column_scratch *scratch,
+                                        uint64_t *steps, size_t count) {
+    uint8_t commonest[3];
+    if (count >= 256 && ztrace__find_commonest(steps, count, commonest)) {
+        ztrace__put_number(out, ZTRACE__COMMONEST);
+        ztrace__put_commonest(out, scratch, steps, count, commonest);
+    } else {
+        ztrace__put_column(out, scratch, steps, count, 0, 0);
+    }
+}
+
+/* Returns how many low bits were zero in every value. */
+ZTRACE__FN unsigned ztrace__drop_low_zeros(uint64_t *values, size_t count) {
+    uint64_t any = 0;
+    for (size_t i = 0; i < count; i++)
+        any |= values[i];
+    unsigned shift = any ? ZTRACE__LOW_BIT(any) : 0;
+    for (size_t i = 0; shift && i < count; i++)
+        values[i] >>= shift;
+    return shift;
+}
+
+/* For values of any sort: tries each way on a sample, and takes the shortest. */
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_value_column(ztrace__out *out,
+                                                          ztrace__column_scratch *scratch,
+                                                          uint64_t *values, size_t count) {
+    static const uint8_t ways[][2] = {{0, 0},
+                                      {ZTRACE__DIFFERENCES, 0},
+                                      {ZTRACE__MATCHES, 4},
+                                      {ZTRACE__DIFFERENCES | ZTRACE__MATCHES, 2},
+                                      {ZTRACE__MATCHES | ZTRACE__LITERAL_DIFFERENCES, 1}};
+    unsigned shifted = ztrace__drop_low_zeros(values, count) * ZTRACE__SHIFT_UNIT;
+    size_t sample = ZTRACE__MIN(count, (size_t)ZTRACE__TRIAL_VALUES), best = 0, least = SIZE_MAX;
+    for (size_t way = 0; count > 1 && way < (count < 48 ? 2 : ZTRACE__COUNT(ways)); way++) {
+        ztrace__out trial = *out;
+        memcpy(scratch->trial, values + (count - sample) / 2, sample * sizeof *values);
+        ztrace__put_column(&trial, scratch, scratch->trial, sample, ways[way][0], ways[way][1]);
+        if ((size_t)(trial.at - out->at) < least) {
+            least = (size_t)(trial.at - out->at);
+            best = way;
+        }
+    }
+    ztrace__put_column(out, scratch, values, count, ways[best][0] + shifted, ways[best][1]);
+}
+
+#endif
+/* A dictionary of stacks: each is written once, in the head of the first chunk that uses it. */
+#ifndef ZTRACE__ENCODE_STACKS_H
+#define ZTRACE__ENCODE_STACKS_H
+
+/* The trace file: a header, then chunks. A chunk has a frame, a head of entries that a reader takes
+ * in when it opens the file, and a body that it decodes when it needs to. docs/format.md is the
+ * specification. */
+#ifndef ZTRACE__FILE_H
+#define ZTRACE__FILE_H
+
+
+#define ZTRACE__FILE_MAGIC "\x89ZTRACE\n"
+#define ZTRACE__SYNC 0xc37a54f5U
+
+enum {
+    ZTRACE__MAJOR_VERSION = 1,
+    ZTRACE__MINOR_VERSION = 0,
+    ZTRACE__FILE_HEADER_SIZE = 16,
+    ZTRACE__CHUNK_FRAME_SIZE = 24,
+    ZTRACE__MAX_CHUNK_PART = 16 << 20 /* bytes in a head, and in a body */
+};
+
+/* An entry is a tag, some numbers and some texts. Those left out read as 0 or empty, and a reader
+ * passes over tags, numbers and texts that it does not know. Texts follow the semicolon. */
+enum {
+    ZTRACE__PROCESS_ENTRY =
+        1,                   /* ZTRACE__PROCESS_*; program, host, boot id, live file if elsewhere */
+    ZTRACE__CLOCK_ENTRY = 2, /* ticks, monotonic ns */
+    ZTRACE__SITE_ENTRY =
+        3, /* id, line, options, frame to name it by; name, function, file, category */
+    ZTRACE__MODULE_ENTRY = 4,  /* id, start, size, file size, file time in s; path, build id */
+    ZTRACE__TRACK_ENTRY = 5,   /* id, 1 for a GPU, parent id; name */
+    ZTRACE__STREAM_ENTRY = 6,  /* id, ZTRACE__*_STREAM, thread id, parent stream; name */
+    ZTRACE__EVENTS_ENTRY = 7,  /* ZTRACE__EVENTS_*; the zones open before the first event */
+    ZTRACE__STACKS_ENTRY = 8,  /* dictionary, first index, count; the stacks */
+    ZTRACE__END_ENTRY = 9,     /* ticks, monotonic ns, events dropped, ZTRACE__ENDED_*, wall ns */
+    ZTRACE__NOTE_ENTRY = 10,   /* ; something that the user should know */
+    ZTRACE__INFO_ENTRY = 11,   /* ; key, value */
+    ZTRACE__CODE_ENTRY = 12,   /* address, size, site, ticks: generated code */
+    ZTRACE__SOURCE_ENTRY = 13, /* offset; file, part of its text: source that is only in memory */
+    ZTRACE__SYMBOLS_ENTRY = 14 /* offset: the body is that part of the embedded symbols */
+};
+
+enum {
+    ZTRACE__PROCESS_PID,
+    ZTRACE__PROCESS_PARENT_PID,
+    ZTRACE__PROCESS_TICKS, /* the start, on three clocks */
+    ZTRACE__PROCESS_NS,
+    ZTRACE__PROCESS_WALL_NS,
+    ZTRACE__PROCESS_FLAGS,
+    ZTRACE__PROCESS_MIN_DURATION,
+    ZTRACE__PROCESS_READ_TICKS, /* what 16 readings of the clock take */
+    ZTRACE__PROCESS_PART,       /* how many files the run filled before this one */
+    ZTRACE__PROCESS_NUMBERS
+};
+
+enum {
+    ZTRACE__OS_CLOCK = 1,     /* ticks are monotonic nanoseconds */
+    ZTRACE__NO_LIVE_FILE = 2, /* the rings were in private memory */
+    ZTRACE__FLIGHT = 4
+};
+
+enum {
+    ZTRACE__ENDED_CLEANLY,
+    ZTRACE__ENDED_IN_SNAPSHOT, /* the program went on */
+    ZTRACE__ENDED_IN_ROTATION, /* the next file goes on */
+    ZTRACE__ENDED_ABRUPTLY     /* written by `ztrace pack`, which took in the live file */
+};
+
+enum {
+    ZTRACE__THREAD_STREAM,
+    ZTRACE__HANDLER_STREAM, /* what interrupted the tracer on the parent stream */
+    ZTRACE__FIBER_STREAM,
+    ZTRACE__KERNEL_STREAM, /* samples and switches of the thread with this id, recorded for it */
+    ZTRACE__SPOOL_STREAM   /* in the live file only: bytes of chunks that are not in the trace */
+};
+
+enum {
+    ZTRACE__EVENTS_STREAM,
+    ZTRACE__EVENTS_FROM, /* the stream's words that went into it, to find gaps and repeats */
+    ZTRACE__EVENTS_WORDS,
+    ZTRACE__EVENTS_START, /* ticks of the first event */
+    ZTRACE__EVENTS_SPAN,  /* from there to the last */
+    ZTRACE__EVENTS_COUNT,
+    ZTRACE__EVENTS_ZONES,     /* begun here */
+    ZTRACE__EVENTS_KINDS,     /* a bit each; plain zones and ends set none */
+    ZTRACE__EVENTS_DEPTH,     /* open zones before the first event, */
+    ZTRACE__EVENTS_END_DEPTH, /* after the last, */
+    ZTRACE__EVENTS_MIN_DEPTH, /* and at the least */
+    ZTRACE__EVENTS_ANNOTATED, /* the fewest open at an annotation inside a zone; 0 if there is none
+                               */
+    ZTRACE__EVENTS_DICTIONARY,
+    ZTRACE__EVENTS_NUMBERS
+};
+
+enum {
+    ZTRACE__ENTRY_NUMBERS = 16,
+    ZTRACE__ENTRY_TEXTS = 4
+};
+
+typedef struct ztrace__entry {
+    uint64_t tag;
+    uint64_t numbers[ZTRACE__ENTRY_NUMBERS];
+    ztrace__text texts[ZTRACE__ENTRY_TEXTS];
+} ztrace__entry;
+
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__new_entry(ztrace__entry *entry, uint64_t tag) {
+    memset(entry, 0, sizeof *entry);
+    entry->tag = tag;
+    for (size_t i = 0; i < ZTRACE__ENTRY_TEXTS; i++)
+        entry->texts[i].data = "";
+}
+
+ZTRACE__FN void ztrace__put_entry(ztrace__out *out, const ztrace__entry *entry) {
+    size_t numbers = ZTRACE__ENTRY_NUMBERS, texts = ZTRACE__ENTRY_TEXTS;
+    while (numbers && !entry->numbers[numbers - 1])
+        numbers--;
+    while (texts && !entry->texts[texts - 1].size)
+        texts--;
+    ztrace__put_number(out, entry->tag);
+    ztrace__put_number(out, numbers);
+    for (size_t i = 0; i < numbers; i++)
+        ztrace__put_number(out, entry->numbers[i]);
+    ztrace__put_number(out, texts);
+    for (size_t i = 0; i < texts; i++)
+        ztrace__put_text(out, entry->texts[i]);
+}
+
+/* Returns 0 at the end of the head, and with `failed` set if the entry is malformed. */
+ZTRACE__FN int ztrace__get_entry(ztrace__in *in, ztrace__entry *entry) {
+    if (in->at == in->end)
+        return 0;
+    ztrace__new_entry(entry, ztrace__get_number(in));
+    for (uint64_t i = 0, count = ztrace__get_number(in); i < count && !in->failed; i++) {
+        uint64_t number = ztrace__get_number(in);
+        if (i < ZTRACE__ENTRY_NUMBERS)
+            entry->numbers[i] = number;
+    }
+    for (uint64_t i = 0, count = ztrace__get_number(in); i < count && !in->failed; i++) {
+        ztrace__text text = ztrace__get_text(in);
+        if (i < ZTRACE__ENTRY_TEXTS)
+            entry->texts[i] = text;
+    }
+    return !in->failed;
+}
+
+ZTRACE__FN void ztrace__put_file_header(ztrace__out *out) {
+    uint8_t version[8];
+    ztrace__store64(version, ZTRACE__MAJOR_VERSION | (uint64_t)ZTRACE__MINOR_VERSION << 32);
+    ztrace__put_bytes(out, ZTRACE__FILE_MAGIC, 8);
+    ztrace__put_bytes(out, version, sizeof version);
+}
+
+/* Returns the major version, or 0 if these bytes do not begin a trace. */
+ZTRACE__FN uint32_t ztrace__file_version(const uint8_t header[ZTRACE__FILE_HEADER_SIZE]) {
+    return memcmp(header, ZTRACE__FILE_MAGIC, 8) == 0 ? (uint32_t)ztrace__load64(header + 8) : 0;
+}
+
+typedef struct ztrace__chunk_frame {
+    uint32_t run, head_size, body_size, head_sum, body_sum;
+} ztrace__chunk_frame;
+
+ZTRACE__FN uint32_t ztrace__body_sum(const uint8_t *body, size_t size) {
+    return (uint32_t)ztrace__hash(0, body, size);
+}
+
+/* Covers the frame's other fields too. */
+ZTRACE__FN uint32_t ztrace__head_sum(const ztrace__chunk_frame *frame, const uint8_t *head) {
+    uint64_t seed = ztrace__mix(frame->run, (uint64_t)frame->body_size << 32 | frame->body_sum);
+    return (uint32_t)ztrace__hash(seed, head, frame->head_size);
+}
+
+/* Fills in the frame of a chunk whose head and body follow it. Returns the chunk's size. */
+ZTRACE__FN size_t ztrace__seal_chunk(uint8_t *chunk, uint32_t run, size_t head_size,
+                                     size_t body_size) {
+    const uint8_t *head = chunk + ZTRACE__CHUNK_FRAME_SIZE;
+    ztrace__chunk_frame frame = {run, (uint32_t)head_size, (uint32_t)body_size, 0, 0};
+    frame.body_sum = ztrace__body_sum(head + head_size, body_size);
+    frame.head_sum = ztrace__head_sum(&frame, head);
+    ztrace__store64(chunk, ZTRACE__SYNC | (uint64_t)run << 32);
+    ztrace__store64(chunk + 8, frame.head_size | (uint64_t)frame.body_size << 32);
+    ztrace__store64(chunk + 16, frame.head_sum | (uint64_t)frame.body_sum << 32);
+    return ZTRACE__CHUNK_FRAME_SIZE + head_size + body_size;
+}
+
+/* Returns whether a chunk may begin with these bytes; its checksums decide. */
+ZTRACE__FN int ztrace__get_chunk_frame(const uint8_t bytes[ZTRACE__CHUNK_FRAME_SIZE],
+                                       ztrace__chunk_frame *frame) {
+    uint64_t first = ztrace__load64(bytes), sizes = ztrace__load64(bytes + 8),
+             sums = ztrace__load64(bytes + 16);
+    frame->run = (uint32_t)(first >> 32);
+    frame->head_size = (uint32_t)sizes;
+    frame->body_size = (uint32_t)(sizes >> 32);
+    frame->head_sum = (uint32_t)sums;
+    frame->body_sum = (uint32_t)(sums >> 32);
+    return (uint32_t)first == ZTRACE__SYNC && frame->head_size <= ZTRACE__MAX_CHUNK_PART &&
+           frame->body_size <= ZTRACE__MAX_CHUNK_PART;
+}
+
+#endif
+/* A stack is an array of 64-bit frames, innermost first. A frame is one of:
+ *
+ *   0                          the stack goes on, but could not be followed or was too deep
+ *   below 2^40                 a site id: a frame of a script
+ *   module << 40 | offset      code in a module, at its link-time address
+ *   2^63 | address             code outside any module, such as a JIT's
+ *
+ * Addresses lie inside the instruction meant: a return address is stored less one. Naming the
+ * module keeps a frame right after its library is unloaded and another takes the address. */
+#ifndef ZTRACE__FRAME_H
+#define ZTRACE__FRAME_H
+
+#define ZTRACE__FRAME_CUT 0
+#define ZTRACE__FRAME_MODULE_SHIFT 40
+#define ZTRACE__FRAME_OFFSET_MASK ((1ULL << ZTRACE__FRAME_MODULE_SHIFT) - 1)
+#define ZTRACE__FRAME_ABSOLUTE (1ULL << 63)
+
+enum {
+    ZTRACE__DEFAULT_FRAMES = 128,
+    ZTRACE__MAX_FRAMES = 1024
+};
+
+#endif
+
+enum {
+    ZTRACE__DICTIONARY_SLOTS = 1 << 17,
+    ZTRACE__DICTIONARY_FULL = 1 << 16 /* a chunk adds half as many at most */
+};
+
+/* Stacks are told apart by a 64-bit hash, so none has to be kept. */
+typedef struct ztrace__dictionary {
+    uint32_t id, count, written;
+    uint32_t previous_count;
+    const uint64_t *previous; /* the last new stack of this chunk */
+    ztrace__out out;
+    uint64_t hashes[ZTRACE__DICTIONARY_SLOTS];
+    uint32_t slots[ZTRACE__DICTIONARY_SLOTS]; /* an index + 1 */
+    uint8_t bytes[ZTRACE__COLUMN_LIMIT * 10];
+} ztrace__dictionary;
+
+/* The id must be new in the run. */
+ZTRACE__FN void ztrace__reset_dictionary(ztrace__dictionary *dictionary, uint32_t id) {
+    if (dictionary->count)
+        memset(dictionary->slots, 0, sizeof dictionary->slots);
+    dictionary->id = id;
+    dictionary->count = 0;
+}
+
+ZTRACE__FN void ztrace__begin_stacks(ztrace__dictionary *dictionary) {
+    dictionary->written = dictionary->count;
+    dictionary->previous_count = 0;
+    dictionary->out = ztrace__out_to(dictionary->bytes, sizeof dictionary->bytes);
+}
+
+/* Leaves out the outer frames that it shares with the stack before. */
+ZTRACE__FN void ztrace__put_stack(ztrace__dictionary *dictionary, const uint64_t *frames,
+                                  uint32_t count) {
+    uint32_t shared = 0, before = dictionary->previous_count;
+    while (shared < count && shared < before &&
+           frames[count - 1 - shared] == dictionary->previous[before - 1 - shared])
+        shared++;
+    ztrace__put_number(&dictionary->out, count - shared);
+    ztrace__put_number(&dictionary->out, shared);
+    for (uint32_t i = 0; i < count - shared; i++) {
+        ztrace__put_number(&dictionary->out, frames[i] >> ZTRACE__FRAME_MODULE_SHIFT);
+        ztrace__put_number(&dictionary->out, frames[i] & ZTRACE__FRAME_OFFSET_MASK);
+    }
+    dictionary->previous = frames;
+    dictionary->previous_count = count;
+}
+
+ZTRACE__FN uint32_t ztrace__stack_index(ztrace__dictionary *dictionary, const uint64_t *frames,
+                                        uint32_t count) {
+    uint64_t hash = ztrace__mix(0, count);
+    for (uint32_t i = 0; i < count; i++)
+        hash = ztrace__mix(hash, frames[i]);
+    size_t slot = hash % ZTRACE__DICTIONARY_SLOTS;
+    for (; dictionary->slots[slot]; slot = (slot + 1) % ZTRACE__DICTIONARY_SLOTS)
+        if (dictionary->hashes[dictionary->slots[slot] - 1] == hash)
+            return dictionary->slots[slot] - 1;
+    ztrace__put_stack(dictionary, frames, count);
+    dictionary->hashes[dictionary->count] = hash;
+    dictionary->slots[slot] = ++dictionary->count;
+    return dictionary->count - 1;
+}
+
+ZTRACE__FN void ztrace__put_new_stacks(ztrace__out *head, const ztrace__dictionary *dictionary) {
+    ztrace__entry entry;
+    if (dictionary->count == dictionary->written)
+        return;
+    ztrace__new_entry(&entry, ZTRACE__STACKS_ENTRY);
+    entry.numbers[0] = dictionary->id;
+    entry.numbers[1] = dictionary->written;
+    entry.numbers[2] = dictionary->count - dictionary->written;
+    entry.texts[0] =
+        ztrace__text_of(dictionary->bytes, (size_t)(dictionary->out.at - dictionary->bytes));
+    ztrace__put_entry(head, &entry);
+}
+
+#endif
+/* The live file: blocks of one size, in the writer's byte order. The first holds the header. The
+ * writer keeps an exclusive flock on it while it lives.
+ *
+ * A stream is what one thread or fiber records, as a sequence of words (word.h). A block holds a
+ * run of them, beginning with a TIME record; no record crosses a block. It is freed only after its
+ * words are in a chunk. To read a running program, then:
+ *
+ *   1. for each block, copy the header, then the published words, then the header again, and keep
+ *      it if `stream` and `position` have not changed;
+ *   2. do the same for the spool blocks, and read the trace;
+ *   3. from each stream's blocks take the words that no chunk has.
+ *
+ * A spool's blocks hold bytes, `position` counting bytes: whole chunks, but for the oldest. */
+#ifndef ZTRACE__LIVE_H
+#define ZTRACE__LIVE_H
+
+
+#define ZTRACE__LIVE_MAGIC "\x89ZTLIVE\n"
+#define ZTRACE__LIVE_SUFFIX ".live"
+
+enum {
+    ZTRACE__BLOCK_SIZE = 16384,
+    ZTRACE__BLOCK_WORDS = (ZTRACE__BLOCK_SIZE - 128) / 8,
+    ZTRACE__NAME_WORDS = 12
+};
+
+/* `ztrace control` writes a command as text and raises `asked`. The process overwrites the text
+ * with its reply, and then sets `answered` to the same number. */
+typedef struct ztrace__mailbox {
+    uint32_t asked, answered;
+    uint32_t refused, size;
+    char text[ZTRACE__BLOCK_SIZE - 256];
+} ztrace__mailbox;
+
+typedef struct ztrace__live_header {
+    char magic[8];
+    uint32_t version; /* the trace's major version */
+    uint32_t run;
+    uint64_t dropped; /* so far; a zone counts once */
+    ztrace__mailbox mailbox;
+} ztrace__live_header;
+
+typedef struct ztrace__block_header {
+    uint32_t stream;    /* 0 in a free block; stored last */
+    uint32_t published; /* origin + the bytes in use: the writer stores its cursor as it is */
+    uint32_t origin;
+    uint32_t kind, tid, parent;        /* as in the stream's entry */
+    uint64_t position;                 /* the stream's words before this block */
+    uint64_t name[ZTRACE__NAME_WORDS]; /* bytes, up to a NUL if there is one */
+} ztrace__block_header;
+
+typedef struct ztrace__block {
+    ztrace__block_header header;
+    uint64_t words[ZTRACE__BLOCK_WORDS];
+} ztrace__block;
+
+ZTRACE__STATIC_ASSERT(block_size, sizeof(ztrace__block) == ZTRACE__BLOCK_SIZE);
+
+typedef struct ztrace__record {
+    uint64_t code;
+    const uint64_t *values, *frames;
+    ztrace__text text;
+    uint32_t frame_count;
+} ztrace__record;
+
+/* Takes apart the record at `at`. Returns the next, or NULL if it does not fit before `end`. */
+ZTRACE__INLINE const uint64_t *ztrace__get_record(const uint64_t *at, const uint64_t *end,
+                                                  ztrace__record *record) {
+    record->code = *at++ & ZTRACE__CODE_MASK;
+    record->values = record->frames = at;
+    record->text = ztrace__text_of(at, 0);
+    record->frame_count = 0;
+    if (ZTRACE__CODE_VALUES(record->code) > (size_t)(end - at))
+        return NULL;
+    at += ZTRACE__CODE_VALUES(record->code);
+    if (record->code & ZTRACE__WITH_TEXT) {
+        if (at == end || *at > (uint64_t)(end - at - 1) * 8)
+            return NULL;
+        record->text = ztrace__text_of(at + 1, (size_t)*at);
+        at += 1 + ZTRACE__TEXT_WORDS(*at);
+    }
+    if (record->code & ZTRACE__WITH_STACK) {
+        if (at == end || *at >= (uint64_t)(end - at) || *at > ZTRACE__MAX_FRAMES)
+            return NULL;
+        record->frame_count = (uint32_t)*at;
+        record->frames = at + 1;
+        at += 1 + *at;
+    }
+    return at;
+}
+
+#endif
+
+enum {
+    ZTRACE__SLOT_BITS = 17
+};
+
+/* Large, but a page is touched only when it is needed. Texts point into the blocks. */
+typedef struct ztrace__payload {
+    uint32_t shape_count, group_count, row_count, text_count, distinct_count, stack_count;
+    uint32_t group_of_kind[ZTRACE__KIND_LIMIT]; /* an index + 1, as in the slots */
+    uint32_t shape_slots[1 << ZTRACE__SLOT_BITS], text_slots[1 << ZTRACE__SLOT_BITS];
+    struct {
+        ztrace__shape shape;
+        uint32_t slot, traits;
+    } shapes[ZTRACE__COLUMN_LIMIT];
+    ztrace__group groups[ZTRACE__COLUMN_LIMIT];
+    struct {
+        const uint64_t *values;
+        ztrace__group *group;
+    } rows[ZTRACE__COLUMN_LIMIT / 2];
+    struct {
+        ztrace__text text;
+        size_t slot;
+    } distinct[ZTRACE__COLUMN_LIMIT / 2];
+    uint64_t texts[ZTRACE__COLUMN_LIMIT / 2], stacks[ZTRACE__COLUMN_LIMIT / 2];
+    uint64_t columns[ZTRACE__COLUMN_LIMIT];
+} ztrace__payload;
+
+ZTRACE__FN void ztrace__clear_payload(ztrace__payload *payload) {
+    for (size_t i = 0; i < payload->shape_count; i++)
+        payload->shape_slots[payload->shapes[i].slot] = 0;
+    for (size_t i = 0; i < payload->distinct_count; i++)
+        payload->text_slots[payload->distinct[i].slot] = 0;
+    memset(payload, 0, offsetof(ztrace__payload, shape_slots));
+}
+
+ZTRACE__INLINE size_t ztrace__next_slot(size_t slot) {
+    return (slot + 1) & ((1U << ZTRACE__SLOT_BITS) - 1);
+}
+
+ZTRACE__COLD uint32_t ztrace__add_shape(ztrace__payload *payload, uint64_t code, size_t slot) {
+    uint32_t index = payload->shape_count++, width = ZTRACE__CODE_VALUES(code);
+    uint32_t traits = ztrace__kind_traits(ZTRACE__CODE_KIND(code));
+    uint32_t *group = &payload->group_of_kind[ZTRACE__CODE_KIND(code)];
+    if (!*group || payload->groups[*group - 1].width != width || (traits & ZTRACE__PER_SITE)) {
+        payload->groups[payload->group_count].width = width;
+        payload->groups[payload->group_count].rows = 0;
+        *group = ++payload->group_count;
+    }
+    payload->shapes[index].shape.code = code;
+    payload->shapes[index].shape.group = *group - 1;
+    payload->shapes[index].slot = (uint32_t)slot;
+    payload->shapes[index].traits = traits;
+    payload->shape_slots[slot] = index + 1;
+    return index;
+}
+
+ZTRACE__INLINE uint32_t ztrace__shape_index(ztrace__payload *payload, uint64_t code) {
+    size_t slot = (size_t)(code * ZTRACE__GOLDEN >> (64 - ZTRACE__SLOT_BITS));
+    for (; payload->shape_slots[slot]; slot = ztrace__next_slot(slot))
+        if (payload->shapes[payload->shape_slots[slot] - 1].shape.code == code)
+            return payload->shape_slots[slot] - 1;
+    return ztrace__add_shape(payload, code, slot);
+}
+
+/* Returns 0 for a text that is new in this chunk, else its index + 1. */
+ZTRACE__FN uint32_t ztrace__text_reference(ztrace__payload *payload, ztrace__text text) {
+    size_t slot = (size_t)(ztrace__hash(0, text.data, text.size) >> (64 - ZTRACE__SLOT_BITS));
+    for (; payload->text_slots[slot]; slot = ztrace__next_slot(slot)) {
+        ztrace__text seen = payload->distinct[payload->text_slots[slot] - 1].text;
+        if (seen.size == text.size && memcmp(seen.data, text.data, text.size) == 0)
+            return payload->text_slots[slot];
+    }
+    payload->distinct[payload->distinct_count].text = text;
+    payload->distinct[payload->distinct_count].slot = slot;
+    payload->text_slots[slot] = ++payload->distinct_count;
+    return 0;
+}
+
+/* Returns the record's shape. */
+ZTRACE__INLINE uint32_t ztrace__add_payload(ztrace__payload *payload,
+                                            ztrace__dictionary *dictionary,
+                                            const ztrace__record *record) {
+    uint32_t shape = ztrace__shape_index(payload, record->code);
+    if (ZTRACE__CODE_VALUES(record->code)) {
+        ztrace__group *group = &payload->groups[payload->shapes[shape].shape.group];
+        group->rows++;
+        payload->rows[payload->row_count].values = record->values;
+        payload->rows[payload->row_count++].group = group;
+    }
+    if (record->code & ZTRACE__WITH_TEXT)
+        payload->texts[payload->text_count++] = ztrace__text_reference(payload, record->text);
+    if (record->code & ZTRACE__WITH_STACK)
+        payload->stacks[payload->stack_count++] =
+            ztrace__stack_index(dictionary, record->frames, record->frame_count);
+    return shape;
+}
+
+ZTRACE__FN void ztrace__put_shapes(ztrace__out *out, const ztrace__payload *payload) {
+    ztrace__put_number(out, payload->shape_count);
+    for (size_t i = 0; i < payload->shape_count; i++) {
+        ztrace__put_number(out, payload->shapes[i].shape.code);
+        ztrace__put_number(out, payload->shapes[i].shape.group);
+    }
+}
+
+ZTRACE__FN void ztrace__put_values(ztrace__out *out, ztrace__column_scratch *scratch,
+                                   ztrace__payload *payload) {
+    uint64_t *column = payload->columns;
+    ztrace__place_groups(payload->groups, payload->group_count);
+    for (size_t row = 0; row < payload->row_count; row++) {
+        ztrace__group *group = payload->rows[row].group;
+        uint64_t *cell = column + group->next++;
+        for (size_t i = 0; i < group->width; i++)
+            cell[i * group->rows] = payload->rows[row].values[i];
+    }
+    for (const ztrace__group *group = payload->groups;
+         group < payload->groups + payload->group_count; group++)
+        for (size_t i = 0; i < group->width; i++, column += group->rows)
+            ztrace__put_value_column(out, scratch, column, group->rows);
+}
+
+ZTRACE__FN void ztrace__put_texts(ztrace__out *out, ztrace__column_scratch *scratch,
+                                  ztrace__payload *payload) {
+    uint64_t *column = payload->columns;
+    size_t filled = 0;
+    ztrace__put_value_column(out, scratch, payload->texts, payload->text_count);
+    for (size_t i = 0; i < payload->distinct_count; i++)
+        column[i] = payload->distinct[i].text.size;
+    ztrace__put_value_column(out, scratch, column, payload->distinct_count);
+    for (size_t i = 0; i < payload->distinct_count; i++) {
+        ztrace__text text = payload->distinct[i].text;
+        for (size_t byte = 0; byte < text.size; byte++) {
+            column[filled++] = (uint8_t)text.data[byte];
+            if (filled == ZTRACE__COLUMN_LIMIT) {
+                ztrace__put_column(out, scratch, column, filled, ZTRACE__MATCHES, 4);
+                filled = 0;
+            }
+        }
+    }
+    ztrace__put_column(out, scratch, column, filled, ZTRACE__MATCHES, 4);
+}
+
+ZTRACE__FN void ztrace__put_payload(ztrace__out *out, ztrace__column_scratch *scratch,
+                                    ztrace__payload *payload) {
+    ztrace__put_values(out, scratch, payload);
+    ztrace__put_texts(out, scratch, payload);
+    ztrace__put_value_column(out, scratch, payload->stacks, payload->stack_count);
+}
+
+#endif
+/* How far a stream has been encoded, and which zones were open there. Each chunk carries the
+ * outermost of those, so that they are known when the chunks before it are gone. */
+#ifndef ZTRACE__PROGRESS_H
+#define ZTRACE__PROGRESS_H
+
+
+enum {
+    ZTRACE__CARRIED_NAME_BYTES = 2 * ZTRACE__MAX_TEXT
+};
+
+typedef struct ztrace__open_zone {
+    uint64_t start;
+    uint32_t site, name_end; /* its run-time name begins where the one before ends */
+} ztrace__open_zone;
+
+/* All zero at the start of a stream. */
+typedef struct ztrace__progress {
+    uint64_t position, ticks, depth;
+    size_t known; /* how many of the open zones are below */
+    ztrace__open_zone open[ZTRACE__CARRIED_ZONES];
+    char names[ZTRACE__CARRIED_NAME_BYTES];
+} ztrace__progress;
+
+ZTRACE__FN ztrace__text ztrace__open_name(const ztrace__progress *progress, size_t depth) {
+    size_t begin = depth ? progress->open[depth - 1].name_end : 0;
+    return ztrace__text_of(progress->names + begin, progress->open[depth].name_end - begin);
+}
+
+/* Returns 0 if there is no room. */
+ZTRACE__FN int ztrace__carry_zone(ztrace__progress *progress, uint32_t site, uint64_t start,
+                                  ztrace__text name) {
+    size_t begin = progress->known ? progress->open[progress->known - 1].name_end : 0;
+    if (progress->known == ZTRACE__CARRIED_ZONES || name.size > sizeof progress->names - begin)
+        return 0;
+    ztrace__open_zone *zone = &progress->open[progress->known++];
+    zone->start = start;
+    zone->site = site;
+    zone->name_end = (uint32_t)(begin + name.size);
+    memcpy(progress->names + begin, name.data, name.size);
+    return 1;
+}
+
+ZTRACE__FN void ztrace__put_open_zones(ztrace__out *out, const ztrace__progress *progress) {
+    uint64_t previous = 0;
+    for (size_t depth = 0; depth < progress->known; depth++) {
+        const ztrace__open_zone *zone = &progress->open[depth];
+        ztrace__text name = ztrace__open_name(progress, depth);
+        ztrace__put_number(out, (uint64_t)zone->site << 1 | (name.size > 0));
+        ztrace__put_number(out, zone->start - previous);
+        if (name.size)
+            ztrace__put_text(out, name);
+        previous = zone->start;
+    }
+}
+
+/* Sets `known`, `open` and `names` from the text of an events entry. */
+ZTRACE__FN void ztrace__get_open_zones(ztrace__text text, ztrace__progress *progress) {
+    ztrace__in in = ztrace__in_from(text.data, text.size);
+    uint64_t start = 0;
+    progress->known = 0;
+    while (in.at < in.end) {
+        size_t site = ztrace__get_count(&in, 2 * ZTRACE__SITE_LIMIT - 1);
+        start += ztrace__get_number(&in);
+        ztrace__text name = site & 1 ? ztrace__get_text(&in) : ztrace__text_of("", 0);
+        if (in.failed || !ztrace__carry_zone(progress, (uint32_t)(site >> 1), start, name))
+            return;
+    }
+}
+
+#endif
+
+enum {
+    ZTRACE__CLOCK_SPACING_NS = 100 * 1000 * 1000,
+    ZTRACE__HEAD_ROOM = 2 << 20,
+    ZTRACE__BODY_ROOM = 3 << 20
+};
+
+/* Must start as zeros. Large, but a page is touched only when it is needed. */
+typedef struct ztrace__encoder {
+    ztrace__progress *progress;
+    ztrace__out head;
+    uint64_t position, ticks, start;
+    uint64_t pair[2], pair_written_ns; /* the latest reading of both clocks */
+    int64_t depth, min_depth, annotated;
+    size_t count, closes;
+    int malformed; /* a block held something that is no record; the rest of it was left out */
+    struct {
+        const uint64_t *record, *end;
+        uint64_t ticks;
+    } opened[ZTRACE__CARRIED_ZONES + 1]; /* the last begin at each depth */
+    uint64_t codes[ZTRACE__COLUMN_LIMIT], steps[ZTRACE__COLUMN_LIMIT];
+    ztrace__column_scratch scratch;
+    ztrace__payload payload;
+    ztrace__dictionary dictionary;
+    uint8_t carried[ZTRACE__CARRIED_ZONES * 20 + ZTRACE__CARRIED_NAME_BYTES];
+    uint8_t chunk[ZTRACE__CHUNK_FRAME_SIZE + ZTRACE__HEAD_ROOM + ZTRACE__BODY_ROOM];
+} ztrace__encoder;
+
+/* The caller resets `dictionary` first if it has ZTRACE__DICTIONARY_FULL stacks or more, or if the
+ * chunks that defined them may not be read with this one. */
+ZTRACE__FN void ztrace__begin_chunk(ztrace__encoder *encoder, ztrace__progress *progress) {
+    memset(encoder, 0, offsetof(ztrace__encoder, opened));
+    encoder->progress = progress;
+    encoder->head = ztrace__out_to(encoder->chunk + ZTRACE__CHUNK_FRAME_SIZE, ZTRACE__HEAD_ROOM);
+    encoder->position = progress->position;
+    encoder->ticks = encoder->start = progress->ticks;
+    encoder->depth = encoder->min_depth = (int64_t)progress->depth;
+    ztrace__clear_payload(&encoder->payload);
+    ztrace__begin_stacks(&encoder->dictionary);
+}
+
+ZTRACE__FN void ztrace__put_clock(ztrace__out *head, uint64_t ticks, uint64_t ns) {
+    ztrace__entry entry;
+    ztrace__new_entry(&entry, ZTRACE__CLOCK_ENTRY);
+    entry.numbers[0] = ticks;
+    entry.numbers[1] = ns;
+    ztrace__put_entry(head, &entry);
+}
+
+ZTRACE__FN void ztrace__put_pair(ztrace__encoder *encoder) {
+    if (encoder->pair[1] != encoder->pair_written_ns)
+        ztrace__put_clock(&encoder->head, encoder->pair[0], encoder->pair[1]);
+    encoder->pair_written_ns = encoder->pair[1];
+}
+
+ZTRACE__FN void ztrace__add_pair(ztrace__encoder *encoder, const uint64_t pair[2]) {
+    if (!pair[1])
+        return;
+    if (pair[1] - encoder->pair_written_ns > ZTRACE__CLOCK_SPACING_NS)
+        ztrace__put_pair(encoder);
+    memcpy(encoder->pair, pair, sizeof encoder->pair);
+}
+
+/* The loop that nearly every event goes through: no branch depends on begin or end. A time before
+ * the last one (another core's counter lagged) becomes the last one. */
+ZTRACE__INLINE const uint64_t *ztrace__add_plain_events(ztrace__encoder *encoder,
+                                                        const uint64_t *at, const uint64_t *end,
+                                                        uint64_t base) {
+    size_t count = encoder->count;
+    uint64_t last = encoder->ticks;
+    int64_t depth = encoder->depth, min_depth = encoder->min_depth;
+    for (; at < end && (*at & ZTRACE__CODE_MASK) < ZTRACE__SITE_LIMIT; at++, count++) {
+        uint64_t site = ZTRACE__CODE_SITE(*at), ticks = base + (*at >> ZTRACE__TIME_SHIFT);
+        size_t level = (size_t)ZTRACE__MIN((uint64_t)depth, (uint64_t)ZTRACE__CARRIED_ZONES);
+        ticks = ZTRACE__MAX(ticks, last);
+        encoder->codes[count] = site;
+        encoder->steps[count] = ticks - last;
+        encoder->opened[level].record = at;
+        encoder->opened[level].ticks = last = ticks;
+        depth += 2 * (int64_t)(site != 0) - 1;
+        min_depth = ZTRACE__MIN(min_depth, depth);
+    }
+    encoder->closes += (size_t)((int64_t)(count - encoder->count) - (depth - encoder->depth)) / 2;
+    encoder->count = count;
+    encoder->ticks = last;
+    encoder->depth = depth;
+    encoder->min_depth = min_depth;
+    return at;
+}
+
+ZTRACE__INLINE void ztrace__add_event(ztrace__encoder *encoder, const ztrace__record *record,
+                                      const uint64_t *end, uint64_t ticks) {
+    uint32_t shape = ztrace__add_payload(&encoder->payload, &encoder->dictionary, record);
+    uint32_t traits = encoder->payload.shapes[shape].traits;
+    ticks = ZTRACE__MAX(ticks, encoder->ticks);
+    encoder->codes[encoder->count] = ZTRACE__SITE_LIMIT + shape;
+    encoder->steps[encoder->count++] = ticks - encoder->ticks;
+    encoder->ticks = ticks;
+    if (traits & ZTRACE__OPENS) {
+        size_t level =
+            (size_t)ZTRACE__MIN((uint64_t)encoder->depth, (uint64_t)ZTRACE__CARRIED_ZONES);
+        encoder->opened[level].record = record->values - 1;
+        encoder->opened[level].end = end;
+        encoder->opened[level].ticks = ticks;
+        encoder->depth++;
+    } else if (traits & ZTRACE__CLOSES) {
+        encoder->depth--;
+        encoder->closes++;
+        encoder->min_depth = ZTRACE__MIN(encoder->min_depth, encoder->depth);
+    } else if ((traits & ZTRACE__ANNOTATES) && encoder->depth > 0 &&
+               (!encoder->annotated || encoder->depth < encoder->annotated)) {
+        encoder->annotated = encoder->depth;
+    }
+}
+
+/* Adds the first `count` words of a block that begins at `position` in its stream, less those that
+ * are encoded already. The block must not begin later than where the stream's progress stands, and
+ * must stay as it is until the chunk is ended. */
+ZTRACE__FN void ztrace__add_block(ztrace__encoder *encoder, const uint64_t *words, size_t count,
+                                  uint64_t position) {
+    if (encoder->position - position >= count)
+        return;
+    const uint64_t *at = words, *end = words + count,
+                   *fresh = words + (encoder->position - position);
+    uint64_t base = 0;
+    encoder->position = position + count;
+    while ((at = at < fresh ? at : ztrace__add_plain_events(encoder, at, end, base)) < end) {
+        ztrace__record record;
+        const uint64_t *next = ztrace__get_record(at, end, &record);
+        if (!next) {
+            encoder->malformed = 1;
+            return;
+        }
+        if (record.code == ZTRACE__CODE(ZTRACE__TIME, 0, 2)) {
+            base = record.values[0];
+            ztrace__add_pair(encoder, record.values);
+        } else if (at >= fresh && ZTRACE__CODE_KIND(record.code) != ZTRACE__ENTRY) {
+            ztrace__add_event(encoder, &record, next, base + (*at >> ZTRACE__TIME_SHIFT));
+        }
+        at = next;
+    }
+}
+
+ZTRACE__FN void ztrace__put_stream(ztrace__out *head, const ztrace__block_header *stream) {
+    ztrace__entry entry;
+    const char *name = (const char *)stream->name;
+    const char *end = (const char *)memchr(name, 0, sizeof stream->name);
+    ztrace__new_entry(&entry, ZTRACE__STREAM_ENTRY);
+    entry.numbers[0] = stream->stream;
+    entry.numbers[1] = stream->kind;
+    entry.numbers[2] = stream->tid;
+    entry.numbers[3] = stream->parent;
+    entry.texts[0] = ztrace__text_of(name, end ? (size_t)(end - name) : sizeof stream->name);
+    ztrace__put_entry(head, &entry);
+}
+
+ZTRACE__FN void ztrace__put_summary(ztrace__encoder *encoder, uint32_t stream) {
+    const ztrace__progress *progress = encoder->progress;
+    ztrace__out carried = ztrace__out_to(encoder->carried, sizeof encoder->carried);
+    ztrace__entry entry;
+    uint64_t *numbers = entry.numbers;
+    ztrace__new_entry(&entry, ZTRACE__EVENTS_ENTRY);
+    numbers[ZTRACE__EVENTS_STREAM] = stream;
+    numbers[ZTRACE__EVENTS_FROM] = progress->position;
+    numbers[ZTRACE__EVENTS_WORDS] = encoder->position - progress->position;
+    numbers[ZTRACE__EVENTS_START] = encoder->start;
+    numbers[ZTRACE__EVENTS_SPAN] = encoder->ticks - encoder->start;
+    numbers[ZTRACE__EVENTS_COUNT] = encoder->count;
+    numbers[ZTRACE__EVENTS_ZONES] = (uint64_t)encoder->depth - progress->depth + encoder->closes;
+    for (size_t i = 0; i < encoder->payload.shape_count; i++)
+        numbers[ZTRACE__EVENTS_KINDS] |=
+            1ULL << ZTRACE__CODE_KIND(encoder->payload.shapes[i].shape.code);
+    numbers[ZTRACE__EVENTS_DEPTH] = progress->depth;
+    numbers[ZTRACE__EVENTS_END_DEPTH] = (uint64_t)encoder->depth;
+    numbers[ZTRACE__EVENTS_MIN_DEPTH] = (uint64_t)encoder->min_depth;
+    numbers[ZTRACE__EVENTS_ANNOTATED] = (uint64_t)encoder->annotated;
+    numbers[ZTRACE__EVENTS_DICTIONARY] = encoder->payload.stack_count ? encoder->dictionary.id : 0;
+    ztrace__put_open_zones(&carried, progress);
+    entry.texts[0] = ztrace__text_of(encoder->carried, (size_t)(carried.at - encoder->carried));
+    ztrace__put_entry(&encoder->head, &entry);
+}
+
+/* More ends than begins: the stream was taken up in its middle, deeper than was thought. */
+ZTRACE__FN void ztrace__assume_outer_zones(ztrace__encoder *encoder) {
+    encoder->progress->depth -= (uint64_t)encoder->min_depth;
+    encoder->progress->known = 0;
+    encoder->depth -= encoder->min_depth;
+    encoder->min_depth = 0;
+    encoder->annotated = 1;
+}
+
+ZTRACE__FN void ztrace__advance(ztrace__encoder *encoder, int depths_known) {
+    ztrace__progress *progress = encoder->progress;
+    size_t depth = (size_t)ZTRACE__MIN(encoder->min_depth, (int64_t)ZTRACE__CARRIED_ZONES);
+    progress->position = encoder->position;
+    progress->ticks = encoder->ticks;
+    progress->depth = (uint64_t)encoder->depth;
+    progress->known = ZTRACE__MIN(progress->known, depth);
+    for (; depths_known && progress->known == depth &&
+           depth < ZTRACE__MIN(progress->depth, (uint64_t)ZTRACE__CARRIED_ZONES);
+         depth++) {
+        const uint64_t *at = encoder->opened[depth].record;
+        ztrace__record record;
+        ztrace__get_record(at, *at & ZTRACE__WITH_TEXT ? encoder->opened[depth].end : at + 1,
+                           &record);
+        ztrace__carry_zone(progress, ZTRACE__CODE_SITE(*at), encoder->opened[depth].ticks,
+                           record.text);
+    }
+}
+
+/* Leaves the chunk in `chunk`, moves the stream's progress past it, and returns its size.
+ * `stream` gives the stream's id, kind and name. */
+ZTRACE__FN size_t ztrace__end_chunk(ztrace__encoder *encoder, uint32_t run,
+                                    const ztrace__block_header *stream) {
+    int depths_known = encoder->min_depth >= 0;
+    if (!depths_known)
+        ztrace__assume_outer_zones(encoder);
+    if (encoder->count) {
+        encoder->start += encoder->steps[0];
+        encoder->steps[0] = 0;
+    }
+    ztrace__put_pair(encoder);
+    ztrace__put_stream(&encoder->head, stream);
+    ztrace__put_new_stacks(&encoder->head, &encoder->dictionary);
+    ztrace__put_summary(encoder, stream->stream);
+    ztrace__advance(encoder, depths_known);
+
+    uint8_t *head = encoder->chunk + ZTRACE__CHUNK_FRAME_SIZE, *body = encoder->head.at;
+    ztrace__out out = ztrace__out_to(body, ZTRACE__BODY_ROOM);
+    ztrace__put_shapes(&out, &encoder->payload);
+    ztrace__put_column(&out, &encoder->scratch, encoder->codes, encoder->count, ZTRACE__MATCHES, 8);
+    ztrace__put_time_column(&out, &encoder->scratch, encoder->steps, encoder->count);
+    ztrace__put_payload(&out, &encoder->scratch, &encoder->payload);
+    return ztrace__seal_chunk(encoder->chunk, run, (size_t)(body - head), (size_t)(out.at - body));
+}
+
+#endif
+
+enum {
+    ZTRACE__MAX_BLOCKS = 1 << 18,
+    ZTRACE__MAX_ENCODERS = 64,
+    ZTRACE__MAX_TRIGGERS = 16,
+    ZTRACE__MAX_PARTS = 64,
+    ZTRACE__MAX_PARAMETERS = 256,
+    ZTRACE__SHALLOW_DEPTH = 64,
+    ZTRACE__MAX_DEPTH = 65535,
+    ZTRACE__ANCHORS = 16,
+    ZTRACE__SPAN_SLOTS = 1 << 16,
+    ZTRACE__REGISTRY_SEGMENTS = 2048,
+    ZTRACE__REGISTRY_BUCKETS = 1 << 16,
+    ZTRACE__SCRATCH_SIZE = 64 << 10,
+    ZTRACE__REPORT_SIZE = 512
+};
+
+#define ZTRACE__MILLISECOND 1000000ULL
+#define ZTRACE__PATIENCE (5 * ZTRACE__SECOND) /* with an output that makes no progress */
+
+typedef uint32_t ztrace__lock;
+typedef uint64_t ztrace__shared64 ZTRACE__ALIGNED64;
+
+enum {
+    ZTRACE__STREAM_MODE,
+    ZTRACE__FLIGHT_MODE,
+    ZTRACE__IDLE_MODE,
+    ZTRACE__OFF_MODE
+};
+
+typedef struct ztrace__settings {
+    int mode, drop, inline_flush, os_clock, keeps;
+    uint64_t min_duration, keep_ns, keep_bytes, max_size, buffer, sample_hz;
+    uint64_t cooldown, trigger_after, trigger_files, trigger_limits[ZTRACE__MAX_TRIGGERS];
+    unsigned trigger_count;
+    char file[ZTRACE__PATH_SIZE], live_dir[ZTRACE__PATH_SIZE];
+} ztrace__settings;
+
+/* A descriptor is good for as long as it still leads to the file that it was opened on. */
+typedef struct ztrace__descriptor {
+    int number, is_open;
+    uint64_t device, inode;
+} ztrace__descriptor;
+
+typedef struct ztrace__file {
+    ztrace__descriptor *descriptors; /* in the program's table, and in the flush thread's */
+    ztrace__file_status status;      /* `size` follows what we write */
+    ztrace__shared64 waiting_since;  /* for a write, or 0 */
+    int is_stalled;
+    unsigned suffix;
+    char path[ZTRACE__PATH_SIZE];
+} ztrace__file;
+
+/* The private half of a block. Blocks go by index; 0, the live file's header, means none. */
+typedef struct ztrace__slot {
+    ztrace__block *block;
+    uint32_t next;        /* in a stream, where it also means that this one is full; or when free */
+    uint16_t extent_size; /* in blocks, if a mapping begins here */
+    uint16_t first_chunk; /* in a spool: 1 + where a chunk first begins in it, or 0 */
+    uint64_t written_ns;  /* in a spool */
+} ztrace__slot;
+
+typedef struct ztrace__spool {
+    uint32_t stream, oldest, newest;
+    uint64_t start, end; /* in bytes */
+} ztrace__spool;
+
+typedef struct ztrace__anchor {
+    ztrace__shared64 ticks, ns;
+    ztrace__shared64 offset; /* ticks less the counter */
+    ztrace__shared64 rate;   /* ticks in 2^24 ns */
+} ztrace__anchor;
+
+typedef struct ztrace__watched {
+    ztrace__shared64 key, start; /* start: the counter, or 0 */
+    uint32_t site, stream;
+} ztrace__watched;
+
+typedef struct ztrace__session {
+    ztrace__settings settings;
+    uint32_t run, users, last_stream, last_dictionary;
+    uint32_t epoch; /* unique in the process; each pause and stop takes a new one */
+    int os_clock, is_unmapped, is_flight, is_paused, is_stopped, is_explicit, saw_the_start,
+        was_ever_on;
+    uint64_t start_ticks, start_ns, start_wall, read_ticks;
+    ztrace__shared64 dropped, paused_at, resumed_at; /* in ticks, and on the counter */
+    uint32_t anchor, last_anchor;
+    ztrace__anchor anchors[ZTRACE__ANCHORS];
+
+    ztrace__lock growth;
+    ztrace__shared64 free_blocks; /* a count of changes << 32 | the first */
+    uint32_t free_count, block_count, mapped_count, backlog, backlog_cap, reserve;
+    ztrace__live_header *header;
+
+    ztrace__lock output;
+    uint32_t generation; /* changes when stacks must be defined anew */
+    uint32_t definitions_written, part;
+    int has_failed, has_private_blocks, snapshots;
+    uint64_t preamble_size;
+    ztrace__spool history, definitions;
+    struct {
+        uint64_t size, inode;
+        unsigned suffix;
+    } parts[ZTRACE__MAX_PARTS];
+    uint32_t oldest_part;
+
+    ztrace__lock tending;
+    uint32_t answered, trigger_files, snapshot_count;
+    ztrace__shared64 fired_ns, save_at_ns, last_culprit[ZTRACE__MAX_TRIGGERS];
+    ztrace__watched frames[ZTRACE__MAX_TRIGGERS];
+    int watches_spans;
+    uint64_t checked_ns, flushed_ns;
+    char command[ZTRACE__MAX_TEXT + 64];
+
+    ztrace__file trace, live, last_part;
+    uint8_t scratch[ZTRACE__SCRATCH_SIZE]; /* under the output lock */
+    ztrace__watched spans[ZTRACE__SPAN_SLOTS];
+    ztrace__slot slots[ZTRACE__MAX_BLOCKS];
+} ztrace__session;
+
+/* What one thread, fiber or handler records. Never freed, but reused. */
+typedef struct ztrace__stream {
+    ztrace__ring ring;
+    /* Its writer's alone. */
+    uintptr_t resting_gate;
+    uint32_t epoch, newest, last_stray;
+    uint32_t lost_ends; /* of zones that were recorded */
+    int has_chores, never_waits, is_named;
+    uint64_t position; /* of the newest block */
+    uint64_t base_ticks, base_ns, lost_since, lost_count, stalled_ns, name_read_ns;
+    struct {
+        const void *scope; /* is not open at this level or below, */
+        uint64_t start;    /* as long as the zone that began then is still there */
+        uint32_t level;
+    } misses[8];
+    struct ztrace__stream *side, *parent; /* for whatever interrupts it, and the other way */
+    /* Shared. */
+    ztrace__lock lock; /* over encoding, and over changes of the session */
+    ztrace__session *session;
+    uint32_t oldest, backlog;
+    ztrace__block_header identity;
+    int is_in_use, is_closed, is_renamed;
+    uint64_t last_chunk_at, written_depth;
+    struct ztrace__stream *next, *next_free;
+    ztrace__open shallow[ZTRACE__SHALLOW_DEPTH];
+    ztrace__progress progress;
+    uint64_t frames[ZTRACE__MAX_FRAMES];
+} ztrace__stream;
+
+typedef struct ztrace__process_state {
+    uint32_t pid; /* 0 until this process has looked at itself */
+    ztrace__lock life, voice_lock, report_lock;
+    ztrace__session *session;
+    uint32_t last_epoch, inherited_registry_end;
+    int is_forked, forked_from_threads, main_has_exited;
+    ztrace__stream *streams, *free_streams;
+    ztrace__stream *voice;    /* the tracer's own events */
+    ztrace__stream *survivor; /* the thread that runs exit, once the trace is finished */
+    uint32_t thread_count, sweep_at, reserve;
+    struct {
+        ztrace__lock lock;
+        uint32_t generation;
+        ztrace__encoder *encoder;
+    } encoders[ZTRACE__MAX_ENCODERS];
+    struct {
+        ztrace__lock lock; /* over starting and ending it */
+        uint32_t state, requests;
+        int must_end, cannot_start, is_joinable;
+        ztrace__thread thread;
+    } flusher;
+    uint32_t report_size;
+    char report[4 * ZTRACE__REPORT_SIZE]; /* from a thread that has no stderr */
+} ztrace__process_state;
+
+enum {
+    ZTRACE__CATEGORIES_LIST,
+    ZTRACE__STACKS_LIST,
+    ZTRACE__TRIGGER_LIST,
+    ZTRACE__LISTS
+};
+
+static struct {
+    uint32_t stage;
+    int is_configured, is_paused, is_stopped, has_met_one, has_exited;
+    uint32_t pid, lists[ZTRACE__LISTS], lists_version; /* lists are in the registry */
+    uint64_t began_wall;
+    uint32_t registry_end, last_site, parameter_count;
+    uint16_t *modes;
+    uint32_t *buckets;
+    ztrace__descriptor trace_descriptors[2], live_descriptors[2];
+    uint8_t *segments[ZTRACE__REGISTRY_SEGMENTS];
+    struct {
+        uint32_t site;
+        int32_t value, least, most;
+        char name[64];
+    } parameters[ZTRACE__MAX_PARAMETERS];
+    ztrace__settings settings;
+    char directory[ZTRACE__PATH_SIZE]; /* where the program began */
+} ztrace__lasting;
+
+static ztrace__process_state *ztrace__process;
+
+#ifndef ZTRACE_STATIC
+int ztrace__off;
+ZTRACE__THREAD_LOCAL ztrace__ring *ztrace__this_ring;
+#endif
+
+/* The unwinder calls this (define.h) while the code that it serves is recording. */
+ZTRACE__FN void ztrace__define_module(uint32_t id, const char *path, const void *build_id,
+                                      size_t build_id_size, uint64_t start, uint64_t size,
+                                      uint64_t file_size, uint64_t file_time);
+
+#define ZTRACE__EACH_STREAM(stream)                                                   \
+    for (ztrace__stream *stream = ZTRACE__ACQUIRE(&ztrace__process->streams); stream; \
+         stream = stream->next)
+
+#endif
+
+#define ZTRACE__RATE_UNIT 16777216.0
+
+typedef struct ztrace__reading {
+    uint64_t counter, ticks, ns;
+} ztrace__reading;
+
+ZTRACE__INLINE uint64_t ztrace__read_counter(const ztrace__session *session) {
+    return session->os_clock ? ztrace__os_monotonic() : ztrace__counter();
+}
+
+/* Tries again if the thread was interrupted between the two clocks. */
+ZTRACE__FN ztrace__reading ztrace__read_both(const ztrace__session *session) {
+    ztrace__reading best = {0, 0, 0};
+    uint64_t least = UINT64_MAX;
+    for (int attempt = 0; attempt < 3 && least > 256 + session->read_ticks; attempt++) {
+        uint64_t before = ztrace__counter(), ns = ztrace__os_monotonic(), after = ztrace__counter();
+        uint64_t gap = session->os_clock ? 0 : after - before;
+        if (gap <= least) {
+            least = gap;
+            best.ticks = best.counter = session->os_clock ? ns : before + gap / 2;
+            best.ns = ns;
+        }
+    }
+    return best;
+}
+
+/* Returns its number. */
+ZTRACE__FN ZTRACE__NOINLINE uint32_t ztrace__get_anchor(ztrace__session *session,
+                                                        ztrace__anchor *anchor) {
+    uint32_t number;
+    do {
+        number = ZTRACE__ACQUIRE(&session->anchor);
+        const ztrace__anchor *slot = &session->anchors[number % ZTRACE__ANCHORS];
+        anchor->ticks = ZTRACE__ACQUIRE(&slot->ticks);
+        anchor->ns = ZTRACE__ACQUIRE(&slot->ns);
+        anchor->offset = ZTRACE__ACQUIRE(&slot->offset);
+        anchor->rate = ZTRACE__ACQUIRE(&slot->rate);
+    } while (ZTRACE__ACQUIRE(&session->anchor) != number);
+    return number;
+}
+
+/* Returns 0 if another thread has replaced anchor `number` first. */
+ZTRACE__FN int ztrace__set_anchor(ztrace__session *session, uint32_t number,
+                                  const ztrace__reading *now) {
+    uint32_t fresh;
+    do
+        fresh = ZTRACE__ADD(&session->last_anchor, 1U) + 1;
+    while (fresh % ZTRACE__ANCHORS == number % ZTRACE__ANCHORS);
+    ztrace__anchor *slot = &session->anchors[fresh % ZTRACE__ANCHORS];
+    double rate = (double)(now->ticks - session->start_ticks) /
+                  (double)ZTRACE__MAX(now->ns - session->start_ns, 1U);
+    ZTRACE__STORE(&slot->ticks, now->ticks);
+    ZTRACE__STORE(&slot->ns, now->ns);
+    ZTRACE__STORE(&slot->offset, now->ticks - now->counter);
+    ZTRACE__STORE(&slot->rate, (uint64_t)(rate * ZTRACE__RATE_UNIT));
+    return ZTRACE__REPLACE(&session->anchor, &number, fresh);
+}
+
+ZTRACE__FN uint64_t ztrace__ticks_in(const ztrace__anchor *anchor, uint64_t ns) {
+    return (uint64_t)(int64_t)((double)(int64_t)ns * ((double)anchor->rate / ZTRACE__RATE_UNIT));
+}
+
+ZTRACE__FN ZTRACE__NOINLINE uint64_t ztrace__ns_to_ticks(ztrace__session *session, uint64_t ns) {
+    ztrace__anchor anchor;
+    ztrace__get_anchor(session, &anchor);
+    return ztrace__ticks_in(&anchor, ns);
+}
+
+/* The ticks at a recent time on the monotonic clock. */
+ZTRACE__FN uint64_t ztrace__ticks_at(ztrace__session *session, uint64_t ns) {
+    ztrace__anchor anchor;
+    ztrace__get_anchor(session, &anchor);
+    return session->os_clock ? ns : anchor.ticks + ztrace__ticks_in(&anchor, ns - anchor.ns);
+}
+
+/* How far the clocks may honestly part: NTP's slewing, and the error of a rate from a short run. */
+ZTRACE__FN uint64_t ztrace__tolerance(const ztrace__session *session, const ztrace__anchor *anchor,
+                                      uint64_t elapsed) {
+    double error = 0.002 + 5000.0 / (double)(anchor->ns - session->start_ns + 1);
+    return ztrace__ticks_in(anchor, ZTRACE__MILLISECOND +
+                                        (uint64_t)((double)elapsed * ZTRACE__MIN(error, 1.0)));
+}
+
+ZTRACE__FN ZTRACE__NOINLINE ztrace__reading ztrace__read_clock(ztrace__session *session) {
+    for (;;) {
+        ztrace__anchor anchor;
+        uint32_t number = ztrace__get_anchor(session, &anchor);
+        ztrace__reading now = ztrace__read_both(session);
+        uint64_t elapsed = now.ns - anchor.ns,
+                 expected = anchor.ticks + ztrace__ticks_in(&anchor, elapsed);
+        uint64_t tolerance = ztrace__tolerance(session, &anchor, elapsed);
+        now.ticks += anchor.offset;
+        int jumped = !session->os_clock && now.ticks - expected + tolerance > 2 * tolerance;
+        if (jumped)
+            now.ticks = expected;
+        int is_due = elapsed > ZTRACE__MIN(anchor.ns - session->start_ns, 50 * ZTRACE__MILLISECOND);
+        if (!(jumped || is_due) || ztrace__set_anchor(session, number, &now) || !jumped)
+            return now;
+    }
+}
+
+/* The first half of starting the clock; the time until the second gives a first rate. */
+ZTRACE__FN void ztrace__start_clock(ztrace__session *session) {
+    session->os_clock =
+        session->settings.os_clock || !ZTRACE__HAS_COUNTER || !ztrace__os_trusts_counter();
+    session->read_ticks = UINT64_MAX;
+    for (int attempt = 0; attempt < 3; attempt++) {
+        uint64_t first = ztrace__read_counter(session), last = first;
+        for (int i = 0; i < 16; i++)
+            last = ztrace__read_counter(session);
+        session->read_ticks = ZTRACE__MIN(session->read_ticks, last - first);
+    }
+    session->start_wall = ztrace__os_wall();
+    ztrace__reading start = ztrace__read_both(session);
+    session->start_ticks = start.ticks;
+    session->start_ns = start.ns;
+}
+
+ZTRACE__FN void ztrace__anchor_clock(ztrace__session *session) {
+    ztrace__reading now = ztrace__read_both(session);
+    ztrace__set_anchor(session, 0, &now);
+}
+
+#endif
+/* A spool holds chunks in the live file instead of the trace: the flight recorder's history, and
+ * the definitions that go with it. Under the output lock. */
+#ifndef ZTRACE__SPOOL_H
+#define ZTRACE__SPOOL_H
+
+/* The pool of blocks, and the live file that they are mapped from. Taking and giving back are
+ * lock-free, and last in is first out, so that a few blocks stay hot. The pool only grows. */
+#ifndef ZTRACE__POOL_H
+#define ZTRACE__POOL_H
+
+/* Chooses a trace's name and creates it. The default name never replaces anything. A name that the
+ * user gave replaces only a cleanly ended trace whose writer ended before this process began. In
+ * every other case the newcomer takes a suffix. */
+#ifndef ZTRACE__NAMING_H
+#define ZTRACE__NAMING_H
+
+/* Files that the tracer keeps open. The program may close any descriptor and reuse its number, so
+ * each is checked before use and opened again by its absolute path if need be. Only inside a guard,
+ * and one thread at a time for each file. */
+#ifndef ZTRACE__RECORD_FILE_H
+#define ZTRACE__RECORD_FILE_H
+
+/* Lines on stderr. Only inside a guard. */
+#ifndef ZTRACE__REPORT_H
+#define ZTRACE__REPORT_H
+
+/* Guards and locks. Inside a guard the thread takes no signal, cannot be cancelled and records
+ * nothing, so the tracer may hold locks and call libc, even a malloc that is itself traced. */
+#ifndef ZTRACE__GUARD_H
+#define ZTRACE__GUARD_H
+
+
+/* Rings whose gates stay shut. The second marks a thread with its own table of descriptors. */
+static ztrace__ring ztrace__muted[2];
+
+typedef struct ztrace__guard {
+    ztrace__ring *ring;
+    ztrace__signal_mask signals;
+    int error, cancel;
+} ztrace__guard;
+
+ZTRACE__INLINE int ztrace__is_muted(const ztrace__ring *ring) {
+    return ring == &ztrace__muted[0] || ring == &ztrace__muted[1];
+}
+
+ZTRACE__FN int ztrace__is_isolated(void) {
+    return ztrace__this_ring == &ztrace__muted[1];
+}
+
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__enter(ztrace__guard *guard) {
+    guard->error = errno;
+    guard->cancel = 0;
+    if (ztrace__is_muted(guard->ring = ztrace__this_ring))
+        return;
+    ztrace__os_block_signals(&guard->signals);
+    guard->ring = ztrace__this_ring; /* a handler may have just given the thread one */
+    ztrace__this_ring = ztrace__muted;
+    guard->cancel = ztrace__os_forbid_cancel();
+}
+
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__leave(const ztrace__guard *guard) {
+    errno = guard->error;
+    if (ztrace__is_muted(guard->ring))
+        return;
+    ztrace__os_restore_cancel(guard->cancel);
+    ztrace__this_ring = guard->ring;
+    ztrace__os_restore_signals(&guard->signals);
+}
+
+enum {
+    ZTRACE__UNLOCKED,
+    ZTRACE__LOCKED,
+    ZTRACE__CONTENDED
+};
+
+ZTRACE__FN int ztrace__try_lock(ztrace__lock *lock) {
+    ztrace__lock expected = ZTRACE__UNLOCKED;
+    return ZTRACE__REPLACE(lock, &expected, (ztrace__lock)ZTRACE__LOCKED);
+}
+
+ZTRACE__FN int ztrace__output_is_stuck(ztrace__session *session) {
+    uint64_t since = ZTRACE__LOAD(&session->trace.waiting_since);
+    return since && (int64_t)(ztrace__os_monotonic() - since) >
+                        (int64_t)(ZTRACE__PATIENCE + ZTRACE__SECOND / 2);
+}
+
+/* Given a session, gives up and returns 0 once its output is stuck in a write. */
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__lock_unless_stuck(ztrace__lock *lock,
+                                                          ztrace__session *session) {
+    if (ztrace__try_lock(lock))
+        return 1;
+    while (ZTRACE__SWAP(lock, (ztrace__lock)ZTRACE__CONTENDED) != ZTRACE__UNLOCKED) {
+        if (session && ztrace__output_is_stuck(session))
+            return 0;
+        ztrace__os_wait(lock, ZTRACE__CONTENDED, 100 * ZTRACE__MILLISECOND);
+    }
+    return 1;
+}
+
+ZTRACE__FN void ztrace__take_lock(ztrace__lock *lock) {
+    ztrace__lock_unless_stuck(lock, NULL);
+}
+
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__unlock(ztrace__lock *lock) {
+    if (ZTRACE__SWAP(lock, (ztrace__lock)ZTRACE__UNLOCKED) == ZTRACE__CONTENDED)
+        ztrace__os_wake(lock);
+}
+
+#endif
+
+/* The longest start of the text that fits and does not end inside a UTF-8 character. */
+ZTRACE__FN ztrace__text ztrace__cut(ztrace__text text, size_t limit) {
+    if (text.size <= limit)
+        return text;
+    text.size = limit;
+    while (text.size && limit - text.size < 3 && ((uint8_t)text.data[text.size] & 0xc0) == 0x80)
+        text.size--;
+    return text;
+}
+
+/* Prints what a thread without stderr has left. */
+ZTRACE__FN void ztrace__print_reports(void) {
+    ztrace__process_state *process = ztrace__process;
+    if (!ZTRACE__LOAD(&process->report_size) || ztrace__is_isolated())
+        return;
+    ztrace__take_lock(&process->report_lock);
+    ztrace__os_print(process->report, process->report_size);
+    ZTRACE__STORE(&process->report_size, 0U);
+    ztrace__unlock(&process->report_lock);
+}
+
+/* Keeps a path or a setting from moving the terminal's cursor. */
+ZTRACE__FN void ztrace__put_printable(ztrace__out *out, ztrace__text text) {
+    for (size_t i = 0; i < text.size; i++) {
+        uint8_t byte = (uint8_t)text.data[i];
+        int is_c1 = byte == 0xc2 && i + 1 < text.size && (uint8_t)text.data[i + 1] < 0xa0;
+        ztrace__put_bytes(out, byte < ' ' || byte == 127 || is_c1 ? "?" : &text.data[i], 1);
+        i += (size_t)is_c1;
+    }
+}
+
+/* Prints "ztrace: " and the message, with `subject` for its %s and the error's text for its %e. */
+ZTRACE__COLD void ztrace__report(const char *message, const char *subject, int error) {
+    ztrace__process_state *process = ztrace__process;
+    ztrace__take_lock(&process->report_lock);
+    ztrace__out out = ztrace__out_to(process->report + process->report_size,
+                                     sizeof process->report - process->report_size);
+    ztrace__put_string(&out, "ztrace: ");
+    for (; *message; message++) {
+        if (*message != '%')
+            ztrace__put_bytes(&out, message, 1);
+        else if (*++message == 's')
+            ztrace__put_printable(&out, ztrace__cut(ztrace__string(subject), ZTRACE__REPORT_SIZE));
+        else
+            ztrace__put_string(&out, strerror(-error));
+    }
+    ztrace__put_string(&out, "\n");
+    if (!out.failed)
+        ZTRACE__STORE(&process->report_size, (uint32_t)ztrace__written(&out, process->report).size);
+    ztrace__unlock(&process->report_lock);
+    ztrace__print_reports();
+}
+
+#endif
+
+#define ZTRACE__DISK_FLOOR (256ULL << 20) /* or a twentieth of a small disk */
+
+ZTRACE__FN int ztrace__is_same_file(const ztrace__descriptor *descriptor,
+                                    const ztrace__file_status *status) {
+    return descriptor->device == status->device && descriptor->inode == status->inode;
+}
+
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__is_still_ours(const ztrace__descriptor *descriptor) {
+    ztrace__file_status status;
+    return descriptor->is_open && ztrace__os_status(descriptor->number, NULL, &status) == 0 &&
+           ztrace__is_same_file(descriptor, &status);
+}
+
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__close_descriptor(ztrace__descriptor *descriptor) {
+    if (ztrace__is_still_ours(descriptor))
+        ztrace__os_close(descriptor->number);
+    descriptor->is_open = 0;
+}
+
+ZTRACE__FN void ztrace__close_file(ztrace__file *file) {
+    ztrace__close_descriptor(&file->descriptors[ztrace__is_isolated()]);
+}
+
+/* Opens the file's path for this thread. Returns the descriptor or an error. */
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__open_path(ztrace__file *file, int how,
+                                                  ztrace__file_status *status) {
+    ztrace__descriptor *descriptor = &file->descriptors[ztrace__is_isolated()];
+    ztrace__close_file(file);
+    int number = ztrace__os_open(file->path, how),
+        error = number < 0 ? number : ztrace__os_status(number, NULL, status);
+    if (error && number >= 0) {
+        ztrace__os_close(number);
+        if (how >= ZTRACE__CREATE)
+            ztrace__os_remove(file->path);
+    }
+    if (error)
+        return error;
+    descriptor->number = number;
+    descriptor->device = status->device;
+    descriptor->inode = status->inode;
+    descriptor->is_open = 1;
+    return number;
+}
+
+ZTRACE__FN int ztrace__open_file(ztrace__file *file, int how) {
+    return ztrace__open_path(file, how, &file->status);
+}
+
+/* Returns this thread's descriptor for the file, or an error. */
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__descriptor_of(ztrace__file *file) {
+    ztrace__descriptor *descriptor = &file->descriptors[ztrace__is_isolated()];
+    ztrace__file_status status;
+    if (ztrace__is_same_file(descriptor, &file->status) && ztrace__is_still_ours(descriptor))
+        return descriptor->number;
+    int number = ztrace__open_path(
+        file, file->status.is_stream ? ZTRACE__OPEN_STREAM : ZTRACE__OPEN_EXISTING, &status);
+    if (number < 0 || ztrace__is_same_file(descriptor, &file->status))
+        return number;
+    ztrace__close_file(file);
+    return -ESTALE;
+}
+
+/* Removes it unless something else has taken its name. */
+ZTRACE__FN void ztrace__remove_file(ztrace__file *file) {
+    ztrace__file_status status;
+    ztrace__close_file(file);
+    if (file->status.is_regular && ztrace__os_status(-1, file->path, &status) == 0 &&
+        status.inode == file->status.inode)
+        ztrace__os_remove(file->path);
+}
+
+/* Whether this many more bytes would take the last of the disk. */
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__is_below_floor(int descriptor, size_t size) {
+    uint64_t available = UINT64_MAX, total = 0;
+    ztrace__os_disk_space(descriptor, &available, &total);
+    return available < size + ZTRACE__MIN(total / 20, ZTRACE__DISK_FLOOR);
+}
+
+/* A pipe that has once run out our patience gets no more of it until it takes something. */
+ZTRACE__FN int ztrace__write_all(ztrace__file *file, int descriptor, const uint8_t *bytes,
+                                 size_t size) {
+    int result = 0;
+    while (size && (result >= 0 || result == -EINTR || result == -EAGAIN)) {
+        if (result == -EAGAIN) {
+            if (file->is_stalled ||
+                ztrace__os_monotonic() - file->waiting_since > ZTRACE__PATIENCE) {
+                file->is_stalled = 1;
+                return -ETIMEDOUT;
+            }
+            ztrace__os_await_room(descriptor);
+        } else {
+            ZTRACE__STORE(&file->waiting_since, ztrace__os_monotonic());
+        }
+        result = ztrace__os_write(descriptor, bytes, size);
+        if (result > 0) {
+            bytes += result;
+            size -= (size_t)result;
+            file->is_stalled = 0;
+        }
+    }
+    return size ? result : 0;
+}
+
+enum {
+    ZTRACE__ABOVE_FLOOR,
+    ZTRACE__PAST_FLOOR /* the few bytes that make a trace whole */
+};
+
+/* Appends all of the bytes, or to a regular file none. Returns 0 or an error; -EDQUOT is the floor.
+ */
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__append(ztrace__file *file, const void *bytes, size_t size,
+                                               int floor) {
+    int descriptor = ztrace__descriptor_of(file);
+    if (descriptor < 0)
+        return descriptor;
+    if (floor == ZTRACE__ABOVE_FLOOR && file->status.is_regular &&
+        ztrace__is_below_floor(descriptor, size))
+        return -EDQUOT;
+    int error = ztrace__write_all(file, descriptor, (const uint8_t *)bytes, size);
+    ZTRACE__STORE(&file->waiting_since, 0U);
+    if (!error)
+        file->status.size += size;
+    else if (file->status.is_regular && ztrace__descriptor_of(file) == descriptor)
+        ztrace__os_truncate(descriptor, file->status.size);
+    return error;
+}
+
+/* Appends the bytes of `from` between two offsets. */
+ZTRACE__FN int ztrace__append_file(ztrace__file *to, ztrace__file *from, uint64_t start,
+                                   uint64_t end, uint8_t buffer[ZTRACE__SCRATCH_SIZE]) {
+    int result = 0;
+    while (start < end && result == 0) {
+        int got = ztrace__descriptor_of(from);
+        if (got >= 0)
+            got = ztrace__os_read(got, buffer,
+                                  (size_t)ZTRACE__MIN(end - start, (uint64_t)ZTRACE__SCRATCH_SIZE),
+                                  start);
+        if (got <= 0)
+            return got ? got : -EIO;
+        result = ztrace__append(to, buffer, (size_t)got, ZTRACE__ABOVE_FLOOR);
+        start += (uint64_t)got;
+    }
+    return result;
+}
+
+#endif
+
+#define ZTRACE__EXTENSION ".ztrace"
+
+/* 20270102-063756, in UTC. */
+ZTRACE__FN void ztrace__put_date(ztrace__out *out, uint64_t seconds) {
+    uint32_t day = (uint32_t)(seconds / 86400), time = (uint32_t)(seconds % 86400), year = 1970,
+             month = 1;
+    for (;; year += month / 12, month = month % 12 + 1) {
+        int is_leap = year % 4 == 0 && (year % 100 || year % 400 == 0);
+        uint32_t length = month == 2 ? 28U + (uint32_t)is_leap : 30 + ((month + month / 8) & 1);
+        if (day < length)
+            break;
+        day -= length;
+    }
+    ztrace__put_decimal(out, year * 10000 + month * 100 + day + 1, 8);
+    ztrace__put_string(out, "-");
+    ztrace__put_decimal(out, time / 3600 * 10000 + time / 60 % 60 * 100 + time % 60, 6);
+}
+
+ZTRACE__FN void ztrace__put_pattern(ztrace__out *out, const char *pattern) {
+    for (; *pattern; pattern++) {
+        int letter = pattern[0] == '%' ? pattern[1] : 0;
+        if (letter == 'p')
+            ztrace__put_decimal(out, ztrace__process->pid, 1);
+        else if (letter == 't')
+            ztrace__put_date(out, ztrace__os_wall() / ZTRACE__SECOND);
+        else if (letter == 'h')
+            ztrace__os_put_host(out);
+        else
+            ztrace__put_bytes(out, pattern, 1);
+        pattern += letter && strchr("pth%", letter);
+    }
+}
+
+/* Returns whether the name is the user's; a folder gets the default name in it. */
+ZTRACE__FN int ztrace__expand_name(char path[ZTRACE__PATH_SIZE], const char *pattern) {
+    ztrace__out out = ztrace__out_to(path, ZTRACE__PATH_SIZE - 64);
+    ztrace__file_status status;
+    ztrace__put_pattern(&out, pattern);
+    *out.at = 0;
+    if (path[0] && out.at[-1] != '/') {
+        if (ztrace__os_status(-1, path, &status) != 0 || !status.is_directory)
+            return 1;
+        ztrace__put_string(&out, "/");
+    }
+    ztrace__text program = ztrace__cut(ztrace__os_program_name(), 128);
+    ztrace__put_printable(&out, program.size ? program : ztrace__string("program"));
+    ztrace__put_pattern(&out, "-%p" ZTRACE__EXTENSION);
+    *out.at = 0;
+    return 0;
+}
+
+/* Writes `name` with "-" + word + number before its extension; a number of 0 is left out. */
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__add_suffix(char path[ZTRACE__PATH_SIZE], const char *name,
+                                                    const char *word, unsigned number) {
+    ztrace__out out = ztrace__out_to(path, ZTRACE__PATH_SIZE - 1);
+    size_t size = strlen(name), extension = sizeof ZTRACE__EXTENSION - 1;
+    int has_extension = size > extension && strcmp(name + size - extension, ZTRACE__EXTENSION) == 0;
+    ztrace__put_bytes(&out, name, has_extension ? size - extension : size);
+    ztrace__put_string(&out, "-");
+    ztrace__put_string(&out, word);
+    ztrace__put_decimal(&out, number, 0);
+    ztrace__put_string(&out, has_extension ? ZTRACE__EXTENSION : "");
+    *out.at = 0;
+}
+
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__live_name(char path[ZTRACE__PATH_SIZE],
+                                                   const char *trace) {
+    ztrace__out out = ztrace__out_to(path, ZTRACE__PATH_SIZE - 1);
+    ztrace__put_string(&out, trace);
+    ztrace__put_string(&out, ZTRACE__LIVE_SUFFIX);
+    *out.at = 0;
+}
+
+enum {
+    ZTRACE__NO_LIVE,
+    ZTRACE__LIVE_OF_THE_DEAD,
+    ZTRACE__LIVE_IN_USE
+};
+
+ZTRACE__FN int ztrace__live_beside(const char *trace, char *scratch) {
+    ztrace__live_name(scratch, trace);
+    int live = ztrace__os_open(scratch, ZTRACE__OPEN_READ);
+    if (live < 0)
+        return live == -EACCES ? ZTRACE__LIVE_IN_USE : ZTRACE__NO_LIVE;
+    int in_use = ztrace__os_lock_file(live) != 0;
+    ztrace__os_close(live);
+    return in_use ? ZTRACE__LIVE_IN_USE : ZTRACE__LIVE_OF_THE_DEAD;
+}
+
+/* The wall time at which the trace was whole, if it ends with an end entry; else 0. */
+ZTRACE__FN uint64_t ztrace__ended_at(int descriptor) {
+    uint8_t bytes[128];
+    ztrace__file_status status;
+    ztrace__chunk_frame frame;
+    if (ztrace__os_status(descriptor, NULL, &status) != 0 ||
+        ztrace__os_read(descriptor, bytes, sizeof bytes, 0) < ZTRACE__FILE_HEADER_SIZE ||
+        !ztrace__file_version(bytes))
+        return 0;
+    int size = ztrace__os_read(descriptor, bytes, sizeof bytes,
+                               status.size - ZTRACE__MIN(status.size, sizeof bytes));
+    for (int head = ZTRACE__CHUNK_FRAME_SIZE; head < size; head++) {
+        ztrace__in in = ztrace__in_from(bytes + head, (size_t)(size - head));
+        ztrace__entry end;
+        if (ztrace__get_chunk_frame(bytes + head - ZTRACE__CHUNK_FRAME_SIZE, &frame) &&
+            frame.head_size == (uint32_t)(size - head) && ztrace__get_entry(&in, &end) &&
+            end.tag == ZTRACE__END_ENTRY && end.numbers[3] <= ZTRACE__ENDED_IN_SNAPSHOT)
+            return end.numbers[4];
+    }
+    return 0;
+}
+
+ZTRACE__FN uint64_t ztrace__process_began(void) {
+    uint64_t age = ztrace__os_process_age();
+    return ZTRACE__MIN(ztrace__os_wall() - age, ztrace__lasting.began_wall);
+}
+
+/* Empties the file and returns 1 if the rule allows. The lock settles a race between newcomers:
+ * once emptied it is no cleanly ended trace. */
+ZTRACE__FN int ztrace__replace_old_trace(ztrace__file *file, uint64_t began) {
+    int descriptor = ztrace__open_file(file, ZTRACE__OPEN_EXISTING);
+    if (descriptor >= 0 && ztrace__os_lock_file(descriptor) == 0) {
+        uint64_t ended = ztrace__ended_at(descriptor);
+        int replaced = ended && ended < began && ztrace__os_truncate(descriptor, 0) == 0;
+        ztrace__os_unlock_file(descriptor);
+        file->status.size = 0;
+        if (replaced)
+            return 1;
+    }
+    ztrace__close_file(file);
+    return 0;
+}
+
+/* Whether a file that is in the way was there before this process: it is not a trace, or an old
+ * one. Its time can be a scheduler tick early, and a rival's is empty for a moment. */
+ZTRACE__FN int ztrace__is_leftover(const char *path, const ztrace__file_status *status,
+                                   uint64_t began) {
+    uint8_t header[ZTRACE__FILE_HEADER_SIZE] = {0};
+    int descriptor = ztrace__os_open(path, ZTRACE__OPEN_READ);
+    if (descriptor >= 0) {
+        ztrace__os_read(descriptor, header, sizeof header, 0);
+        ztrace__os_close(descriptor);
+    }
+    return status->modified_ns + 10 * ZTRACE__MILLISECOND < began ||
+           (header[0] && !ztrace__file_version(header));
+}
+
+/* Creates the first of `name`-`word`N that is free, counting on from the file's last suffix. */
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__create_numbered(ztrace__file *file, const char *name,
+                                                        const char *word, char *scratch) {
+    int result = -EEXIST;
+    while (result == -EEXIST) {
+        ztrace__add_suffix(file->path, name, word, ++file->suffix);
+        if (ztrace__live_beside(file->path, scratch) == ZTRACE__NO_LIVE)
+            result = ztrace__open_file(file, ZTRACE__CREATE);
+    }
+    return result;
+}
+
+/* Leaves the file open and empty, and returns its descriptor or an error. `scratch` holds two
+ * paths. */
+ZTRACE__COLD int ztrace__create_trace(ztrace__file *file, const char *pattern, char *scratch) {
+    char *wanted = scratch + ZTRACE__PATH_SIZE;
+    int is_given = ztrace__expand_name(wanted, pattern),
+        live = ztrace__live_beside(wanted, scratch);
+    ztrace__file_status found;
+    memcpy(file->path, wanted, strlen(wanted) + 1);
+    int result = live == ZTRACE__NO_LIVE ? ztrace__open_file(file, ZTRACE__CREATE) : -EEXIST;
+    if (result != -EEXIST)
+        return result;
+    int exists = ztrace__os_status(-1, wanted, &found) == 0;
+    uint64_t began = ztrace__process_began();
+    if (is_given && exists && found.is_stream)
+        return ztrace__open_file(file, ZTRACE__OPEN_STREAM);
+    if (is_given && exists && live == ZTRACE__NO_LIVE && found.is_regular &&
+        ztrace__replace_old_trace(file, began))
+        return ztrace__descriptor_of(file);
+    file->suffix = 1;
+    result = ztrace__create_numbered(file, wanted, "", scratch);
+    int is_earlier_run = live == ZTRACE__LIVE_OF_THE_DEAD ||
+                         (live == ZTRACE__NO_LIVE && ztrace__is_leftover(wanted, &found, began));
+    if (result >= 0 && is_given && is_earlier_run)
+        ztrace__report("the name is taken by something other than a finished trace; writing %s",
+                       file->path, 0);
+    return result;
+}
+
+#endif
+/* The registry: the entries (sites, modules, tracks, notes) that every trace of this program needs.
+ * It only grows, takes no lock, and is safe in signal handlers.
+ *
+ * A writer takes space by moving the end, fills it in, and stores the size last. Until then the
+ * space is a hole, which in a forked child it may stay. */
+#ifndef ZTRACE__REGISTRY_H
+#define ZTRACE__REGISTRY_H
+
+
+enum {
+    ZTRACE__SEGMENT_SIZE = 1 << 20,
+    ZTRACE__REGISTRY_START = 4,
+    ZTRACE__MAX_ENTRY_TEXT = 2048,
+    ZTRACE__PRIVATE_ENTRY = 0 /* a tag for what is never written out */
+};
+
+/* The entry's bytes follow. A definition goes by its offset in the registry, which is never 0. */
+typedef struct ztrace__definition {
+    uint32_t space, size;
+    uint32_t hash, next; /* among those that are looked up */
+} ztrace__definition;
+
+ZTRACE__FN uint8_t *ztrace__segment(uint32_t offset) {
+    uint8_t **place =
+        &ztrace__lasting.segments[offset / ZTRACE__SEGMENT_SIZE % ZTRACE__REGISTRY_SEGMENTS];
+    uint8_t *segment = ZTRACE__ACQUIRE(place);
+    if (segment)
+        return segment;
+    uint8_t *fresh = (uint8_t *)ztrace__os_reserve(ZTRACE__SEGMENT_SIZE);
+    if (!fresh || ZTRACE__REPLACE(place, &segment, fresh))
+        return fresh;
+    ztrace__os_release(fresh, ZTRACE__SEGMENT_SIZE);
+    return segment;
+}
+
+ZTRACE__FN ztrace__definition *ztrace__definition_at(uint32_t offset) {
+    uint8_t *segment = ZTRACE__ACQUIRE(&ztrace__lasting.segments[offset / ZTRACE__SEGMENT_SIZE]);
+    return (ztrace__definition *)(void *)(segment + offset % ZTRACE__SEGMENT_SIZE);
+}
+
+ZTRACE__FN ztrace__text ztrace__definition_bytes(const ztrace__definition *definition) {
+    return ztrace__text_of(definition + 1, ZTRACE__ACQUIRE(&definition->size));
+}
+
+ZTRACE__FN void ztrace__read_definition(uint32_t offset, ztrace__entry *entry) {
+    ztrace__new_entry(entry, 0);
+    if (offset) {
+        ztrace__text bytes = ztrace__definition_bytes(ztrace__definition_at(offset));
+        ztrace__in in = ztrace__in_from(bytes.data, bytes.size);
+        ztrace__get_entry(&in, entry);
+    }
+}
+
+/* Returns 0 if the registry is full. What is left of a segment is filled with a private entry. */
+ZTRACE__FN uint32_t ztrace__take_space(uint32_t space) {
+    uint32_t end = ZTRACE__ACQUIRE(&ztrace__lasting.registry_end);
+    for (;;) {
+        uint32_t left = ZTRACE__SEGMENT_SIZE - end % ZTRACE__SEGMENT_SIZE;
+        int fits = space + 2 * sizeof(ztrace__definition) <= left;
+        if (end / ZTRACE__SEGMENT_SIZE >= ZTRACE__REGISTRY_SEGMENTS || !ztrace__segment(end))
+            return 0;
+        if (!ZTRACE__REPLACE(&ztrace__lasting.registry_end, &end, end + (fits ? space : left)))
+            continue;
+        ZTRACE__RELEASE(&ztrace__definition_at(end)->space, fits ? space : left);
+        if (fits)
+            return end;
+        ZTRACE__RELEASE(&ztrace__definition_at(end)->size, 1U);
+        end += left;
+    }
+}
+
+/* Returns its offset, or 0. */
+ZTRACE__FN ZTRACE__NOINLINE uint32_t ztrace__add_definition(const ztrace__entry *entry) {
+    size_t size = 3;
+    for (size_t i = 0; i < ZTRACE__ENTRY_NUMBERS; i++)
+        size += ZTRACE__HIGH_BIT(entry->numbers[i] | 1) / 7 + 1;
+    for (size_t i = 0; i < ZTRACE__ENTRY_TEXTS; i++)
+        size += 2 + entry->texts[i].size;
+    uint32_t offset = ztrace__take_space((uint32_t)(sizeof(ztrace__definition) + size + 3) & ~3U);
+    if (offset) {
+        ztrace__definition *definition = ztrace__definition_at(offset);
+        ztrace__out out = ztrace__out_to(definition + 1, size);
+        ztrace__put_entry(&out, entry);
+        ZTRACE__RELEASE(&definition->size, (uint32_t)ztrace__written(&out, definition + 1).size);
+    }
+    return offset;
+}
+
+/* Moves `offset` past the next definition before `end`, and gives its bytes: none for a hole. A
+ * hole whose length is not known yet holds only zeros, so it is crossed a word at a time. */
+ZTRACE__FN ztrace__text ztrace__next_definition(uint32_t *offset) {
+    const ztrace__definition *definition = ztrace__definition_at(*offset);
+    uint32_t space = ZTRACE__ACQUIRE(&definition->space), start = *offset;
+    *offset += space;
+    if (space)
+        return ztrace__definition_bytes(definition);
+    uint32_t end = ZTRACE__ACQUIRE(&ztrace__lasting.registry_end), at = start + 4;
+    while (at < end && !ZTRACE__ACQUIRE(&ztrace__definition_at(at)->space))
+        at += 4;
+    /* Had a writer filled in any of that meanwhile, its first word would show now. */
+    while (*offset < at && !ZTRACE__ACQUIRE(&ztrace__definition_at(*offset)->space))
+        *offset += 4;
+    return ztrace__text_of(definition, 0);
+}
+
+/* Entries are the same if all but their first number, the id, is. */
+ZTRACE__FN uint32_t ztrace__entry_hash(const ztrace__entry *entry) {
+    uint64_t hash = ztrace__hash(entry->tag, entry->numbers + 1, 3 * sizeof(uint64_t));
+    for (size_t i = 0; i < ZTRACE__ENTRY_TEXTS; i++)
+        hash = ztrace__hash(hash, entry->texts[i].data, entry->texts[i].size);
+    return (uint32_t)hash;
+}
+
+ZTRACE__FN int ztrace__is_defined_at(uint32_t offset, ztrace__entry *entry) {
+    ztrace__entry known;
+    ztrace__read_definition(offset, &known);
+    if (known.tag != entry->tag ||
+        memcmp(known.numbers + 1, entry->numbers + 1, sizeof known.numbers - sizeof(uint64_t)) != 0)
+        return 0;
+    for (size_t i = 0; i < ZTRACE__ENTRY_TEXTS; i++)
+        if (known.texts[i].size != entry->texts[i].size ||
+            memcmp(known.texts[i].data, entry->texts[i].data, known.texts[i].size) != 0)
+            return 0;
+    entry->numbers[0] = known.numbers[0];
+    return 1;
+}
+
+/* Returns the offset of the same entry, or 0, and takes its id. `head` is where the search began.
+ */
+ZTRACE__FN ZTRACE__NOINLINE uint32_t ztrace__find_definition(ztrace__entry *entry, uint32_t hash,
+                                                             uint32_t *head) {
+    uint32_t offset = *head =
+        ZTRACE__ACQUIRE(&ztrace__lasting.buckets[hash % ZTRACE__REGISTRY_BUCKETS]);
+    while (offset &&
+           !(ztrace__definition_at(offset)->hash == hash && ztrace__is_defined_at(offset, entry)))
+        offset = ZTRACE__LOAD(&ztrace__definition_at(offset)->next);
+    return offset;
+}
+
+/* Lets the definition be found. If another thread got there first, returns that one's instead. */
+ZTRACE__FN uint32_t ztrace__list_definition(uint32_t offset, ztrace__entry *entry, uint32_t hash) {
+    ztrace__definition *definition = ztrace__definition_at(offset);
+    uint32_t head, other;
+    definition->hash = hash;
+    while (!(other = ztrace__find_definition(entry, hash, &head))) {
+        ZTRACE__STORE(&definition->next, head);
+        if (ZTRACE__REPLACE(&ztrace__lasting.buckets[hash % ZTRACE__REGISTRY_BUCKETS], &head,
+                            offset))
+            return offset;
+    }
+    return other;
+}
+
+/* Adds an entry that has only a text, unless it is there already. Returns its offset, or 0. */
+ZTRACE__COLD uint32_t ztrace__intern(uint64_t tag, ztrace__text text) {
+    ztrace__entry entry;
+    ztrace__new_entry(&entry, tag);
+    entry.texts[0] = ztrace__cut(text, ZTRACE__MAX_TEXT);
+    uint32_t head, hash = ztrace__entry_hash(&entry),
+                   offset = ztrace__find_definition(&entry, hash, &head);
+    if (!offset && (offset = ztrace__add_definition(&entry)) != 0)
+        offset = ztrace__list_definition(offset, &entry, hash);
+    return offset;
+}
+
+ZTRACE__FN ztrace__text ztrace__interned_text(uint32_t offset) {
+    ztrace__entry entry;
+    ztrace__read_definition(offset, &entry);
+    return entry.texts[0];
+}
+
+#endif
+
+enum {
+    ZTRACE__FIRST_EXTENT = 4, /* blocks; a whole number of pages of any size */
+    ZTRACE__LARGEST_EXTENT = 64
+};
+
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__free_block(ztrace__session *session, uint32_t index) {
+    uint64_t head = ZTRACE__LOAD(&session->free_blocks);
+    ZTRACE__RELEASE(&session->slots[index].block->header.stream, 0U);
+    do
+        ZTRACE__STORE(&session->slots[index].next, (uint32_t)head);
+    while (!ZTRACE__REPLACE(&session->free_blocks, &head, ((head >> 32) + 1) << 32 | index));
+    ZTRACE__ADD(&session->free_count, 1U);
+}
+
+/* Returns 0 if none is free. */
+ZTRACE__FN uint32_t ztrace__take_free_block(ztrace__session *session) {
+    uint64_t head = ZTRACE__ACQUIRE(&session->free_blocks);
+    while ((uint32_t)head) {
+        uint32_t *next = &session->slots[(uint32_t)head].next;
+        if (ZTRACE__REPLACE(&session->free_blocks, &head,
+                            ((head >> 32) + 1) << 32 | ZTRACE__LOAD(next))) {
+            ZTRACE__SUBTRACT(&session->free_count, 1U);
+            ZTRACE__STORE(next, 0U);
+            break;
+        }
+    }
+    return (uint32_t)head;
+}
+
+/* Falls back on private memory: better to risk a few blocks in a crash than to drop them now. */
+ZTRACE__FN ztrace__block *ztrace__map_extent(ztrace__session *session, uint32_t count) {
+    size_t size = (size_t)count * ZTRACE__BLOCK_SIZE;
+    void *memory = NULL;
+    if (session->live.path[0]) {
+        int descriptor = ztrace__descriptor_of(&session->live);
+        if (descriptor >= 0 && !ztrace__is_below_floor(descriptor, size) &&
+            ztrace__os_map_file(descriptor, (uint64_t)session->mapped_count * ZTRACE__BLOCK_SIZE,
+                                size, &memory) == 0) {
+            session->mapped_count += count;
+            return (ztrace__block *)memory;
+        }
+        ZTRACE__STORE(&session->has_private_blocks, 1);
+        ztrace__intern(
+            ZTRACE__NOTE_ENTRY,
+            ztrace__string(
+                "the live file could not grow, so a sudden end may have lost the last events"));
+    }
+    return (ztrace__block *)ztrace__os_reserve(size);
+}
+
+ZTRACE__FN void ztrace__add_extent(ztrace__session *session, ztrace__block *blocks,
+                                   uint32_t count) {
+    uint32_t first = session->block_count;
+    session->slots[first].extent_size = (uint16_t)count;
+    session->block_count += count;
+    for (uint32_t i = count; i--;) {
+        session->slots[first + i].block = blocks + i;
+        /* Takes the page faults here, where they are marked as the tracer's. */
+        for (size_t word = 0; first && word < ZTRACE__BLOCK_WORDS; word += 512)
+            blocks[i].words[word] = 0;
+        if (first + i)
+            ztrace__free_block(session, first + i);
+    }
+}
+
+/* Grows the pool, if it can, until more than `spare` blocks are free. */
+ZTRACE__COLD int ztrace__grow_pool(ztrace__session *session, uint32_t spare) {
+    int enough;
+    ztrace__take_lock(&session->growth);
+    while (!(enough = (int32_t)(ZTRACE__LOAD(&session->free_count) - spare) > 0)) {
+        uint32_t count = ZTRACE__MIN(session->block_count, (uint32_t)ZTRACE__LARGEST_EXTENT);
+        ztrace__block *blocks = session->block_count + count <= ZTRACE__MAX_BLOCKS
+                                    ? ztrace__map_extent(session, count)
+                                    : NULL;
+        if (!blocks)
+            break;
+        ztrace__add_extent(session, blocks, count);
+    }
+    ztrace__unlock(&session->growth);
+    return enough;
+}
+
+/* Leaves the reserve to threads that never wait. Returns 0 if there is no memory. */
+ZTRACE__FN ZTRACE__NOINLINE uint32_t ztrace__take_block(ztrace__session *session) {
+    uint32_t reserve = ZTRACE__LOAD(&session->reserve), index = 0;
+    for (int can_grow = 1; !index && can_grow; index = ztrace__take_free_block(session))
+        if ((int32_t)(ZTRACE__LOAD(&session->free_count) - reserve) <= 0)
+            can_grow = ztrace__grow_pool(session, reserve);
+    return index;
+}
+
+/* Readies a block for its stream. A reader takes no notice of it until `stream` is stored. */
+ZTRACE__FN ZTRACE__NOINLINE void
+ztrace__label_block(ztrace__block *block, const ztrace__block_header *identity, uint64_t position) {
+    ztrace__block_header *header = &block->header;
+    header->published = 0;
+    header->kind = identity->kind;
+    header->tid = identity->tid;
+    header->parent = identity->parent;
+    header->position = position;
+    for (size_t i = 0; i < ZTRACE__NAME_WORDS; i++)
+        header->name[i] = ZTRACE__LOAD(&identity->name[i]);
+    ZTRACE__RELEASE(&header->stream, identity->stream);
+}
+
+/* Maps the first extent through a descriptor of its own, which holds the lock and is then closed:
+ * the lock lasts as long as the mapping, and no child inherits it. */
+ZTRACE__FN void *ztrace__create_live(ztrace__file *live) {
+    void *memory = NULL;
+    int descriptor = ztrace__open_file(live, ZTRACE__CREATE_PRIVATE);
+    if (descriptor < 0)
+        return NULL;
+    if (ztrace__os_lock_file(descriptor) != 0 ||
+        ztrace__os_map_file(descriptor, 0, ZTRACE__FIRST_EXTENT * ZTRACE__BLOCK_SIZE, &memory) !=
+            0) {
+        ztrace__remove_file(live);
+        return NULL;
+    }
+    ztrace__close_file(live);
+    ztrace__descriptor_of(live);
+    return memory;
+}
+
+ZTRACE__FN void *ztrace__create_live_in(ztrace__session *session, const char *directory) {
+    ztrace__out out = ztrace__out_to(session->live.path, ZTRACE__PATH_SIZE - 1);
+    ztrace__put_string(&out, directory);
+    ztrace__put_pattern(&out, "/ztrace-%p-");
+    ztrace__put_decimal(&out, session->run, 1);
+    ztrace__put_string(&out, ZTRACE__LIVE_SUFFIX);
+    *out.at = 0;
+    return ztrace__create_live(&session->live);
+}
+
+ZTRACE__FN void *ztrace__place_live(ztrace__session *session) {
+    void *memory = NULL;
+    if (session->settings.live_dir[0] &&
+        !(memory = ztrace__create_live_in(session, session->settings.live_dir)))
+        ztrace__report("cannot make the live file in ZTRACE_LIVE_DIR '%s'; using the default",
+                       session->settings.live_dir, 0);
+    if (!memory && session->trace.status.is_regular &&
+        ztrace__os_maps_safely(ztrace__descriptor_of(&session->trace))) {
+        ztrace__live_name(session->live.path, session->trace.path);
+        memory = ztrace__create_live(&session->live);
+    }
+    if (!memory)
+        memory = ztrace__create_live_in(session, ZTRACE__SHARED_MEMORY_DIRECTORY);
+    return memory;
+}
+
+ZTRACE__COLD int ztrace__open_pool(ztrace__session *session) {
+    void *memory = ztrace__place_live(session);
+    session->mapped_count = ZTRACE__FIRST_EXTENT;
+    if (!memory) {
+        session->live.path[0] = 0;
+        session->is_unmapped = 1;
+        if (!(memory = ztrace__os_reserve(ZTRACE__FIRST_EXTENT * ZTRACE__BLOCK_SIZE)))
+            return -ENOMEM;
+    }
+    session->header = (ztrace__live_header *)memory;
+    session->header->version = ZTRACE__MAJOR_VERSION;
+    session->header->run = session->run;
+    memcpy(session->header->magic, ZTRACE__LIVE_MAGIC, sizeof session->header->magic);
+    ztrace__add_extent(session, (ztrace__block *)memory, ZTRACE__FIRST_EXTENT);
+    return 0;
+}
+
+ZTRACE__FN void ztrace__each_extent(ztrace__session *session, void (*apply)(void *, size_t)) {
+    for (uint32_t i = 0; i < session->block_count; i += session->slots[i].extent_size)
+        apply(session->slots[i].block, (size_t)session->slots[i].extent_size * ZTRACE__BLOCK_SIZE);
+}
+
+/* Afterwards the blocks are private memory, which a thread in mid-event may still write to. */
+ZTRACE__COLD void ztrace__close_pool(ztrace__session *session, int keep_live) {
+    ztrace__take_lock(&session->growth);
+    ztrace__each_extent(session, ztrace__os_detach_file);
+    if (session->live.path[0] && !keep_live)
+        ztrace__remove_file(&session->live);
+    ztrace__close_file(&session->live);
+    session->live.path[0] = 0;
+    ztrace__unlock(&session->growth);
+}
+
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__release_session(ztrace__session *session) {
+    if (session && ZTRACE__SUBTRACT(&session->users, 1U) == 1) {
+        ztrace__each_extent(session, ztrace__os_release);
+        ztrace__os_release(session, sizeof *session);
+    }
+}
+
+#endif
+
+enum {
+    ZTRACE__SPOOL_BYTES = ZTRACE__BLOCK_WORDS * 8
+};
+
+ZTRACE__FN void ztrace__link_spool_block(ztrace__session *session, ztrace__spool *spool,
+                                         uint32_t index) {
+    ztrace__block_header identity;
+    memset(&identity, 0, sizeof identity);
+    if (!spool->stream)
+        spool->stream = ZTRACE__ADD(&session->last_stream, 1U) + 1;
+    identity.stream = spool->stream;
+    identity.kind = ZTRACE__SPOOL_STREAM;
+    session->slots[index].first_chunk = 0;
+    ZTRACE__STORE(&session->slots[index].next, 0U);
+    ztrace__label_block(session->slots[index].block, &identity, spool->end);
+    ZTRACE__RELEASE(spool->newest ? &session->slots[spool->newest].next : &spool->oldest, index);
+    spool->newest = index;
+}
+
+/* Takes all the blocks or none, chained by `next`. */
+ZTRACE__FN uint32_t ztrace__take_blocks(ztrace__session *session, uint64_t count) {
+    uint32_t chain = 0, index = 0;
+    for (; count && (index = ztrace__take_block(session)) != 0; count--, chain = index)
+        ZTRACE__STORE(&session->slots[index].next, chain);
+    while (count && (index = chain) != 0) {
+        chain = ZTRACE__LOAD(&session->slots[index].next);
+        ztrace__free_block(session, index);
+    }
+    return chain;
+}
+
+ZTRACE__FN uint64_t ztrace__spool_blocks(uint64_t bytes) {
+    return (bytes + ZTRACE__SPOOL_BYTES - 1) / ZTRACE__SPOOL_BYTES;
+}
+
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__spool_chunk(ztrace__session *session, ztrace__spool *spool,
+                                                    const uint8_t *chunk, size_t size) {
+    uint64_t needed = ztrace__spool_blocks(spool->end + size) - ztrace__spool_blocks(spool->end),
+             now = ztrace__os_monotonic();
+    uint32_t spare = ztrace__take_blocks(session, needed);
+    if (needed && !spare)
+        return -ENOMEM;
+    for (size_t done = 0; done < size;) {
+        size_t used = (size_t)(spool->end % ZTRACE__SPOOL_BYTES),
+               part = ZTRACE__MIN(size - done, ZTRACE__SPOOL_BYTES - used);
+        if (!used) {
+            uint32_t index = spare;
+            spare = ZTRACE__LOAD(&session->slots[index].next);
+            ztrace__link_spool_block(session, spool, index);
+        }
+        ztrace__slot *slot = &session->slots[spool->newest];
+        if (!done && !slot->first_chunk)
+            slot->first_chunk = (uint16_t)(used + 1);
+        memcpy((uint8_t *)slot->block->words + used, chunk + done, part);
+        ZTRACE__RELEASE(&slot->block->header.published, (uint32_t)(used + part));
+        slot->written_ns = now;
+        spool->end += part;
+        done += part;
+    }
+    return 0;
+}
+
+/* Where the history should begin. That is always a block in which a chunk begins, so the newest
+ * chunk stays whatever its size. */
+ZTRACE__FN uint64_t ztrace__history_start(ztrace__session *session) {
+    const ztrace__settings *settings = &session->settings;
+    const ztrace__spool *spool = &session->history;
+    uint64_t start = spool->start, position = start, now = ztrace__os_monotonic();
+    for (uint32_t index = spool->oldest; index;
+         index = ZTRACE__LOAD(&session->slots[index].next), position += ZTRACE__SPOOL_BYTES) {
+        const ztrace__slot *slot = &session->slots[index];
+        int is_old = settings->keep_ns && now - slot->written_ns > settings->keep_ns;
+        if (slot->first_chunk && (spool->end - start > settings->keep_bytes || is_old))
+            start = position;
+        if (spool->end - start <= settings->keep_bytes && !is_old)
+            break;
+    }
+    return start;
+}
+
+ZTRACE__FN void ztrace__trim_spool(ztrace__session *session, ztrace__spool *spool, uint64_t start) {
+    for (; spool->start < start; spool->start += ZTRACE__SPOOL_BYTES) {
+        uint32_t index = spool->oldest;
+        spool->oldest = ZTRACE__LOAD(&session->slots[index].next);
+        ztrace__free_block(session, index);
+    }
+}
+
+/* `spool` is a copy taken under the lock. Needs no lock itself while nothing trims the spool. */
+ZTRACE__FN int ztrace__append_spool(ztrace__file *file, ztrace__session *session,
+                                    const ztrace__spool *spool) {
+    int error = 0;
+    uint32_t index = spool->oldest;
+    for (uint64_t at = spool->start; at < spool->end && !error; at += ZTRACE__SPOOL_BYTES) {
+        const ztrace__slot *slot = &session->slots[index];
+        size_t skipped = at == spool->start ? slot->first_chunk - 1U : 0;
+        size_t size = (size_t)ZTRACE__MIN(spool->end - at, (uint64_t)ZTRACE__SPOOL_BYTES);
+        error = ztrace__append(file, (const uint8_t *)slot->block->words + skipped, size - skipped,
+                               ZTRACE__ABOVE_FLOOR);
+        index = ZTRACE__ACQUIRE(&slot->next);
+    }
+    return error;
+}
+
+#endif
+
+/* A chunk that has only a head is built in a buffer of ZTRACE__SCRATCH_SIZE. */
+ZTRACE__FN ztrace__out ztrace__begin_head(uint8_t *buffer) {
+    return ztrace__out_to(buffer + ZTRACE__CHUNK_FRAME_SIZE, ZTRACE__SCRATCH_SIZE / 2);
+}
+
+ZTRACE__FN size_t ztrace__seal_head(const ztrace__session *session, uint8_t *buffer,
+                                    const ztrace__out *head) {
+    return ztrace__seal_chunk(buffer, session->run,
+                              ztrace__written(head, buffer + ZTRACE__CHUNK_FRAME_SIZE).size, 0);
+}
+
+/* Names the live file only if a reader would not find it beside the trace. */
+ZTRACE__FN void ztrace__put_process(ztrace__out *head, ztrace__session *session,
+                                    const ztrace__file *file, char *scratch) {
+    char boot[64], host[128];
+    ztrace__out host_out = ztrace__out_to(host, sizeof host);
+    ztrace__entry entry;
+    ztrace__new_entry(&entry, ZTRACE__PROCESS_ENTRY);
+    entry.numbers[ZTRACE__PROCESS_PID] = ztrace__process->pid;
+    entry.numbers[ZTRACE__PROCESS_PARENT_PID] = ztrace__os_parent_pid();
+    entry.numbers[ZTRACE__PROCESS_TICKS] = session->start_ticks;
+    entry.numbers[ZTRACE__PROCESS_NS] = session->start_ns;
+    entry.numbers[ZTRACE__PROCESS_WALL_NS] = session->start_wall;
+    entry.numbers[ZTRACE__PROCESS_FLAGS] =
+        (session->os_clock ? (unsigned)ZTRACE__OS_CLOCK : 0) |
+        (session->is_unmapped ? (unsigned)ZTRACE__NO_LIVE_FILE : 0) |
+        (session->is_flight ? (unsigned)ZTRACE__FLIGHT : 0);
+    entry.numbers[ZTRACE__PROCESS_MIN_DURATION] = session->settings.min_duration;
+    entry.numbers[ZTRACE__PROCESS_READ_TICKS] = session->read_ticks;
+    entry.numbers[ZTRACE__PROCESS_PART] = session->part;
+    ztrace__os_put_host(&host_out);
+    ztrace__live_name(scratch, file->path);
+    entry.texts[0] = ztrace__cut(ztrace__os_program_name(), ZTRACE__MAX_ENTRY_TEXT);
+    entry.texts[1] = ztrace__written(&host_out, host);
+    entry.texts[2] = ztrace__os_boot_id(boot);
+    if (file == &session->trace && strcmp(scratch, session->live.path) != 0)
+        entry.texts[3] = ztrace__string(session->live.path);
+    ztrace__put_entry(head, &entry);
+}
+
+/* The file's header and first chunk. */
+ZTRACE__COLD int ztrace__write_preamble(ztrace__session *session, ztrace__file *file,
+                                        uint8_t *buffer) {
+    ztrace__out header = ztrace__out_to(buffer, ZTRACE__FILE_HEADER_SIZE),
+                head = ztrace__begin_head(header.end);
+    ztrace__put_file_header(&header);
+    ztrace__put_process(&head, session, file, (char *)head.end);
+    ztrace__reading now = ztrace__read_clock(session);
+    ztrace__put_clock(&head, now.ticks, now.ns);
+    return ztrace__append(file, buffer,
+                          ZTRACE__FILE_HEADER_SIZE + ztrace__seal_head(session, header.end, &head),
+                          ZTRACE__PAST_FLOOR);
+}
+
+ZTRACE__COLD int ztrace__write_end(ztrace__session *session, ztrace__file *file, unsigned how,
+                                   uint8_t *buffer) {
+    ztrace__out head = ztrace__begin_head(buffer);
+    ztrace__reading now = ztrace__read_clock(session);
+    ztrace__entry entry;
+    ztrace__new_entry(&entry, ZTRACE__END_ENTRY);
+    entry.numbers[0] = now.ticks;
+    entry.numbers[1] = now.ns;
+    entry.numbers[2] = ZTRACE__LOAD(&session->dropped);
+    entry.numbers[3] = how;
+    entry.numbers[4] = ztrace__os_wall();
+    ztrace__put_entry(&head, &entry);
+    return ztrace__append(file, buffer, ztrace__seal_head(session, buffer, &head),
+                          ZTRACE__PAST_FLOOR);
+}
+
+ZTRACE__FN int ztrace__send(ztrace__session *session, ztrace__spool *spool, const uint8_t *chunk,
+                            size_t size) {
+    return session->is_flight ? ztrace__spool_chunk(session, spool, chunk, size)
+                              : ztrace__append(&session->trace, chunk, size, ZTRACE__ABOVE_FLOOR);
+}
+
+/* Those past a hole are written now, and again with the hole once it is filled. Holes from before
+ * the session never will be: their writers did not come through a fork. */
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__write_definitions(ztrace__session *session) {
+    uint32_t end = ZTRACE__ACQUIRE(&ztrace__lasting.registry_end),
+             at = session->definitions_written;
+    int is_whole = 1, error = 0;
+    while (at < end && !error) {
+        ztrace__out head = ztrace__begin_head(session->scratch);
+        uint32_t whole_to = session->definitions_written;
+        while (at < end && head.end - head.at > ZTRACE__BLOCK_SIZE) {
+            ztrace__text bytes = ztrace__next_definition(&at);
+            if (bytes.size && bytes.data[0] != ZTRACE__PRIVATE_ENTRY)
+                ztrace__put_bytes(&head, bytes.data, bytes.size);
+            is_whole &= bytes.size || at <= ztrace__process->inherited_registry_end;
+            whole_to = is_whole ? at : whole_to;
+        }
+        size_t size = ztrace__seal_head(session, session->scratch, &head);
+        error = size > ZTRACE__CHUNK_FRAME_SIZE
+                    ? ztrace__send(session, &session->definitions, session->scratch, size)
+                    : 0;
+        if (!error)
+            session->definitions_written = whole_to;
+    }
+    return error;
+}
+
+ZTRACE__COLD void ztrace__report_failure(ztrace__session *session, int error) {
+    if (ZTRACE__SWAP(&session->has_failed, 1))
+        return;
+    if (error == -EDQUOT)
+        ztrace__report(
+            "the disk is nearly full, or over quota; events for %s are dropped until there is room",
+            session->trace.path, 0);
+    else if (error == -ETIMEDOUT)
+        ztrace__report("%s has taken nothing for 5 s; events are dropped until it does",
+                       session->trace.path, 0);
+    else
+        ztrace__report("cannot write %s: %e; events are dropped", session->trace.path, error);
+}
+
+/* Takes the lock itself. Leaves where the chunk is in the history. */
+ZTRACE__FN int ztrace__write_chunk(ztrace__session *session, const uint8_t *chunk, size_t size,
+                                   uint64_t *position) {
+    int error = -ETIMEDOUT;
+    if (ztrace__lock_unless_stuck(&session->output, session)) {
+        *position = session->history.end;
+        if (!(error = ztrace__write_definitions(session)))
+            error = ztrace__send(session, &session->history, chunk, size);
+        ztrace__unlock(&session->output);
+    }
+    if (error)
+        ztrace__report_failure(session, error);
+    return error;
+}
+
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__count_dropped(ztrace__session *session, uint64_t count) {
+    ZTRACE__ADD(&session->dropped, count);
+    ZTRACE__ADD((ztrace__shared64 *)&session->header->dropped, count);
+}
+
+/* Begins the trace file, which is open and empty. */
+ZTRACE__FN int ztrace__begin_trace(ztrace__session *session) {
+    int error = ztrace__write_preamble(session, &session->trace, session->scratch);
+    session->preamble_size = session->trace.status.size;
+    session->definitions_written = ZTRACE__REGISTRY_START;
+    ZTRACE__STORE(&session->generation, ZTRACE__ADD(&ztrace__process->last_epoch, 1U) + 1);
+    if (!error)
+        ztrace__write_definitions(session); /* if this fails, the first chunk tries again */
+    return error;
+}
+
+#endif
+
+ZTRACE__FN uint64_t ztrace__part_size(const ztrace__session *session) {
+    return session->settings.max_size / 8;
+}
+
+ZTRACE__FN int ztrace__is_time_to_rotate(const ztrace__session *session) {
+    return session->settings.max_size && !session->is_flight && !session->snapshots &&
+           session->trace.status.is_regular &&
+           session->trace.status.size >= ztrace__part_size(session);
+}
+
+/* Makes room for the next part to be as large as the last. A file that is no longer ours stays. */
+ZTRACE__FN void ztrace__remove_old_parts(ztrace__session *session, ztrace__file *part) {
+    uint64_t total = session->parts[(session->part - 1) % ZTRACE__MAX_PARTS].size;
+    for (uint32_t i = session->oldest_part; i < session->part; i++)
+        total += session->parts[i % ZTRACE__MAX_PARTS].size;
+    for (; session->oldest_part + 1 < session->part && total > session->settings.max_size;
+         session->oldest_part++) {
+        uint32_t oldest = session->oldest_part % ZTRACE__MAX_PARTS;
+        ztrace__add_suffix(part->path, session->trace.path, "part", session->parts[oldest].suffix);
+        part->status.inode = session->parts[oldest].inode;
+        ztrace__remove_file(part);
+        total -= session->parts[oldest].size;
+    }
+}
+
+/* With the output lock and every encoder's, so that no chunk is on its way with the old stacks. */
+ZTRACE__COLD int ztrace__rotate(ztrace__session *session) {
+    ztrace__descriptor descriptors[2];
+    ztrace__file *trace = &session->trace, *part = &session->last_part;
+    memset(descriptors, 0, sizeof descriptors);
+    part->descriptors = descriptors;
+    int error = ztrace__create_numbered(part, trace->path, "part", (char *)session->scratch);
+    ztrace__close_file(part);
+    if (error >= 0) {
+        ztrace__write_end(session, trace, ZTRACE__ENDED_IN_ROTATION, session->scratch);
+        if ((error = ztrace__os_rename(trace->path, part->path)) != 0)
+            ztrace__remove_file(part);
+    }
+    if (!error) {
+        uint32_t newest = session->part++ % ZTRACE__MAX_PARTS;
+        session->parts[newest].size = trace->status.size;
+        session->parts[newest].inode = trace->status.inode;
+        session->parts[newest].suffix = part->suffix;
+        error = ztrace__open_file(trace, ZTRACE__CREATE);
+        error = error < 0 ? error : ztrace__begin_trace(session);
+        ztrace__remove_old_parts(session, part);
+    }
+    part->descriptors = NULL;
+    return error;
+}
+
+#endif
+
+enum {
+    ZTRACE__DRAIN_WHOLE_CHUNKS,
+    ZTRACE__DRAIN_FULL_BLOCKS,
+    ZTRACE__DRAIN_ALL,
+    ZTRACE__DRAIN_AND_CLOSE, /* what cannot be written stays in the live file */
+    ZTRACE__DRAIN_OPEN_ZONES /* writes a chunk even if it has no events */
+};
+
+ZTRACE__FN unsigned ztrace__encoder_count(void) {
+    return ZTRACE__MIN(ztrace__os_cpu_count() + 1, (unsigned)ZTRACE__MAX_ENCODERS);
+}
+
+/* Prefers the first, so that few are ever touched. Returns its index, or an error. */
+ZTRACE__FN int ztrace__take_encoder(ztrace__session *session, const ztrace__stream *stream) {
+    unsigned count = ztrace__encoder_count(), index = 0;
+    while (index < count && !ztrace__try_lock(&ztrace__process->encoders[index].lock))
+        index++;
+    if (index == count &&
+        !ztrace__lock_unless_stuck(
+            &ztrace__process->encoders[index = stream->identity.stream % count].lock, session))
+        return -ETIMEDOUT;
+    ztrace__encoder **encoder = &ztrace__process->encoders[index].encoder;
+    if (*encoder ||
+        (*encoder = (ztrace__encoder *)ztrace__os_reserve_unforked(sizeof **encoder)) != NULL)
+        return (int)index;
+    ztrace__unlock(&ztrace__process->encoders[index].lock);
+    return -ENOMEM;
+}
+
+/* In flight mode any earlier chunk may be gone, so each defines its own stacks. */
+ZTRACE__FN ztrace__encoder *ztrace__ready_encoder(ztrace__session *session, int index) {
+    ztrace__encoder *encoder = ztrace__process->encoders[index].encoder;
+    uint32_t generation = ZTRACE__LOAD(&session->generation),
+             *known = &ztrace__process->encoders[index].generation;
+    if (*known != generation ||
+        encoder->dictionary.count >= (session->is_flight ? 1U : (uint32_t)ZTRACE__DICTIONARY_FULL))
+        ztrace__reset_dictionary(&encoder->dictionary,
+                                 ZTRACE__ADD(&session->last_dictionary, 1U) + 1);
+    *known = generation;
+    return encoder;
+}
+
+/* Returns how many full blocks went in. A block is full once it has a successor. */
+ZTRACE__FN uint32_t ztrace__add_blocks(ztrace__session *session, ztrace__stream *stream,
+                                       ztrace__encoder *encoder, int how) {
+    uint32_t index = ZTRACE__ACQUIRE(&stream->oldest), full = 0;
+    while (index && full < ZTRACE__CHUNK_BLOCKS) {
+        const ztrace__block *block = session->slots[index].block;
+        index = ZTRACE__ACQUIRE(&session->slots[index].next);
+        if (index || how >= ZTRACE__DRAIN_ALL)
+            ztrace__add_block(encoder, block->words, ZTRACE__ACQUIRE(&block->header.published) / 8,
+                              block->header.position);
+        full += index != 0;
+    }
+    return full;
+}
+
+ZTRACE__FN void ztrace__free_oldest(ztrace__session *session, ztrace__stream *stream,
+                                    uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t index = ZTRACE__LOAD(&stream->oldest);
+        ZTRACE__STORE(&stream->oldest, ZTRACE__LOAD(&session->slots[index].next));
+        ztrace__free_block(session, index);
+    }
+    ZTRACE__SUBTRACT(&stream->backlog, count);
+    ZTRACE__SUBTRACT(&session->backlog, count);
+}
+
+/* A zone whose begin is lost counts as dropped, unless a later chunk carries it after all. Those
+ * from depth `written_depth` on are such zones. */
+ZTRACE__FN void ztrace__account(ztrace__session *session, ztrace__stream *stream,
+                                const ztrace__encoder *encoder, size_t carried, int error) {
+    if (error) {
+        ztrace__count_dropped(session, encoder->count - encoder->closes);
+        stream->written_depth = ZTRACE__MIN(stream->written_depth, (uint64_t)encoder->min_depth);
+        return;
+    }
+    if (carried > stream->written_depth)
+        ztrace__count_dropped(session, stream->written_depth - carried);
+    stream->written_depth = stream->progress.depth;
+}
+
+ZTRACE__FN int ztrace__can_keep_live(const ztrace__session *session) {
+    return session->trace.status.is_regular && !session->is_unmapped &&
+           !ZTRACE__LOAD(&session->has_private_blocks);
+}
+
+ZTRACE__FN int ztrace__write_stream_chunk(ztrace__session *session, ztrace__stream *stream,
+                                          ztrace__encoder *encoder, int how) {
+    ztrace__block_header identity;
+    size_t carried = stream->progress.known;
+    memcpy(&identity, &stream->identity, offsetof(ztrace__block_header, name));
+    for (size_t i = 0; i < ZTRACE__NAME_WORDS; i++)
+        identity.name[i] = ZTRACE__LOAD(&stream->identity.name[i]);
+    size_t size = ztrace__end_chunk(encoder, session->run, &identity);
+    int error = ztrace__write_chunk(session, encoder->chunk, size, &stream->last_chunk_at);
+    if (error)
+        ztrace__reset_dictionary(&encoder->dictionary,
+                                 ZTRACE__ADD(&session->last_dictionary, 1U) + 1);
+    if (error && how == ZTRACE__DRAIN_AND_CLOSE && ztrace__can_keep_live(session))
+        return error;
+    ztrace__account(session, stream, encoder, carried, error);
+    return 0;
+}
+
+/* One chunk, with the stream's lock. An error means that its blocks are still there. */
+ZTRACE__FN int ztrace__drain_chunk(ztrace__session *session, ztrace__stream *stream, int how) {
+    int index = ztrace__take_encoder(session, stream), error = 0;
+    if (index < 0) {
+        ztrace__report_failure(session, index);
+        return index;
+    }
+    ztrace__encoder *encoder = ztrace__ready_encoder(session, index);
+    ztrace__begin_chunk(encoder, &stream->progress);
+    uint32_t full = ztrace__add_blocks(session, stream, encoder, how);
+    if (encoder->position != stream->progress.position ||
+        (how == ZTRACE__DRAIN_OPEN_ZONES && stream->progress.depth) ||
+        (ZTRACE__SWAP(&stream->is_renamed, 0) && stream->progress.position))
+        error = ztrace__write_stream_chunk(session, stream, encoder, how);
+    ztrace__unlock(&ztrace__process->encoders[index].lock);
+    if (!error)
+        ztrace__free_oldest(session, stream, full);
+    return error;
+}
+
+ZTRACE__FN int ztrace__belongs_to(const ztrace__stream *stream, const ztrace__session *session) {
+    return ZTRACE__ACQUIRE(&stream->session) == session;
+}
+
+/* With the stream's lock. */
+ZTRACE__FN int ztrace__has_work(const ztrace__session *session, const ztrace__stream *stream,
+                                int how) {
+    uint32_t needed = how == ZTRACE__DRAIN_WHOLE_CHUNKS ? (uint32_t)ZTRACE__CHUNK_BLOCKS
+                                                        : how == ZTRACE__DRAIN_FULL_BLOCKS;
+    return ztrace__belongs_to(stream, session) && !stream->is_closed &&
+           ZTRACE__LOAD(&stream->backlog) >= needed;
+}
+
+/* Before the history loses its oldest chunks, idle streams say again which zones they have open. */
+ZTRACE__COLD void ztrace__trim_history(ztrace__session *session, uint64_t start) {
+    ZTRACE__EACH_STREAM(stream) {
+        if (!ztrace__belongs_to(stream, session) || !ztrace__try_lock(&stream->lock))
+            continue;
+        if (ztrace__has_work(session, stream, ZTRACE__DRAIN_OPEN_ZONES) && stream->progress.depth &&
+            stream->last_chunk_at < start + ZTRACE__SPOOL_BYTES)
+            ztrace__drain_chunk(session, stream, ZTRACE__DRAIN_OPEN_ZONES);
+        ztrace__unlock(&stream->lock);
+    }
+    ztrace__take_lock(&session->output);
+    if (!session->snapshots && session->is_flight)
+        ztrace__trim_spool(session, &session->history, start);
+    ztrace__unlock(&session->output);
+}
+
+/* Runs `work` with no chunk on its way. */
+ZTRACE__COLD int ztrace__with_all_encoders(ztrace__session *session,
+                                           int (*work)(ztrace__session *)) {
+    unsigned count = ztrace__encoder_count(), held = 0;
+    int error = -ETIMEDOUT;
+    while (held < count &&
+           ztrace__lock_unless_stuck(&ztrace__process->encoders[held].lock, session))
+        held++;
+    if (held == count && ztrace__lock_unless_stuck(&session->output, session)) {
+        error = work(session);
+        ztrace__unlock(&session->output);
+    }
+    while (held--)
+        ztrace__unlock(&ztrace__process->encoders[held].lock);
+    return error;
+}
+
+ZTRACE__FN int ztrace__rotate_if_due(ztrace__session *session) {
+    return ztrace__is_time_to_rotate(session) && !ZTRACE__LOAD(&session->is_stopped)
+               ? ztrace__rotate(session)
+               : 0;
+}
+
+/* Keeps the history and the disk within their budgets. */
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__keep_in_bounds(ztrace__session *session) {
+    if (!ztrace__lock_unless_stuck(&session->output, session))
+        return;
+    int rotates = ztrace__is_time_to_rotate(session), error;
+    uint64_t start = session->is_flight && !session->snapshots ? ztrace__history_start(session) : 0;
+    int trims = start > session->history.start;
+    ztrace__unlock(&session->output);
+    if (trims)
+        ztrace__trim_history(session, start);
+    if (rotates && (error = ztrace__with_all_encoders(session, ztrace__rotate_if_due)) != 0)
+        ztrace__report_failure(session, error);
+}
+
+/* Drains what the stream holds now, however fast more comes. Returns 0, or an error if some of that
+ * is still there. */
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__drain(ztrace__session *session, ztrace__stream *stream,
+                                              int how) {
+    uint32_t backlog = ZTRACE__LOAD(&stream->backlog), chunks = backlog / ZTRACE__CHUNK_BLOCKS;
+    int error = 0;
+    chunks += how >= ZTRACE__DRAIN_ALL ||
+              (how == ZTRACE__DRAIN_FULL_BLOCKS && backlog % ZTRACE__CHUNK_BLOCKS);
+    for (; chunks && !error && ztrace__belongs_to(stream, session); chunks--) {
+        if (!ztrace__lock_unless_stuck(&stream->lock, session))
+            return -ETIMEDOUT;
+        if (ztrace__has_work(session, stream, how)) {
+            error = ztrace__drain_chunk(session, stream, how);
+            stream->is_closed = how == ZTRACE__DRAIN_AND_CLOSE && (error || chunks == 1);
+        }
+        ztrace__unlock(&stream->lock);
+        ztrace__keep_in_bounds(session);
+    }
+    return error;
+}
+
+/* One chunk, unless another thread is at it. Returns whether it made progress. */
+ZTRACE__FN int ztrace__help_drain(ztrace__session *session, ztrace__stream *stream, int how) {
+    if (!ztrace__belongs_to(stream, session) || !ztrace__try_lock(&stream->lock))
+        return 0;
+    int helped =
+        ztrace__has_work(session, stream, how) && ztrace__drain_chunk(session, stream, how) == 0;
+    ztrace__unlock(&stream->lock);
+    ztrace__keep_in_bounds(session);
+    return helped;
+}
+
+ZTRACE__FN int ztrace__drain_streams(ztrace__session *session, int how) {
+    int error = 0;
+    ZTRACE__EACH_STREAM(stream) {
+        int result = ztrace__drain(session, stream, how);
+        error = error ? error : result;
+    }
+    return error;
+}
+
+/* Past half the cap, blocks that idle threads hold are worth small chunks. */
+ZTRACE__FN int ztrace__is_crowded(ztrace__session *session) {
+    return ZTRACE__LOAD(&session->backlog) * 2 >= session->backlog_cap;
+}
+
+#endif
+
+enum {
+    ZTRACE__BLOCK_BYTES = ZTRACE__BLOCK_WORDS * 8,
+    ZTRACE__PAIR_BYTES = 3 * 8 /* a TIME or a DROPPED record */
+};
+
+#define ZTRACE__NO_BASE (1ULL << 63) /* added to a base, it makes the next event restate the time \
+                                      */
+
+typedef struct ztrace__full_event {
+    ztrace__record record;
+    uint64_t ticks;   /* if not 0, its time: for a stream that is written after the fact */
+    uint64_t counter; /* set when it is written */
+} ztrace__full_event;
+
+ZTRACE__INLINE ztrace__full_event ztrace__event_of(uint64_t code, const uint64_t *values) {
+    ztrace__full_event event = {{code, values, NULL, {"", 0}, 0}, 0, 0};
+    return event;
+}
+
+ZTRACE__FN int ztrace__is_current(const ztrace__stream *stream) {
+    return stream->session && stream->epoch == ZTRACE__ORDERED_LOAD(&stream->session->epoch);
+}
+
+ZTRACE__FN int ztrace__is_at_cap(const ztrace__stream *stream) {
+    return ZTRACE__LOAD(&stream->session->backlog) >= stream->session->backlog_cap &&
+           ZTRACE__LOAD(&stream->backlog);
+}
+
+ZTRACE__FN void ztrace__link_block(ztrace__stream *stream, uint32_t index) {
+    ztrace__session *session = stream->session;
+    ztrace__block *block = session->slots[index].block;
+    ztrace__ring *ring = &stream->ring;
+    uint32_t previous = stream->newest;
+    stream->position += ZTRACE__USED(ring->state) / 8;
+    ztrace__label_block(block, &stream->identity, stream->position);
+    ring->words = block->words;
+    ring->published = &block->header.published;
+    ZTRACE__STORE(&ring->state, ring->state - ZTRACE__USED(ring->state));
+    stream->newest = index;
+    if (previous) {
+        ZTRACE__ADD(&session->backlog, 1U);
+        ZTRACE__ADD(&stream->backlog, 1U);
+    }
+    ZTRACE__RELEASE(previous ? &session->slots[previous].next : &stream->oldest, index);
+}
+
+/* At the cap, a thread that may wait encodes its own backlog. */
+ZTRACE__FN uint32_t ztrace__wait_for_block(ztrace__stream *stream) {
+    uint32_t index = ztrace__is_at_cap(stream) ? 0 : ztrace__take_block(stream->session);
+    if (index || stream->session->settings.drop)
+        return index;
+    if (ztrace__drain(stream->session, stream, ZTRACE__DRAIN_FULL_BLOCKS) == -ETIMEDOUT) {
+        ztrace__report_failure(stream->session, -ETIMEDOUT);
+        return 0;
+    }
+    return ztrace__is_at_cap(stream) ? 0 : ztrace__take_block(stream->session);
+}
+
+ZTRACE__FN int ztrace__next_block(ztrace__stream *stream) {
+    uint32_t index = 0;
+    if ((stream->never_waits || stream->session->settings.drop) && ztrace__is_at_cap(stream))
+        return 0;
+    if (stream->never_waits) {
+        if ((index = ztrace__take_free_block(stream->session)) != 0)
+            ztrace__link_block(stream, index);
+        return index != 0;
+    }
+    ztrace__guard guard;
+    ztrace__enter(&guard);
+    int is_slow = ztrace__is_at_cap(stream) || ZTRACE__LOAD(&stream->session->free_count) <=
+                                                   ZTRACE__LOAD(&stream->session->reserve);
+    uint64_t began = is_slow ? ztrace__os_monotonic() : 0;
+    if ((index = ztrace__wait_for_block(stream)) != 0)
+        ztrace__link_block(stream, index);
+    stream->stalled_ns += is_slow ? ztrace__os_monotonic() - began : 0;
+    ztrace__leave(&guard);
+    return index != 0;
+}
+
+ZTRACE__FN void ztrace__put_pair_record(ztrace__stream *stream, unsigned kind, uint64_t first,
+                                        uint64_t second) {
+    uint64_t *words = ztrace__cursor(&stream->ring, stream->ring.state);
+    words[0] = ZTRACE__CODE(kind, 0, 2);
+    words[1] = first;
+    words[2] = second;
+    ztrace__commit(&stream->ring, stream->ring.state + ZTRACE__PAIR_BYTES);
+}
+
+ZTRACE__FN int ztrace__make_room(ztrace__stream *stream, uint32_t bytes) {
+    return (stream->newest && ZTRACE__USED(stream->ring.state) + bytes <= ZTRACE__BLOCK_BYTES) ||
+           ztrace__next_block(stream);
+}
+
+/* Closes the zones whose ends were not recorded, at the time when recording broke off. */
+ZTRACE__COLD int ztrace__put_lost_ends(ztrace__stream *stream) {
+    ztrace__ring *ring = &stream->ring;
+    while (stream->lost_ends) {
+        if (!ztrace__make_room(stream, ZTRACE__PAIR_BYTES + 8))
+            return 0;
+        ztrace__put_pair_record(stream, ZTRACE__TIME, stream->lost_since, 0);
+        for (; stream->lost_ends && ZTRACE__USED(ring->state) < ZTRACE__BLOCK_BYTES;
+             stream->lost_ends--) {
+            *ztrace__cursor(ring, ring->state) = ZTRACE__CODE(ZTRACE__END_LOST, 0, 0);
+            ztrace__commit(ring, ring->state + 8);
+        }
+    }
+    return 1;
+}
+
+/* Whoever ends the epoch zeroes `room` afterwards, so one of us sees what the other did. */
+ZTRACE__FN void ztrace__grant_room(ztrace__stream *stream) {
+    ZTRACE__SWAP(&stream->ring.room, (uint32_t)ZTRACE__BLOCK_BYTES);
+    if (!ztrace__is_current(stream))
+        ZTRACE__STORE(&stream->ring.room, 0U);
+}
+
+/* Makes room for this many bytes after a fresh TIME record: of now, or of `ticks` if not 0. */
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__renew(ztrace__stream *stream, uint32_t bytes,
+                                              uint64_t ticks) {
+    ztrace__reading now = {0, ticks, 0};
+    ZTRACE__STORE(&stream->ring.room, 0U);
+    stream->has_chores = 1;
+    if (!ztrace__is_current(stream) || (stream->lost_ends && !ztrace__put_lost_ends(stream)) ||
+        !ztrace__make_room(stream, bytes + 2 * ZTRACE__PAIR_BYTES))
+        return 0;
+    if (!ticks)
+        now = ztrace__read_clock(stream->session);
+    ztrace__put_pair_record(stream, ZTRACE__TIME, now.ticks, now.ns);
+    if (stream->lost_count)
+        ztrace__put_pair_record(stream, ZTRACE__DROPPED, stream->lost_count,
+                                now.ticks - stream->lost_since);
+    stream->lost_count = stream->lost_since = 0;
+    stream->ring.base = now.counter;
+    stream->base_ticks = now.ticks;
+    stream->base_ns = now.ns;
+    ztrace__grant_room(stream);
+    return 1;
+}
+
+/* An event that is concurrent with a stop or a pause is not missed. */
+ZTRACE__COLD void ztrace__drop(ztrace__stream *stream, uint64_t code) {
+    unsigned kind = ZTRACE__CODE_KIND(code);
+    int closes = !code || (ztrace__kind_traits(kind) & ZTRACE__CLOSES);
+    if (!stream->lost_since)
+        stream->lost_since = ztrace__read_clock(stream->session).ticks;
+    stream->lost_ends += (uint32_t)closes;
+    if (!closes && kind != ZTRACE__ENTRY && kind != ZTRACE__STALL && ztrace__is_current(stream)) {
+        stream->lost_count++;
+        ztrace__count_dropped(stream->session, 1);
+    }
+}
+
+ZTRACE__INLINE uint32_t ztrace__record_bytes(const ztrace__record *record) {
+    size_t words = 1 + ZTRACE__CODE_VALUES(record->code);
+    words += record->code & ZTRACE__WITH_TEXT ? 1 + ZTRACE__TEXT_WORDS(record->text.size) : 0;
+    words += record->code & ZTRACE__WITH_STACK ? 1 + record->frame_count : 0;
+    return (uint32_t)words * 8;
+}
+
+ZTRACE__INLINE void ztrace__copy_payload(uint64_t *at, const ztrace__record *record) {
+    for (uint32_t i = 0; i < ZTRACE__CODE_VALUES(record->code); i++) {
+        *at++ = record->values[i];
+        ZTRACE__KEEP_FRAME(); /* a call of memcpy would cost more than these few words */
+    }
+    if (record->code & ZTRACE__WITH_TEXT) {
+        *at++ = record->text.size;
+        memcpy(at, record->text.data, record->text.size);
+        at += ZTRACE__TEXT_WORDS(record->text.size);
+    }
+    if (record->code & ZTRACE__WITH_STACK) {
+        *at++ = record->frame_count;
+        memcpy(at, record->frames, record->frame_count * sizeof *at);
+    }
+}
+
+/* Writes all but commits nothing. Returns the event's bytes, or 0 if it was dropped. */
+ZTRACE__INLINE uint32_t ztrace__write_event(ztrace__stream *stream, ztrace__full_event *event) {
+    ztrace__ring *ring = &stream->ring;
+    uint32_t bytes = ztrace__record_bytes(&event->record);
+    event->counter = event->ticks ? 0 : ztrace__read_counter(stream->session);
+    uint64_t elapsed =
+        event->ticks ? event->ticks - stream->base_ticks : event->counter - ring->base;
+    if (!ztrace__fits(ring, ring->state, bytes, elapsed)) {
+        if (!ztrace__renew(stream, bytes, event->ticks)) {
+            ztrace__drop(stream, event->record.code);
+            return 0;
+        }
+        event->counter = ring->base;
+        elapsed = 0;
+    }
+    uint64_t *at = ztrace__cursor(ring, ring->state);
+    *at = elapsed << ZTRACE__TIME_SHIFT | event->record.code;
+    ztrace__copy_payload(at + 1, &event->record);
+    return bytes;
+}
+
+/* `nesting` is added to the state with it: ZTRACE__DEPTH_UNIT less for an end. */
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_event(ztrace__stream *stream,
+                                                   ztrace__full_event *event, uint32_t nesting) {
+    uint32_t bytes = ztrace__write_event(stream, event);
+    if (bytes)
+        ztrace__commit(&stream->ring, stream->ring.state + bytes + nesting);
+    else
+        ZTRACE__RELEASE(&stream->ring.state, stream->ring.state + nesting);
+}
+
+#endif
+
+/* The bottom of every stack of open zones: no end has this scope. */
+static const char ztrace__no_scope = 0;
+
+ZTRACE__FN void *ztrace__signal_stack_of(ztrace__stream *stream) {
+    return (char *)stream - ZTRACE__SIGNAL_STACK_SIZE;
+}
+
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__set_name(ztrace__stream *stream, ztrace__text name) {
+    uint64_t words[ZTRACE__NAME_WORDS] = {0};
+    name = ztrace__cut(name, sizeof words);
+    memcpy(words, name.data, name.size);
+    for (size_t i = 0; i < ZTRACE__NAME_WORDS; i++) {
+        if (ZTRACE__LOAD(&stream->identity.name[i]) == words[i])
+            continue;
+        ZTRACE__STORE(&stream->identity.name[i], words[i]);
+        ZTRACE__STORE(&stream->is_renamed, 1);
+    }
+}
+
+/* By its writer: so that the name is in the live file too. */
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__rename(ztrace__stream *stream, ztrace__text name) {
+    ztrace__set_name(stream, name);
+    for (size_t i = 0; stream->newest && i < ZTRACE__NAME_WORDS; i++)
+        ZTRACE__STORE(&stream->session->slots[stream->newest].block->header.name[i],
+                      ZTRACE__LOAD(&stream->identity.name[i]));
+}
+
+ZTRACE__FN int ztrace__follows_system_name(const ztrace__stream *stream) {
+    return stream->identity.kind == ZTRACE__THREAD_STREAM && stream->identity.tid &&
+           !ZTRACE__LOAD(&stream->is_named);
+}
+
+/* By the thread itself. */
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__read_system_name(ztrace__stream *stream) {
+    char buffer[ZTRACE__SYSTEM_NAME_SIZE];
+    stream->name_read_ns = stream->base_ns;
+    if (ztrace__follows_system_name(stream))
+        ztrace__rename(stream, ztrace__os_thread_name(0, buffer));
+}
+
+/* Forgets the blocks and starts a new chain, in the same stream. With its lock. */
+ZTRACE__FN void ztrace__forget_blocks(ztrace__stream *stream) {
+    stream->position += ZTRACE__USED(stream->ring.state) / 8;
+    stream->newest = 0;
+    stream->is_closed = 0;
+    ZTRACE__STORE(&stream->ring.state, stream->ring.state - ZTRACE__USED(stream->ring.state));
+    ZTRACE__STORE(&stream->ring.room, 0U);
+    ZTRACE__STORE(&stream->oldest, 0U);
+    ZTRACE__STORE(&stream->backlog, 0U);
+}
+
+/* Moves the stream to another session, or to none. The old one must have all that it recorded. */
+ZTRACE__COLD void ztrace__attach(ztrace__stream *stream, ztrace__session *session) {
+    ztrace__session *old = stream->session;
+    ztrace__take_lock(&stream->lock);
+    if (stream->newest && !stream->is_closed && !ZTRACE__LOAD(&stream->backlog))
+        ztrace__free_block(old, stream->newest);
+    ztrace__forget_blocks(stream);
+    memset(&stream->progress, 0, offsetof(ztrace__progress, open));
+    stream->position = stream->lost_count = stream->lost_since = stream->stalled_ns = 0;
+    stream->written_depth = stream->last_chunk_at = 0;
+    stream->lost_ends = stream->last_stray = stream->epoch = 0;
+    ZTRACE__STORE(&stream->ring.state, 0U);
+    if (session) {
+        ZTRACE__ADD(&session->users, 1U);
+        stream->identity.stream = ZTRACE__ADD(&session->last_stream, 1U) + 1;
+        stream->resting_gate = session->os_clock ? ZTRACE__GATE_OUT_OF_LINE : ZTRACE__GATE_OPEN;
+        stream->epoch = ZTRACE__ORDERED_LOAD(&session->epoch);
+    }
+    ZTRACE__RELEASE(&stream->session, session);
+    ztrace__unlock(&stream->lock);
+    ztrace__release_session(old);
+}
+
+/* Writes out a stream that will get no more events, and frees it for reuse, with those that took
+ * its interruptions. With the life lock. */
+ZTRACE__COLD void ztrace__retire(ztrace__stream *stream) {
+    (void)ZTRACE__ACQUIRE(&stream->ring.gate); /* its writer's last store */
+    for (ztrace__stream *side; stream; stream = side) {
+        side = stream->side;
+        if (stream->session && ztrace__drain(stream->session, stream, ZTRACE__DRAIN_ALL) != 0)
+            return;
+        ztrace__attach(stream, NULL);
+        stream->is_in_use = 0;
+        stream->next_free = ztrace__process->free_streams;
+        ztrace__process->free_streams = stream;
+    }
+}
+
+/* A thread can record after its last destructor has run, so its stream is taken back only once the
+ * thread is gone. Looking when the count has doubled keeps the cost for each thread constant. */
+ZTRACE__FN void ztrace__sweep_threads(void) {
+    ztrace__process_state *process = ztrace__process;
+    if (++process->thread_count < process->sweep_at)
+        return;
+    uint32_t pid = ztrace__os_pid();
+    process->thread_count = 0;
+    ZTRACE__EACH_STREAM(stream) {
+        if (!stream->is_in_use || stream->identity.kind != ZTRACE__THREAD_STREAM ||
+            !stream->identity.tid)
+            continue;
+        if (pid == process->pid && ztrace__os_thread_is_gone(pid, stream->identity.tid))
+            ztrace__retire(stream);
+        else
+            process->thread_count++;
+    }
+    process->sweep_at = process->thread_count * 2 + 16;
+}
+
+ZTRACE__FN ztrace__stream *ztrace__allocate_stream(void) {
+    ztrace__stream *stream = ztrace__process->free_streams;
+    if (stream) {
+        ztrace__process->free_streams = stream->next_free;
+        return stream;
+    }
+    char *memory = (char *)ztrace__os_reserve_unforked(ZTRACE__SIGNAL_STACK_SIZE + sizeof *stream);
+    if (!memory)
+        return NULL;
+    stream = (ztrace__stream *)(void *)(memory + ZTRACE__SIGNAL_STACK_SIZE);
+    stream->shallow[0].scope = &ztrace__no_scope;
+    stream->ring.open = stream->shallow;
+    stream->ring.capacity = ZTRACE__SHALLOW_DEPTH;
+    stream->ring.modes = ztrace__lasting.modes;
+    stream->next = ztrace__process->streams;
+    ZTRACE__RELEASE(&ztrace__process->streams, stream);
+    return stream;
+}
+
+/* An unattached stream with its gate shut, or NULL. With the life lock. */
+ZTRACE__COLD ztrace__stream *ztrace__new_stream(uint32_t kind, uint32_t tid) {
+    if (kind == ZTRACE__THREAD_STREAM)
+        ztrace__sweep_threads();
+    ztrace__stream *stream = ztrace__allocate_stream();
+    if (!stream)
+        return NULL;
+    ZTRACE__STORE(&stream->ring.gate, (uintptr_t)ZTRACE__GATE_SHUT);
+    stream->resting_gate = ZTRACE__GATE_OUT_OF_LINE;
+    stream->is_in_use = 1;
+    stream->has_chores = stream->never_waits = stream->is_named = 0;
+    stream->side = stream->parent = NULL;
+    stream->identity.kind = kind;
+    stream->identity.tid = tid;
+    stream->identity.parent = 0;
+    ztrace__set_name(stream, ztrace__string(""));
+    return stream;
+}
+
+/* Records an event of the tracer's own, on a track of its own. */
+ZTRACE__COLD void ztrace__announce(ztrace__session *session, uint64_t code,
+                                   const uint64_t *values) {
+    ztrace__process_state *process = ztrace__process;
+    ztrace__full_event event = ztrace__event_of(code, values);
+    ztrace__take_lock(&process->voice_lock);
+    if (process->voice && process->voice->session == session) {
+        process->voice->epoch = ZTRACE__ORDERED_LOAD(&session->epoch);
+        ztrace__put_event(process->voice, &event, 0);
+    }
+    ztrace__unlock(&process->voice_lock);
+}
+
+/* Makes every writer look at the session before its next event. */
+ZTRACE__COLD void ztrace__new_epoch(ztrace__session *session) {
+    ZTRACE__SWAP(&session->epoch, ZTRACE__ADD(&ztrace__process->last_epoch, 1U) + 1);
+    ZTRACE__EACH_STREAM(stream) {
+        ZTRACE__SWAP(&stream->ring.room, 0U);
+    }
+}
+
+#endif
+
+/* Returns its id, or 0. */
+ZTRACE__FN uint32_t ztrace__find_parameter(ztrace__text name) {
+    uint32_t id = ZTRACE__ACQUIRE(&ztrace__lasting.parameter_count);
+    name = ztrace__cut(name, sizeof ztrace__lasting.parameters[0].name - 1);
+    while (id && !ztrace__same_word(name, ztrace__string(ztrace__lasting.parameters[id - 1].name)))
+        id--;
+    return id;
+}
+
+ZTRACE__FN void ztrace__announce_parameter(ztrace__session *session, uint32_t id) {
+    uint64_t value = (uint64_t)(int64_t)ZTRACE__LOAD(&ztrace__lasting.parameters[id - 1].value);
+    ztrace__announce(session,
+                     ZTRACE__CODE(ZTRACE__PARAMETER, ztrace__lasting.parameters[id - 1].site, 1),
+                     &value);
+}
+
+/* At the start of a trace and in each snapshot, as earlier records of them may be gone. */
+ZTRACE__FN void ztrace__announce_parameters(ztrace__session *session) {
+    for (uint32_t id = 1; id <= ZTRACE__ACQUIRE(&ztrace__lasting.parameter_count); id++)
+        ztrace__announce_parameter(session, id);
+}
+
+/* Returns 0 if the value is out of its bounds. */
+ZTRACE__FN int ztrace__set_parameter(ztrace__session *session, uint32_t id, int64_t value) {
+    if (value < ztrace__lasting.parameters[id - 1].least ||
+        value > ztrace__lasting.parameters[id - 1].most)
+        return 0;
+    ZTRACE__STORE(&ztrace__lasting.parameters[id - 1].value, (int32_t)value);
+    if (session)
+        ztrace__announce_parameter(session, id);
+    return 1;
+}
+
+#endif
+/* Turns a config and the environment into settings. A bad value gets a line and the default. */
+#ifndef ZTRACE__SETTINGS_H
+#define ZTRACE__SETTINGS_H
+
+/* Each site's mode (hot.h), from its options and the lists of categories, stacks and triggers. */
+#ifndef ZTRACE__SITE_MODE_H
+#define ZTRACE__SITE_MODE_H
+
+
+ZTRACE__FN ztrace__text ztrace__list(int which) {
+    return ztrace__interned_text(ZTRACE__ACQUIRE(&ztrace__lasting.lists[which]));
+}
+
+/* A pattern may end with a star. */
+ZTRACE__FN int ztrace__name_matches(ztrace__text pattern, ztrace__text name) {
+    if (pattern.size && pattern.data[pattern.size - 1] == '*' && name.size >= pattern.size - 1)
+        name.size = --pattern.size;
+    return ztrace__same_word(pattern, name);
+}
+
+/* The last item that matches decides; a minus excludes. A list that begins with one, and for
+ * categories an empty list, has everything else in it. */
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__is_listed(int which, ztrace__text name) {
+    ztrace__text rest = ztrace__trim(ztrace__list(which));
+    int listed = rest.size ? rest.data[0] == '-' : which == ZTRACE__CATEGORIES_LIST;
+    while (rest.size) {
+        ztrace__text item = ztrace__take_item(&rest, ',');
+        size_t excludes = item.size && item.data[0] == '-';
+        if (item.size && ztrace__name_matches(ztrace__trim(ztrace__after(item, excludes)), name))
+            listed = !excludes;
+    }
+    return listed;
+}
+
+/* Splits `name>limit` at its last '>', as a name may hold one. Returns 0 if there is none. */
+ZTRACE__FN int ztrace__split_trigger(ztrace__text *name, ztrace__text *limit) {
+    size_t at = name->size;
+    while (at && name->data[at - 1] != '>')
+        at--;
+    if (!at)
+        return 0;
+    *limit = ztrace__after(*name, at);
+    *name = ztrace__trim(ztrace__text_of(name->data, at - 1));
+    return 1;
+}
+
+/* Counted from 1; 0 if no trigger watches this name. The main series of frames has no name. */
+ZTRACE__FN unsigned ztrace__trigger_of(ztrace__text name) {
+    ztrace__text rest = ztrace__list(ZTRACE__TRIGGER_LIST), limit;
+    for (unsigned trigger = 0; rest.size;) {
+        ztrace__text pattern = ztrace__take_item(&rest, ',');
+        if (!ztrace__split_trigger(&pattern, &limit))
+            continue;
+        trigger++;
+        if (ztrace__name_matches(pattern, name))
+            return trigger;
+    }
+    return 0;
+}
+
+/* What the lists ask for a zone or other event of this name. */
+ZTRACE__FN ZTRACE__NOINLINE unsigned ztrace__mode_of_name(ztrace__text name) {
+    unsigned frames =
+        ztrace__is_listed(ZTRACE__STACKS_LIST, name) ? (unsigned)ZTRACE__DEFAULT_FRAMES : 0;
+    return frames | ztrace__trigger_of(name) << ZTRACE__MODE_TRIGGER_SHIFT;
+}
+
+ZTRACE__FN void ztrace__set_mode(const ztrace__entry *site) {
+    uint64_t options = site->numbers[2];
+    unsigned mode = ztrace__mode_of_name(options & ZTRACE__MAIN_FRAME ? ztrace__string("frame")
+                                                                      : site->texts[0]);
+    unsigned frames = (unsigned)(options >> ZTRACE__DEPTH_SHIFT) & ZTRACE__MODE_FRAMES;
+    if (options & ZTRACE_STACK)
+        mode = (mode & ~(unsigned)ZTRACE__MODE_FRAMES) |
+               (frames ? frames : (unsigned)ZTRACE__DEFAULT_FRAMES);
+    if (site->texts[3].size && !ztrace__is_listed(ZTRACE__CATEGORIES_LIST, site->texts[3]))
+        mode = ZTRACE__MODE_OFF;
+    ZTRACE__STORE(&ztrace__lasting.modes[site->numbers[0]], (uint16_t)mode);
+}
+
+/* Sets one site's mode, or with NULL all. Starts over if a list changed meanwhile. */
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__update_modes(const ztrace__entry *site) {
+    uint32_t version;
+    do {
+        version = ZTRACE__ADD(&ztrace__lasting.lists_version, 0U);
+        if (site)
+            ztrace__set_mode(site);
+        for (uint32_t at = ZTRACE__REGISTRY_START,
+                      end = site ? 0 : ZTRACE__ACQUIRE(&ztrace__lasting.registry_end);
+             at < end;) {
+            ztrace__text bytes = ztrace__next_definition(&at);
+            ztrace__in in = ztrace__in_from(bytes.data, bytes.size);
+            ztrace__entry entry;
+            if (ztrace__get_entry(&in, &entry) && entry.tag == ZTRACE__SITE_ENTRY)
+                ztrace__set_mode(&entry);
+        }
+    } while (ZTRACE__ADD(&ztrace__lasting.lists_version, 0U) != version);
+}
+
+ZTRACE__COLD void ztrace__set_list(int which, ztrace__text list) {
+    uint32_t offset = list.size ? ztrace__intern(ZTRACE__PRIVATE_ENTRY, list) : 0;
+    if (ZTRACE__SWAP(&ztrace__lasting.lists[which], offset) != offset) {
+        ZTRACE__ADD(&ztrace__lasting.lists_version, 1U);
+        ztrace__update_modes(NULL);
+    }
+}
+
+#endif
+
+enum {
+    ZTRACE__MAX_SAMPLE_HZ = 100000,
+    ZTRACE__LEAST_SIZE = 64 << 10
+};
+
+ZTRACE__FN int ztrace__parse_choice(ztrace__text text, const char *choices, int *choice) {
+    int found = ztrace__find_word(text, choices);
+    *choice = ZTRACE__MAX(found, 0);
+    return found >= 0;
+}
+
+ZTRACE__FN int ztrace__parse_budget(ztrace__text text, uint64_t *bytes) {
+    uint64_t size;
+    if (!ztrace__parse_size(text, &size) || size < ZTRACE__LEAST_SIZE)
+        return 0;
+    *bytes = size;
+    return 1;
+}
+
+ZTRACE__FN int ztrace__parse_time(ztrace__text text, uint64_t *ns) {
+    uint64_t time;
+    if (!ztrace__parse_duration(text, &time))
+        return 0;
+    *ns = time;
+    return 1;
+}
+
+ZTRACE__FN int ztrace__parse_sample_rate(ztrace__text text, uint64_t *hertz) {
+    uint64_t rate;
+    if (!ztrace__parse_rate(text, &rate) || rate > ZTRACE__MAX_SAMPLE_HZ)
+        return 0;
+    *hertz = rate;
+    return 1;
+}
+
+/* 5M is a size, as everywhere; 5m could as well be minutes. */
+ZTRACE__FN int ztrace__parse_keep(ztrace__text text, ztrace__settings *settings) {
+    uint64_t bytes;
+    if (ztrace__parse_size(text, &bytes))
+        return text.data[text.size - 1] != 'm' && ztrace__parse_budget(text, &settings->keep_bytes);
+    if (!ztrace__parse_time(text, &settings->keep_ns) || !settings->keep_ns)
+        return 0;
+    settings->keep_bytes = 1 << 30;
+    return 1;
+}
+
+ZTRACE__FN int ztrace__parse_trigger(ztrace__text item, ztrace__settings *settings) {
+    ztrace__text limit;
+    if (ztrace__split_trigger(&item, &limit))
+        return item.size && settings->trigger_count < ZTRACE__MAX_TRIGGERS &&
+               ztrace__parse_time(limit, &settings->trigger_limits[settings->trigger_count++]);
+    switch (ztrace__find_word(ztrace__take_item(&item, '='), ",cooldown,after,files")) {
+    case 0:
+        return !item.size;
+    case 1:
+        return ztrace__parse_time(item, &settings->cooldown);
+    case 2:
+        return ztrace__parse_time(item, &settings->trigger_after);
+    case 3:
+        return ztrace__parse_count(item, &settings->trigger_files);
+    default:
+        return 0;
+    }
+}
+
+ZTRACE__FN int ztrace__parse_list(int which, ztrace__text list) {
+    if (list.size <= ZTRACE__MAX_TEXT)
+        ztrace__set_list(which, list);
+    return list.size <= ZTRACE__MAX_TEXT;
+}
+
+ZTRACE__FN int ztrace__parse_triggers(ztrace__text list, ztrace__settings *settings) {
+    int good = 1;
+    for (ztrace__text rest = list; rest.size && good;)
+        good = ztrace__parse_trigger(ztrace__take_item(&rest, ','), settings);
+    if (good && ztrace__parse_list(ZTRACE__TRIGGER_LIST, list))
+        return 1;
+    settings->trigger_count = 0;
+    return 0;
+}
+
+/* Makes it absolute, as the program may change directory. In a pattern a % of the directory's is
+ * doubled. */
+ZTRACE__FN int ztrace__parse_path(ztrace__text text, const char *directory, int is_pattern,
+                                  char path[ZTRACE__PATH_SIZE]) {
+    ztrace__out out = ztrace__out_to(path, ZTRACE__PATH_SIZE - 256);
+    if (directory[0] && !(text.size && ztrace__os_is_absolute(text.data))) {
+        for (; *directory; directory++)
+            ztrace__put_bytes(&out, *directory == '%' ? "%%" : directory,
+                              *directory == '%' && is_pattern ? 2 : 1);
+        ztrace__put_string(&out, directory[-1] == '/' ? "" : "/");
+    }
+    ztrace__put_bytes(&out, text.data, text.size);
+    *(out.failed ? (uint8_t *)path : out.at) = 0;
+    return !out.failed;
+}
+
+/* field, variable, how to take it from `text`, what is wrong if that fails */
+/* clang-format off */
+#define ZTRACE__SETTINGS(X) \
+    X(file, "FILE", ztrace__parse_path(text, directory, 1, settings->file), "is too long") \
+    X(mode, "MODE", ztrace__parse_choice(text, "stream,flight,idle,off", &settings->mode), "is not stream, flight, idle or off") \
+    X(categories, "CATEGORIES", ztrace__parse_list(ZTRACE__CATEGORIES_LIST, text), "is too long") \
+    X(stacks, "STACKS", ztrace__parse_list(ZTRACE__STACKS_LIST, text), "is too long") \
+    X(min_duration, "MIN_DURATION", ztrace__parse_time(text, &settings->min_duration), "is not a time such as 10us") \
+    X(keep, "KEEP", settings->keeps = ztrace__parse_keep(text, settings), "is not a time such as 60s or 5min, or a size such as 256M or 5MB, from 64K up") \
+    X(trigger, "TRIGGER", ztrace__parse_triggers(text, settings), "is not up to 16 items such as request>200ms, with cooldown=10s, after=250ms or files=32") \
+    X(max_size, "MAX_SIZE", ztrace__parse_budget(text, &settings->max_size), "is not a size such as 1G, from 64K up") \
+    X(buffer, "BUFFER", ztrace__parse_budget(text, &settings->buffer), "is not a size such as 64M, from 64K up") \
+    X(live_dir, "LIVE_DIR", ztrace__parse_path(text, directory, 0, settings->live_dir), "is too long") \
+    X(when_full, "WHEN_FULL", ztrace__parse_choice(text, "wait,drop", &settings->drop), "is not wait or drop") \
+    X(flush, "FLUSH", ztrace__parse_choice(text, "thread,inline", &settings->inline_flush), "is not thread or inline") \
+    X(clock, "CLOCK", ztrace__parse_choice(text, "auto,os", &settings->os_clock), "is not auto or os") \
+    X(sample_hz, "SAMPLE_HZ", ztrace__parse_sample_rate(text, &settings->sample_hz), "is not a rate such as 1000, up to 100kHz")
+/* clang-format on */
+
+ZTRACE__FN ZTRACE__NOINLINE const char *ztrace__setting(const char *given, const char *variable,
+                                                        ztrace__text *text) {
+    const char *value = given || ztrace__os_is_privileged() ? given : getenv(variable);
+    *text = ztrace__trim(ztrace__string(value));
+    return value;
+}
+
+/* Relative paths are taken from `directory`. */
+ZTRACE__COLD void ztrace__configure(const ztrace_config *config, const char *directory) {
+    ztrace__settings *settings = &ztrace__lasting.settings;
+    const char *value;
+    ztrace__text text;
+    memset(settings, 0, offsetof(ztrace__settings, file));
+    settings->keep_bytes = 16 << 20;
+    settings->buffer = 64 << 20;
+    settings->cooldown = 10 * ZTRACE__SECOND;
+    settings->trigger_after = 250 * ZTRACE__MILLISECOND;
+    settings->trigger_files = 32;
+    settings->file[0] = settings->live_dir[0] = 0;
+    for (int list = 0; list < ZTRACE__LISTS; list++)
+        ztrace__set_list(list, ztrace__string(""));
+#define ZTRACE__APPLY(field, variable, parse, complaint)                               \
+    value = ztrace__setting(config ? config->field : NULL, "ZTRACE_" variable, &text); \
+    if (text.size && !(parse))                                                         \
+        ztrace__report("ZTRACE_" variable " '%s' " complaint "; using the default", value, 0);
+    ZTRACE__SETTINGS(ZTRACE__APPLY)
+#undef ZTRACE__APPLY
+    if (!settings->file[0] && ztrace__os_is_privileged())
+        settings->mode = ZTRACE__OFF_MODE;
+    if (!settings->file[0])
+        ztrace__parse_path(ztrace__string(""), directory, 1, settings->file);
+    ztrace__lasting.is_paused = settings->mode == ZTRACE__IDLE_MODE;
+    ZTRACE__RELEASE(&ztrace__lasting.is_configured, 1);
+}
+
+#endif
+
+/* Too large for a stack. */
+typedef struct ztrace__snapshot {
+    ztrace__file file, source;
+    ztrace__descriptor descriptors[4];
+    ztrace__spool definitions, history;
+    uint64_t start;
+    char pattern[ZTRACE__PATH_SIZE];
+    uint8_t buffer[ZTRACE__SCRATCH_SIZE];
+} ztrace__snapshot;
+
+/* Notes what there is to copy, and keeps it from being trimmed or rotated away. */
+ZTRACE__FN int ztrace__pin(ztrace__session *session, ztrace__snapshot *snapshot) {
+    if (!ztrace__lock_unless_stuck(&session->output, session))
+        return -ETIMEDOUT;
+    int error = ztrace__write_definitions(session);
+    if (!error)
+        error = ztrace__write_preamble(session, &snapshot->file, snapshot->buffer);
+    snapshot->definitions = session->definitions;
+    snapshot->history = session->history;
+    snapshot->start = session->preamble_size;
+    snapshot->source.status = session->trace.status;
+    memcpy(snapshot->source.path, session->trace.path, ZTRACE__PATH_SIZE);
+    session->snapshots += !error;
+    ztrace__unlock(&session->output);
+    return error;
+}
+
+ZTRACE__FN int ztrace__fill_snapshot(ztrace__session *session, ztrace__snapshot *snapshot) {
+    ztrace__file *file = &snapshot->file, *source = &snapshot->source;
+    ztrace__announce_parameters(session);
+    ztrace__drain_streams(session, ZTRACE__DRAIN_ALL);
+    int error = ztrace__pin(session, snapshot);
+    if (error)
+        return error;
+    error =
+        ztrace__append_file(file, source, snapshot->start, source->status.size, snapshot->buffer);
+    error = error ? error : ztrace__append_spool(file, session, &snapshot->definitions);
+    error = error ? error : ztrace__append_spool(file, session, &snapshot->history);
+    ztrace__take_lock(&session->output);
+    session->snapshots--;
+    ztrace__unlock(&session->output);
+    ztrace__close_file(source);
+    return error ? error
+                 : ztrace__write_end(session, file, ZTRACE__ENDED_IN_SNAPSHOT, snapshot->buffer);
+}
+
+ZTRACE__FN int ztrace__create_snapshot(ztrace__session *session, ztrace__snapshot *snapshot,
+                                       ztrace__text path, const char *word) {
+    char *scratch = (char *)snapshot->buffer;
+    if (path.size) {
+        ztrace__os_directory(scratch);
+        return ztrace__parse_path(path, scratch, 1, snapshot->pattern)
+                   ? ztrace__create_trace(&snapshot->file, snapshot->pattern, scratch)
+                   : -ENAMETOOLONG;
+    }
+    snapshot->file.suffix = ZTRACE__ADD(&session->snapshot_count, 1U);
+    return ztrace__create_numbered(&snapshot->file, session->trace.path, word, scratch);
+}
+
+/* With no path it is named after the trace, with `word` and a number. The name goes to `name` if
+ * that is not NULL. Returns 0 or an error, which it has reported. With the tending lock. */
+ZTRACE__COLD int ztrace__save_snapshot(ztrace__session *session, ztrace__text path,
+                                       const char *word, ztrace__out *name) {
+    ztrace__snapshot *snapshot = (ztrace__snapshot *)ztrace__os_reserve(sizeof *snapshot);
+    if (!snapshot) {
+        ztrace__report("cannot save a snapshot: %e", NULL, -ENOMEM);
+        return -ENOMEM;
+    }
+    snapshot->file.descriptors = snapshot->descriptors;
+    snapshot->source.descriptors = snapshot->descriptors + 2;
+    int error = ztrace__create_snapshot(session, snapshot, path, word);
+    if (error >= 0 && (error = ztrace__fill_snapshot(session, snapshot)) != 0)
+        ztrace__remove_file(&snapshot->file);
+    ztrace__close_file(&snapshot->file);
+    if (error)
+        ztrace__report("cannot save %s: %e", snapshot->file.path,
+                       error == -EDQUOT ? -ENOSPC : error);
+    else if (name)
+        ztrace__put_string(name, snapshot->file.path);
+    ztrace__os_release(snapshot, sizeof *snapshot);
+    return error;
+}
+
+#endif
+
+enum {
+    ZTRACE__SPAN_PROBES = 16
+};
+
+/* Whether this culprit is to be marked: only once, and not during the cool-down. Lock-free. */
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__fires(ztrace__session *session, unsigned trigger,
+                                              uint64_t start, uint64_t now) {
+    const ztrace__settings *settings = &session->settings;
+    if (trigger > settings->trigger_count ||
+        (int64_t)(now - start) <=
+            (int64_t)ztrace__ns_to_ticks(session, settings->trigger_limits[trigger - 1]))
+        return 0;
+    uint64_t ns = ztrace__os_monotonic(), fired = ZTRACE__LOAD(&session->fired_ns), none = 0;
+    /* What began before the last culprit was over its limit then too: the same incident. */
+    uint64_t last = ZTRACE__LOAD(&session->last_culprit[trigger - 1]);
+    if ((last && start <= last && now >= last) || (fired && ns - fired < settings->cooldown) ||
+        !ZTRACE__REPLACE(&session->fired_ns, &fired, ns))
+        return 0;
+    ZTRACE__STORE(&session->last_culprit[trigger - 1], start);
+    if (session->is_flight)
+        ZTRACE__REPLACE(&session->save_at_ns, &none, ns + settings->trigger_after);
+    return 1;
+}
+
+/* Marks it on `writer`, which is the caller's, or with NULL on the tracer's own track. */
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__check_limit(ztrace__session *session,
+                                                     ztrace__stream *writer, unsigned trigger,
+                                                     const ztrace__watched *culprit, uint64_t now) {
+    uint64_t start = ZTRACE__LOAD(&culprit->start);
+    if (!start || !ztrace__fires(session, trigger, start, now))
+        return;
+    ztrace__reading clock = ztrace__read_clock(session);
+    uint64_t values[3] = {ZTRACE__LOAD(&culprit->stream), start + (clock.ticks - clock.counter),
+                          session->settings.trigger_limits[trigger - 1]};
+    ztrace__full_event event =
+        ztrace__event_of(ZTRACE__CODE(ZTRACE__TRIGGER, ZTRACE__LOAD(&culprit->site), 3), values);
+    if (writer)
+        ztrace__put_event(writer, &event, 0);
+    else
+        ztrace__announce(session, event.record.code, values);
+}
+
+ZTRACE__FN void ztrace__check_zone(ztrace__session *session, ztrace__stream *writer,
+                                   uint32_t stream, const ztrace__open *open, uint64_t now) {
+    uint32_t zone = ZTRACE__LOAD(&open->zone);
+    ztrace__watched culprit = {0, ZTRACE__LOAD(&open->start), ZTRACE__CODE_SITE(zone), stream};
+    if (zone >> ZTRACE__ZONE_TRIGGER_SHIFT)
+        ztrace__check_limit(session, writer, zone >> ZTRACE__ZONE_TRIGGER_SHIFT, &culprit, now);
+}
+
+/* A span's slot has the key id << 8 | trigger, mixed. With `wanted` 0, takes a free one. */
+ZTRACE__FN ztrace__watched *ztrace__find_span(ztrace__session *session, uint64_t key,
+                                              uint64_t wanted) {
+    for (uint64_t probe = 0; probe < ZTRACE__SPAN_PROBES; probe++) {
+        ztrace__watched *span = &session->spans[((key >> 8) + probe) % ZTRACE__SPAN_SLOTS];
+        uint64_t expected = wanted;
+        if (ZTRACE__LOAD(&span->key) == wanted && ZTRACE__REPLACE(&span->key, &expected, key))
+            return span;
+    }
+    return NULL;
+}
+
+/* Follows frames and spans, after the event is written. */
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__watch_event(ztrace__stream *stream, unsigned trigger,
+                                                     const ztrace__full_event *event) {
+    ztrace__session *session = stream->session;
+    unsigned kind = ZTRACE__CODE_KIND(event->record.code);
+    int begins = kind == ZTRACE__FRAME || kind == ZTRACE__FRAME_BEGIN || kind == ZTRACE__SPAN_BEGIN;
+    int ends = kind == ZTRACE__FRAME || kind == ZTRACE__FRAME_END || kind == ZTRACE__SPAN_END;
+    ztrace__watched *watched = &session->frames[trigger - 1];
+    if (kind == ZTRACE__SPAN_BEGIN || kind == ZTRACE__SPAN_END) {
+        uint64_t key = ztrace__mix(0, event->record.values[0]) << 8 | trigger;
+        watched = ztrace__find_span(session, key, ends ? key : 0);
+        ZTRACE__STORE(&session->watches_spans, 1);
+    }
+    if (!watched || !(begins || ends))
+        return;
+    if (ends)
+        ztrace__check_limit(session, stream, trigger, watched, event->counter);
+    ZTRACE__STORE(&watched->site, ZTRACE__CODE_SITE(event->record.code));
+    ZTRACE__STORE(&watched->stream, stream->identity.stream);
+    ZTRACE__STORE(&watched->start, begins ? event->counter : 0);
+    if (kind == ZTRACE__SPAN_END)
+        ZTRACE__RELEASE(&watched->key, 0U);
+}
+
+/* The stack changes under us, but a zone that is seen in it after `now` was read was open then. */
+ZTRACE__FN void ztrace__check_open_zones(ztrace__session *session, ztrace__stream *stream,
+                                         uint64_t now) {
+    if (!ztrace__belongs_to(stream, session) || !ztrace__try_lock(&stream->lock))
+        return;
+    uint32_t id = ztrace__belongs_to(stream, session) ? stream->identity.stream : 0;
+    ztrace__unlock(&stream->lock);
+    uint32_t depth = ZTRACE__DEPTH(ZTRACE__ACQUIRE(&stream->ring.state));
+    const ztrace__open *open = ZTRACE__ACQUIRE(&stream->ring.open);
+    for (uint32_t level = 1; id && level <= depth; level++)
+        if ((int64_t)(ZTRACE__LOAD(&open[level].start) - ZTRACE__LOAD(&session->resumed_at)) > 0)
+            ztrace__check_zone(session, NULL, id, &open[level], now);
+}
+
+ZTRACE__FN void ztrace__check_hangs(ztrace__session *session) {
+    uint64_t now = ztrace__read_counter(session);
+    ZTRACE__EACH_STREAM(stream) {
+        ztrace__check_open_zones(session, stream, now);
+    }
+    for (unsigned trigger = 1; trigger <= session->settings.trigger_count; trigger++)
+        ztrace__check_limit(session, NULL, trigger, &session->frames[trigger - 1], now);
+    for (size_t i = 0; ZTRACE__LOAD(&session->watches_spans) && i < ZTRACE__SPAN_SLOTS; i++) {
+        uint64_t key = ZTRACE__ACQUIRE(&session->spans[i].key);
+        if (key)
+            ztrace__check_limit(session, NULL, key & 255, &session->spans[i], now);
+    }
+}
+
+/* What began before a pause may have ended unseen. */
+ZTRACE__FN void ztrace__forget_watched(ztrace__session *session) {
+    ZTRACE__STORE(&session->resumed_at, ztrace__read_counter(session));
+    for (size_t i = 0; i < ZTRACE__MAX_TRIGGERS; i++)
+        ZTRACE__STORE(&session->frames[i].start, 0U);
+    for (size_t i = 0; ZTRACE__LOAD(&session->watches_spans) && i < ZTRACE__SPAN_SLOTS; i++) {
+        ZTRACE__STORE(&session->spans[i].start, 0U);
+        ZTRACE__STORE(&session->spans[i].key, 0U);
+    }
+}
+
+/* Saves a trigger's snapshot if it is due by this time. With the tending lock. */
+ZTRACE__FN void ztrace__save_triggered(ztrace__session *session, uint64_t ns) {
+    uint64_t due = ZTRACE__LOAD(&session->save_at_ns);
+    if (!due || due > ns)
+        return;
+    ZTRACE__STORE(&session->save_at_ns, 0U);
+    if (session->trigger_files < session->settings.trigger_files)
+        ztrace__save_snapshot(session, ztrace__string(""), "trigger", NULL);
+    else if (session->trigger_files == session->settings.trigger_files)
+        ztrace__report("triggers have saved as many files as ZTRACE_TRIGGER allows (files=); later "
+                       "ones are only marked",
+                       NULL, 0);
+    session->trigger_files++;
+}
+
+#endif
+
+enum {
+    ZTRACE__FLUSHER_ABSENT,
+    ZTRACE__FLUSHER_RUNNING
+};
+
+/* A paused program can skip all its checks only while the flush thread listens for the resume. */
+ZTRACE__FN void ztrace__update_switch(ztrace__session *session) {
+    int is_off;
+    do {
+        is_off = ZTRACE__ORDERED_LOAD(&session->is_paused) &&
+                 ZTRACE__ORDERED_LOAD(&ztrace__process->flusher.state) == ZTRACE__FLUSHER_RUNNING;
+        if (ZTRACE__ORDERED_LOAD(&session->is_stopped))
+            return;
+        ZTRACE__SWAP(&ztrace__off, is_off);
+    } while (is_off && !ZTRACE__ORDERED_LOAD(&session->is_paused));
+}
+
+/* With the tending lock. */
+ZTRACE__COLD void ztrace__set_paused(ztrace__session *session, int is_paused) {
+    if (ZTRACE__LOAD(&session->is_paused) == is_paused)
+        return;
+    if (is_paused)
+        ZTRACE__STORE(&session->paused_at, ztrace__read_clock(session).ticks);
+    else
+        ztrace__forget_watched(session);
+    ZTRACE__STORE(&session->saw_the_start, 0);
+    session->was_ever_on = 1;
+    ZTRACE__SWAP(&session->is_paused, is_paused);
+    ztrace__lasting.is_paused = is_paused;
+    if (is_paused)
+        ztrace__new_epoch(session);
+    ztrace__update_switch(session);
+    if (!is_paused)
+        ztrace__announce_parameters(session);
+}
+
+ZTRACE__FN void ztrace__put_signed(ztrace__out *out, const char *before, int32_t value) {
+    ztrace__put_string(out, before);
+    ztrace__put_string(out, value < 0 ? "-" : "");
+    ztrace__put_decimal(out, (uint64_t)(value < 0 ? -(int64_t)value : value), 1);
+}
+
+/* A line for each thing, with tabs between its fields. */
+ZTRACE__FN void ztrace__put_status(ztrace__session *session, ztrace__out *reply) {
+    ztrace__put_string(reply, ZTRACE__LOAD(&session->is_paused) ? "recording\tno\nmode\t"
+                                                                : "recording\tyes\nmode\t");
+    ztrace__put_string(reply, session->is_flight ? "flight\ncategories\t" : "stream\ncategories\t");
+    ztrace__put_printable(reply, ztrace__cut(ztrace__list(ZTRACE__CATEGORIES_LIST), 1024));
+    ztrace__put_signed(reply, "\nsample-hz\t", (int32_t)session->settings.sample_hz);
+    for (uint32_t i = 0; i < ZTRACE__ACQUIRE(&ztrace__lasting.parameter_count); i++) {
+        ztrace__put_string(reply, "\nparameter\t");
+        ztrace__put_printable(reply, ztrace__string(ztrace__lasting.parameters[i].name));
+        ztrace__put_signed(reply, "\t", ZTRACE__LOAD(&ztrace__lasting.parameters[i].value));
+        ztrace__put_signed(reply, "\t", ztrace__lasting.parameters[i].least);
+        ztrace__put_signed(reply, "\t", ztrace__lasting.parameters[i].most);
+    }
+}
+
+/* These return why they refuse, or NULL. */
+ZTRACE__FN const char *ztrace__obey_set(ztrace__session *session, ztrace__text argument) {
+    uint32_t id = ztrace__find_parameter(ztrace__take_item(&argument, '='));
+    size_t is_negative = argument.size && argument.data[0] == '-';
+    uint64_t size;
+    if (!id)
+        return "the program has declared no such parameter";
+    if (!ztrace__parse_count(ztrace__after(argument, is_negative), &size))
+        return "the value is not a whole number";
+    if (size > UINT32_MAX ||
+        !ztrace__set_parameter(session, id, is_negative ? -(int64_t)size : (int64_t)size))
+        return "the value is outside the parameter's bounds";
+    return NULL;
+}
+
+ZTRACE__FN const char *ztrace__obey(ztrace__session *session, ztrace__text argument,
+                                    ztrace__out *reply) {
+    int error, command = ztrace__find_word(ztrace__take_item(&argument, ' '),
+                                           "start,stop,snapshot,categories,sample-hz,set,status");
+    switch (command) {
+    case 0:
+    case 1:
+        ztrace__set_paused(session, command);
+        return NULL;
+    case 2:
+        if (memchr(argument.data, 0, argument.size) ||
+            (argument.size && ztrace__os_is_privileged()))
+            return "the program may not write to that path";
+        error = ztrace__save_snapshot(session, argument, "snapshot", reply);
+        return error ? strerror(-error) : NULL;
+    case 3:
+        return ztrace__parse_list(ZTRACE__CATEGORIES_LIST, argument) ? NULL
+                                                                     : "the list is too long";
+    case 4:
+        return ztrace__parse_sample_rate(argument, &session->settings.sample_hz)
+                   ? NULL
+                   : "not a rate such as 1000, up to 100kHz";
+    case 5:
+        return ztrace__obey_set(session, argument);
+    case 6:
+        ztrace__put_status(session, reply);
+        return NULL;
+    default:
+        return "the program does not know that command";
+    }
+}
+
+ZTRACE__FN int ztrace__has_mail(ztrace__session *session) {
+    return ZTRACE__ACQUIRE(&session->header->mailbox.asked) != ZTRACE__LOAD(&session->answered);
+}
+
+ZTRACE__COLD void ztrace__answer_mail(ztrace__session *session) {
+    ztrace__mailbox *mailbox = &session->header->mailbox;
+    uint32_t asked = ZTRACE__ACQUIRE(&mailbox->asked), size = ZTRACE__LOAD(&mailbox->size);
+    const char *refusal = "the command is too long";
+    ztrace__out reply = ztrace__out_to(mailbox->text, sizeof mailbox->text);
+    if (size <= sizeof session->command) {
+        memcpy(session->command, mailbox->text, size);
+        refusal =
+            ztrace__obey(session, ztrace__trim(ztrace__text_of(session->command, size)), &reply);
+    }
+    ztrace__put_string(&reply, refusal ? refusal : "");
+    mailbox->refused = refusal != NULL;
+    mailbox->size = (uint32_t)ztrace__written(&reply, mailbox->text).size;
+    ZTRACE__STORE(&session->answered, asked);
+    ZTRACE__RELEASE(&mailbox->answered, asked);
+}
+
+/* What is done now and then, by the flush thread or failing that by a recording one. */
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__tend(ztrace__session *session) {
+    if (!ztrace__try_lock(&session->tending))
+        return;
+    if (!ZTRACE__LOAD(&session->is_stopped)) {
+        uint64_t now = ztrace__os_monotonic();
+        if (ztrace__has_mail(session))
+            ztrace__answer_mail(session);
+        if (session->settings.trigger_count && !ZTRACE__LOAD(&session->is_paused) &&
+            now - session->checked_ns > 15 * ZTRACE__MILLISECOND) {
+            session->checked_ns = now;
+            ztrace__check_hangs(session);
+        }
+        ztrace__save_triggered(session, now);
+        if (session->is_unmapped && !session->is_flight &&
+            now - session->flushed_ns > ZTRACE__SECOND) {
+            session->flushed_ns = now;
+            ztrace__drain_streams(session, ZTRACE__DRAIN_ALL);
+        }
+    }
+    ztrace__unlock(&session->tending);
+}
+
+#endif
+/* Stacks and modules: not built yet, so every stack is only the cut mark. */
+#ifndef ZTRACE__UNWIND_H
+#define ZTRACE__UNWIND_H
+
+
+ZTRACE__FN uint32_t ztrace__unwind(uint64_t *frames, uint32_t limit, const void *caller) {
+    (void)limit, (void)caller;
+    frames[0] = ZTRACE__FRAME_CUT;
+    return 1;
+}
+
+ZTRACE__FN uint32_t ztrace__unwind_signal(uint64_t *frames, uint32_t limit, const void *context) {
+    return ztrace__unwind(frames, limit, context);
+}
+
+ZTRACE__FN uint64_t ztrace__frame_of(uintptr_t address, int *permanent) {
+    *permanent = 1;
+    return ZTRACE__FRAME_ABSOLUTE | address;
+}
+
+ZTRACE__FN int ztrace__may_start_thread(void) {
+    return 1;
+}
+
+#endif
+
+#define ZTRACE__IDLE_LIFE (200 * ZTRACE__MILLISECOND)
+
+enum {
+    ZTRACE__ASLEEP = 1, /* in `requests`, which counts in twos */
+    ZTRACE__RESERVE_BLOCKS = 256
+};
+
+ZTRACE__FN int ztrace__needs_watching(ztrace__session *session) {
+    return ZTRACE__LOAD(&session->is_paused) || session->is_flight ||
+           session->settings.trigger_count || session->is_unmapped ||
+           ZTRACE__LOAD(&session->reserve);
+}
+
+/* Threads that never wait cannot wake us, grow the pool or map the registry's next segment. */
+ZTRACE__FN void ztrace__look_ahead(ztrace__session *session) {
+    uint32_t reserve = ZTRACE__LOAD(&session->reserve);
+    if (!reserve)
+        return;
+    if (ZTRACE__LOAD(&session->backlog) < session->backlog_cap)
+        ztrace__grow_pool(session, reserve / 2);
+    ztrace__segment(ZTRACE__LOAD(&ztrace__lasting.registry_end));
+    ztrace__segment(ZTRACE__LOAD(&ztrace__lasting.registry_end) + ZTRACE__SEGMENT_SIZE);
+}
+
+/* A chunk from each stream in turn. Returns whether there was any. */
+ZTRACE__FN int ztrace__flush_round(ztrace__session *session) {
+    int how = ztrace__is_crowded(session) ? ZTRACE__DRAIN_FULL_BLOCKS : ZTRACE__DRAIN_WHOLE_CHUNKS,
+        worked = 0;
+    ZTRACE__EACH_STREAM(stream) {
+        if (ZTRACE__LOAD(&stream->backlog) >=
+            (how == ZTRACE__DRAIN_FULL_BLOCKS ? 1U : (uint32_t)ZTRACE__CHUNK_BLOCKS))
+            worked |= ztrace__help_drain(session, stream, how);
+    }
+    return worked;
+}
+
+ZTRACE__FN void ztrace__isolate_flusher(ztrace__session *session) {
+    ztrace__descriptor *trace = session->trace.descriptors, *live = session->live.descriptors;
+    if (!ztrace__lock_unless_stuck(&session->output, session))
+        return;
+    ztrace__take_lock(&session->growth);
+    trace[1] = trace[0];
+    live[1] = live[0];
+    trace[1].is_open = ztrace__is_still_ours(trace);
+    live[1].is_open = ztrace__is_still_ours(live);
+    if (ztrace__os_isolate_descriptors(trace[1].is_open ? trace->number : -1,
+                                       live[1].is_open ? live->number : -1))
+        ztrace__this_ring = &ztrace__muted[1];
+    ztrace__unlock(&session->growth);
+    ztrace__unlock(&session->output);
+}
+
+ZTRACE__FN void ztrace__flush_until_idle(ztrace__session *session) {
+    ztrace__process_state *process = ztrace__process;
+    uint64_t worked_at = ztrace__os_monotonic();
+    for (;;) {
+        uint32_t requests =
+            ZTRACE__ORDERED_LOAD(&process->flusher.requests) & ~(uint32_t)ZTRACE__ASLEEP;
+        if (ZTRACE__ORDERED_LOAD(&process->flusher.must_end))
+            return;
+        int worked = ztrace__flush_round(session);
+        ztrace__look_ahead(session);
+        ztrace__tend(session);
+        if (worked) {
+            worked_at = ztrace__os_monotonic();
+            continue;
+        }
+        if (ztrace__os_monotonic() - worked_at > ZTRACE__IDLE_LIFE) {
+            if (!ztrace__needs_watching(session) ||
+                (ZTRACE__LOAD(&process->main_has_exited) && ztrace__os_is_last_thread()))
+                return;
+            ztrace__keep_in_bounds(session);
+            worked_at = ztrace__os_monotonic();
+        }
+        if (ZTRACE__REPLACE(&process->flusher.requests, &requests, requests | ZTRACE__ASLEEP))
+            ztrace__os_wait(&process->flusher.requests, requests | ZTRACE__ASLEEP,
+                            (ZTRACE__LOAD(&session->reserve) ? 2 : 25) * ZTRACE__MILLISECOND);
+        ZTRACE__SWAP(&process->flusher.requests, requests + 2);
+    }
+}
+
+/* Once main has called pthread_exit this may be the last thread, which runs the program's exit
+ * handlers: they need the program's descriptors, and may record. */
+ZTRACE__FN void *ztrace__flusher_main(void *argument) {
+    ztrace__session *session = (ztrace__session *)argument;
+    ztrace__process_state *process = ztrace__process;
+    ztrace__this_ring = ztrace__muted;
+    ztrace__os_settle_thread("ztrace");
+    if (!ZTRACE__ORDERED_LOAD(&process->main_has_exited))
+        ztrace__isolate_flusher(session);
+    ztrace__update_switch(session);
+    ztrace__flush_until_idle(session);
+    int may_be_last = !ztrace__is_isolated();
+    ZTRACE__SWAP(&process->flusher.state, (uint32_t)ZTRACE__FLUSHER_ABSENT);
+    ztrace__update_switch(session);
+    ztrace__release_session(session);
+    ztrace__os_wake(&process->flusher.state);
+    if (may_be_last)
+        ztrace__this_ring = NULL;
+    return NULL;
+}
+
+ZTRACE__FN int ztrace__flusher_is_running(void) {
+    return ZTRACE__ORDERED_LOAD(&ztrace__process->flusher.state) == ZTRACE__FLUSHER_RUNNING;
+}
+
+ZTRACE__FN void ztrace__wake_flusher(void) {
+    if (ZTRACE__ADD(&ztrace__process->flusher.requests, 2U) & ZTRACE__ASLEEP)
+        ztrace__os_wake(&ztrace__process->flusher.requests);
+}
+
+ZTRACE__FN void ztrace__join_flusher(void) {
+    if (ztrace__process->flusher.is_joinable)
+        ztrace__os_join_thread(ztrace__process->flusher.thread);
+    ztrace__process->flusher.is_joinable = 0;
+}
+
+/* A forked child of a threaded parent does without, unless something has to be watched. */
+ZTRACE__FN int ztrace__wants_flusher(ztrace__session *session) {
+    return !session->settings.inline_flush &&
+           !ZTRACE__LOAD(&ztrace__process->flusher.cannot_start) &&
+           !ZTRACE__LOAD(&session->is_stopped) &&
+           (!ztrace__process->forked_from_threads || ztrace__needs_watching(session));
+}
+
+/* Inside a guard, where pthread_create is safe. A vfork child must not start the parent's thread.
+ */
+ZTRACE__COLD void ztrace__start_flusher(ztrace__session *session) {
+    ztrace__process_state *process = ztrace__process;
+    if (ztrace__os_pid() != process->pid || !ztrace__try_lock(&process->flusher.lock))
+        return;
+    if (!ztrace__flusher_is_running() && ztrace__wants_flusher(session)) {
+        ztrace__join_flusher();
+        ZTRACE__ADD(&session->users, 1U);
+        ZTRACE__SWAP(&process->flusher.state, (uint32_t)ZTRACE__FLUSHER_RUNNING);
+        int error =
+            ztrace__os_start_thread(&process->flusher.thread, ztrace__flusher_main, session);
+        process->flusher.is_joinable = !error;
+        if (error) {
+            ZTRACE__SWAP(&process->flusher.state, (uint32_t)ZTRACE__FLUSHER_ABSENT);
+            ZTRACE__STORE(&process->flusher.cannot_start, 1);
+            ZTRACE__SUBTRACT(&session->users, 1U);
+            ztrace__report("cannot start the flush thread: %e; threads write their own events",
+                           NULL, error);
+        }
+    }
+    ztrace__unlock(&process->flusher.lock);
+}
+
+/* Gives up if the thread is stuck in a write. */
+ZTRACE__COLD void ztrace__end_flusher(ztrace__session *session) {
+    ztrace__process_state *process = ztrace__process;
+    ztrace__take_lock(&process->flusher.lock);
+    ZTRACE__SWAP(&process->flusher.must_end, 1);
+    while (ztrace__flusher_is_running() && !ztrace__output_is_stuck(session)) {
+        ztrace__wake_flusher();
+        ztrace__os_wait(&process->flusher.state, ZTRACE__FLUSHER_RUNNING,
+                        100 * ZTRACE__MILLISECOND);
+    }
+    if (!ztrace__flusher_is_running()) {
+        ztrace__join_flusher();
+        ZTRACE__SWAP(&process->flusher.must_end, 0);
+    }
+    ztrace__unlock(&process->flusher.lock);
+}
+
+#endif
+
+ZTRACE__FN void ztrace__apply_settings(ztrace__session *session) {
+    const ztrace__settings *settings = &ztrace__lasting.settings;
+    memcpy(&session->settings, settings, offsetof(ztrace__settings, file));
+    memcpy(session->settings.file, settings->file, strlen(settings->file) + 1);
+    memcpy(session->settings.live_dir, settings->live_dir, strlen(settings->live_dir) + 1);
+    session->backlog_cap = (uint32_t)ZTRACE__MIN(settings->buffer / ZTRACE__BLOCK_SIZE,
+                                                 (uint64_t)ZTRACE__MAX_BLOCKS / 2);
+    session->is_flight = settings->mode == ZTRACE__FLIGHT_MODE ||
+                         (settings->mode == ZTRACE__IDLE_MODE && settings->keeps);
+    if (settings->max_size)
+        session->settings.keep_bytes = ZTRACE__MIN(settings->keep_bytes, settings->max_size);
+}
+
+ZTRACE__FN int ztrace__open_session(ztrace__session *session) {
+    ztrace__start_clock(session);
+    session->run = (uint32_t)ztrace__mix(ztrace__mix(session->start_wall, ztrace__process->pid),
+                                         session->start_ticks ^ (uintptr_t)session);
+    session->trace.descriptors = ztrace__lasting.trace_descriptors;
+    session->live.descriptors = ztrace__lasting.live_descriptors;
+    int error =
+        ztrace__create_trace(&session->trace, session->settings.file, (char *)session->scratch);
+    if (error < 0)
+        return error;
+    if (!(error = ztrace__open_pool(session))) {
+        ztrace__anchor_clock(session);
+        error = ztrace__begin_trace(session);
+    }
+    if (error) {
+        ztrace__close_pool(session, 0);
+        ztrace__remove_file(&session->trace);
+    }
+    return error;
+}
+
+ZTRACE__FN void ztrace__give_voice(ztrace__session *session) {
+    ztrace__process_state *process = ztrace__process;
+    ztrace__stream *voice =
+        process->voice ? process->voice : ztrace__new_stream(ZTRACE__THREAD_STREAM, 0);
+    if (!voice)
+        return;
+    ztrace__take_lock(&process->voice_lock);
+    process->voice = voice;
+    ztrace__set_name(voice, ztrace__string("ztrace"));
+    ztrace__attach(voice, session);
+    ztrace__unlock(&process->voice_lock);
+}
+
+/* Returns 0, or an error that it has reported. */
+ZTRACE__COLD int ztrace__start_session(int saw_the_start) {
+    ztrace__session *session = (ztrace__session *)ztrace__os_reserve_unforked(sizeof *session);
+    int error = -ENOMEM;
+    if (session) {
+        session->users = 1;
+        session->reserve = ztrace__process->reserve;
+        ztrace__apply_settings(session);
+        error = ztrace__open_session(session);
+    }
+    if (error) {
+        ztrace__report(error == -ENXIO ? "nobody reads the pipe %s; not tracing"
+                                       : "cannot create %s: %e; not tracing",
+                       session ? session->trace.path : "a trace", error);
+        ztrace__release_session(session);
+        return error;
+    }
+    session->is_paused = ztrace__lasting.is_paused;
+    session->was_ever_on = !session->is_paused;
+    session->saw_the_start = saw_the_start && !session->is_paused;
+    ztrace__new_epoch(session);
+    ztrace__give_voice(session);
+    if (!session->is_paused)
+        ztrace__announce_parameters(session);
+    ztrace__os_watch_crashes(1);
+    ZTRACE__RELEASE(&ztrace__process->session, session);
+    ZTRACE__STORE(&ztrace__lasting.is_stopped, 0);
+    ZTRACE__SWAP(&ztrace__off, 0);
+    return 0;
+}
+
+/* Moves the flight recorder's history into the trace, where later chunks then go too. */
+ZTRACE__FN int ztrace__land_flight(ztrace__session *session) {
+    if (!session->is_flight)
+        return 0;
+    int error = ztrace__write_definitions(session);
+    error = error ? error : ztrace__append_spool(&session->trace, session, &session->definitions);
+    error = error ? error : ztrace__append_spool(&session->trace, session, &session->history);
+    if (error)
+        return error;
+    ztrace__trim_spool(session, &session->definitions, session->definitions.end);
+    ztrace__trim_spool(session, &session->history, session->history.end);
+    memset(&session->definitions, 0, sizeof session->definitions);
+    memset(&session->history, 0, sizeof session->history);
+    session->is_flight = 0;
+    return 0;
+}
+
+/* With the output lock. */
+ZTRACE__FN int ztrace__end_trace(ztrace__session *session) {
+    int error = ztrace__land_flight(session);
+    error = error ? error : ztrace__write_definitions(session);
+    if (error && ztrace__can_keep_live(session))
+        return error;
+    return ztrace__write_end(session, &session->trace, ZTRACE__ENDED_CLEANLY, session->scratch);
+}
+
+/* Threads that are still there may have been renamed since they last looked. */
+ZTRACE__FN void ztrace__read_system_names(ztrace__session *session) {
+    ZTRACE__EACH_STREAM(stream) {
+        char buffer[ZTRACE__SYSTEM_NAME_SIZE];
+        if (!ztrace__belongs_to(stream, session) || !ztrace__follows_system_name(stream))
+            continue;
+        ztrace__text name = ztrace__os_thread_name(stream->identity.tid, buffer);
+        if (name.size)
+            ztrace__set_name(stream, name);
+    }
+}
+
+/* If the trace cannot be finished, the live file stays: it has the rest. */
+ZTRACE__COLD int ztrace__finish_session(ztrace__session *session) {
+    ZTRACE__SWAP(&session->is_stopped, 1);
+    ztrace__new_epoch(session);
+    ztrace__end_flusher(session);
+    ztrace__read_system_names(session);
+    if (ztrace__lock_unless_stuck(&session->tending, session)) {
+        ztrace__save_triggered(session, UINT64_MAX);
+        ztrace__unlock(&session->tending);
+    }
+    int error = ztrace__drain_streams(session, ZTRACE__DRAIN_AND_CLOSE);
+    error = error ? error : ztrace__with_all_encoders(session, ztrace__end_trace);
+    if (error)
+        ztrace__report_failure(session, error);
+    ztrace__close_pool(session, error && ztrace__can_keep_live(session));
+    if (!ztrace__output_is_stuck(session)) {
+        if (!session->was_ever_on)
+            ztrace__remove_file(&session->trace);
+        ztrace__close_file(&session->trace);
+    }
+    ztrace__os_watch_crashes(0);
+    ztrace__print_reports();
+    return error;
+}
+
+ZTRACE__FN void ztrace__switch_off(void) {
+    ZTRACE__STORE(&ztrace__lasting.is_stopped, 1);
+    ZTRACE__SWAP(&ztrace__off, 1);
+}
+
+ZTRACE__COLD void ztrace__stop_session(void) {
+    ztrace__session *session = ztrace__process->session;
+    ztrace__switch_off();
+    if (!session)
+        return;
+    if (!session->is_stopped)
+        ztrace__finish_session(session);
+    ztrace__switch_off(); /* the flush thread may have switched it on again as it went */
+    ZTRACE__RELEASE(&ztrace__process->session, (ztrace__session *)NULL);
+    ZTRACE__STORE(&ztrace__process->survivor, (ztrace__stream *)NULL);
+    ztrace__release_session(session);
+}
+
+#endif
+
+/* If it cannot move, the new preamble says where it is. */
+ZTRACE__FN void ztrace__move_live(ztrace__session *session, const char *old_trace) {
+    char *path = (char *)session->scratch;
+    ztrace__take_lock(&session->growth);
+    ztrace__live_name(path, old_trace);
+    if (strcmp(path, session->live.path) == 0 && session->trace.status.is_regular) {
+        ztrace__live_name(path, session->trace.path);
+        if (ztrace__os_rename(session->live.path, path) == 0)
+            memcpy(session->live.path, path, strlen(path) + 1);
+    }
+    ztrace__unlock(&session->growth);
+}
+
+/* Under an unchanged name the old file gives way, and is read through its descriptor. */
+ZTRACE__FN int ztrace__create_successor(ztrace__session *session, ztrace__file *old) {
+    if (strcmp(session->settings.file, ztrace__lasting.settings.file) != 0)
+        return ztrace__create_trace(&session->trace, ztrace__lasting.settings.file,
+                                    (char *)session->scratch);
+    if (!old->status.is_regular)
+        return ztrace__descriptor_of(&session->trace);
+    int descriptor = ztrace__descriptor_of(old);
+    if (descriptor < 0)
+        return descriptor;
+    ztrace__os_remove(old->path);
+    return ztrace__open_file(&session->trace, ZTRACE__CREATE);
+}
+
+/* The new file gets a preamble of its own, and then the old one's chunks. */
+ZTRACE__FN int ztrace__fill_successor(ztrace__session *session, ztrace__file *old) {
+    uint64_t old_preamble = session->preamble_size;
+    ztrace__apply_settings(session);
+    ztrace__move_live(session, old->path);
+    int error = ztrace__write_preamble(session, &session->trace, session->scratch);
+    session->preamble_size = session->trace.status.size;
+    if (!error && old->status.is_regular)
+        error = ztrace__append_file(&session->trace, old, old_preamble, old->status.size,
+                                    session->scratch);
+    return error;
+}
+
+/* With every encoder. On failure the old trace is still the session's. */
+ZTRACE__FN int ztrace__move_trace(ztrace__session *session) {
+    ztrace__descriptor descriptors[2];
+    ztrace__file *old = &session->last_part, *trace = &session->trace;
+    int error = ztrace__land_flight(session);
+    memset(descriptors, 0, sizeof descriptors);
+    *old = *trace;
+    old->descriptors = descriptors;
+    if (!error && (error = ztrace__create_successor(session, old)) >= 0) {
+        error = ztrace__fill_successor(session, old);
+        ztrace__remove_file(error ? trace : old);
+    }
+    ztrace__close_file(old);
+    if (error) {
+        ztrace__report("cannot create %s: %e; not tracing", trace->path, error);
+        old->descriptors = trace->descriptors;
+        *trace = *old;
+    }
+    old->suffix = 0;
+    old->descriptors = NULL;
+    return error;
+}
+
+ZTRACE__COLD int ztrace__adopt_session(ztrace__session *session) {
+    int is_paused = ztrace__lasting.is_paused;
+    ztrace__end_flusher(session);
+    ztrace__take_lock(&session->tending);
+    int error = ztrace__with_all_encoders(session, ztrace__move_trace);
+    if (!error)
+        ztrace__set_paused(session, is_paused);
+    ztrace__unlock(&session->tending);
+    return error;
+}
+
+#endif
+/* Zones, out of line: those with a stack, a run-time name or a trigger, and the repair of nesting.
+ */
+#ifndef ZTRACE__ZONE_H
+#define ZTRACE__ZONE_H
+
+/* Records events out of line, with whatever their site's mode asks for. */
+#ifndef ZTRACE__EVENT_H
+#define ZTRACE__EVENT_H
+
+/* Defines sites, modules and notes. A definition goes into the registry, from where it reaches the
+ * trace with the next chunk, and into the caller's ring, where a reader finds it after a crash. */
+#ifndef ZTRACE__DEFINE_H
+#define ZTRACE__DEFINE_H
+
+/* Finds the stream that the calling code records to, and takes its gate.
+ *
+ * That is the thread's own, unless its gate is taken: then we have interrupted the tracer, from a
+ * signal handler, and the event goes to a side stream. */
+#ifndef ZTRACE__CLAIM_H
+#define ZTRACE__CLAIM_H
+
+/* What a recording thread does now and then, between two events: it hands on its backlog, or
+ * encodes it if nobody else can. Any pause that this makes is recorded as the tracer's. */
+#ifndef ZTRACE__CHORES_H
+#define ZTRACE__CHORES_H
+
+/* Sets the tracer up in this process, again after a fork, and starts the session that a first event
+ * calls for. Inside a guard. */
+#ifndef ZTRACE__PROCESS_H
+#define ZTRACE__PROCESS_H
+
+
+enum {
+    ZTRACE__UNTOUCHED,
+    ZTRACE__SETTING_UP,
+    ZTRACE__READY,
+    ZTRACE__UNUSABLE,
+    ZTRACE__OVERFLOW_SITE = 1 /* stands for all sites past the limit */
+};
+
+ZTRACE__FN int ztrace__reserve_tables(void) {
+    ztrace__entry overflow;
+    ztrace__process = (ztrace__process_state *)ztrace__os_reserve_unforked(sizeof *ztrace__process);
+    ztrace__lasting.modes = (uint16_t *)ztrace__os_reserve(ZTRACE__SITE_LIMIT * sizeof(uint16_t));
+    ztrace__lasting.buckets =
+        (uint32_t *)ztrace__os_reserve(ZTRACE__REGISTRY_BUCKETS * sizeof(uint32_t));
+    if (!ztrace__process || !ztrace__lasting.modes || !ztrace__lasting.buckets)
+        return 0;
+    ztrace__lasting.modes[0] = ZTRACE__MODE_OFF;
+    ztrace__lasting.registry_end = ZTRACE__REGISTRY_START;
+    ztrace__new_entry(&overflow, ZTRACE__SITE_ENTRY);
+    overflow.numbers[0] = ztrace__lasting.last_site = ZTRACE__OVERFLOW_SITE;
+    overflow.texts[0] = ztrace__string("(too many sites)");
+    return ztrace__add_definition(&overflow) != 0;
+}
+
+/* What must be known from the very beginning; cheap, as every program pays for it. */
+ZTRACE__FN void ztrace__note_beginning(void) {
+    if (ztrace__lasting.began_wall)
+        return;
+    ztrace__lasting.began_wall = ztrace__os_wall();
+    ztrace__lasting.pid = ztrace__os_pid();
+    ztrace__os_directory(ztrace__lasting.directory);
+    ztrace__os_note_cpus();
+}
+
+/* The parent's descriptors are all that a child has to let go of. */
+ZTRACE__FN void ztrace__close_inherited(void) {
+    ztrace__close_descriptor(ztrace__lasting.trace_descriptors);
+    ztrace__close_descriptor(ztrace__lasting.live_descriptors);
+    ztrace__lasting.trace_descriptors[1].is_open = ztrace__lasting.live_descriptors[1].is_open = 0;
+}
+
+ZTRACE__FN void ztrace__meet_process(void) {
+    ztrace__process_state *process = ztrace__process;
+    ztrace__take_lock(&process->life);
+    if (!process->pid) {
+        uint32_t pid = ztrace__os_pid();
+        process->is_forked = ztrace__lasting.has_met_one || pid != ztrace__lasting.pid;
+        process->forked_from_threads = process->is_forked && ztrace__os_has_had_threads();
+        process->inherited_registry_end = ZTRACE__ACQUIRE(&ztrace__lasting.registry_end);
+        ztrace__lasting.has_met_one = 1;
+        if (process->is_forked)
+            ztrace__lasting.began_wall = ztrace__os_wall();
+        ztrace__close_inherited();
+        ZTRACE__RELEASE(&process->pid, pid);
+    }
+    ztrace__unlock(&process->life);
+}
+
+ZTRACE__COLD void ztrace__set_up_once(void) {
+    static const char failure[] = "ztrace: out of memory; not tracing\n";
+    uint32_t stage = ZTRACE__UNTOUCHED;
+    if (ZTRACE__REPLACE(&ztrace__lasting.stage, &stage, (uint32_t)ZTRACE__SETTING_UP)) {
+        ztrace__note_beginning();
+        stage = ztrace__reserve_tables() ? ZTRACE__READY : ZTRACE__UNUSABLE;
+        if (stage == ZTRACE__UNUSABLE) {
+            ztrace__os_print(failure, sizeof failure - 1);
+            ztrace__switch_off();
+        }
+        ZTRACE__RELEASE(&ztrace__lasting.stage, stage);
+    }
+    while (ZTRACE__ACQUIRE(&ztrace__lasting.stage) == ZTRACE__SETTING_UP)
+        ztrace__os_wait(&ztrace__lasting.stage, ZTRACE__SETTING_UP, ZTRACE__MILLISECOND / 10);
+}
+
+ZTRACE__FN int ztrace__is_set_up(void) {
+    return ZTRACE__ACQUIRE(&ztrace__lasting.stage) == ZTRACE__READY &&
+           ZTRACE__ACQUIRE(&ztrace__process->pid);
+}
+
+/* Enters a guard and takes the life lock, with the settings read. Returns 0, outside any guard, if
+ * the tracer cannot work. */
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__enter_life(ztrace__guard *guard, int reads_settings) {
+    ztrace__enter(guard);
+    if (!ztrace__is_set_up()) {
+        ztrace__set_up_once();
+        if (ztrace__lasting.stage != ZTRACE__READY) {
+            ztrace__leave(guard);
+            return 0;
+        }
+        ztrace__meet_process();
+    }
+    ztrace__take_lock(&ztrace__process->life);
+    if (reads_settings && !ztrace__lasting.is_configured)
+        ztrace__configure(NULL, ztrace__lasting.directory);
+    return 1;
+}
+
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__leave_life(const ztrace__guard *guard) {
+    ztrace__unlock(&ztrace__process->life);
+    ztrace__leave(guard);
+}
+
+/* Not necessarily inside a guard. */
+ZTRACE__FN int ztrace__set_up(void) {
+    ztrace__guard guard;
+    if (ZTRACE__ACQUIRE(&ztrace__lasting.stage) == ZTRACE__READY)
+        return 1;
+    if (!ztrace__enter_life(&guard, 0))
+        return 0;
+    ztrace__leave_life(&guard);
+    return 1;
+}
+
+/* The running session, started if need be; NULL if there is to be none. With the life lock. */
+ZTRACE__FN ZTRACE__NOINLINE ztrace__session *ztrace__running_session(void) {
+    ztrace__process_state *process = ztrace__process;
+    if (!process->session &&
+        (ztrace__lasting.is_stopped || ztrace__lasting.settings.mode == ZTRACE__OFF_MODE ||
+         ztrace__start_session(!process->is_forked) != 0))
+        ztrace__switch_off();
+    return process->session && !process->session->is_stopped ? process->session : NULL;
+}
+
+/* Where the kernel wipes nothing, this does what it would have. */
+ZTRACE__FN void ztrace__in_forked_child(void) {
+    if (ZTRACE__ACQUIRE(&ztrace__lasting.stage) != ZTRACE__READY)
+        return;
+    int saved = errno;
+    ZTRACE__EACH_STREAM(stream) {
+        stream->ring.gate = ZTRACE__GATE_SHUT;
+        stream->is_in_use = 0;
+    }
+    memset(ztrace__process, 0, sizeof *ztrace__process);
+    ztrace__close_inherited();
+    ztrace__off = ztrace__lasting.is_stopped;
+    errno = saved;
+}
+
+#endif
+
+#define ZTRACE__LEAST_STALL_NS 10000
+
+enum {
+    ZTRACE__OVERDUE_BLOCKS = 4 * ZTRACE__CHUNK_BLOCKS
+};
+
+/* Finishes the trace as the program exits, or the library is unloaded. What this thread records
+ * after that is appended at once. With the life lock. */
+ZTRACE__COLD void ztrace__finish_for_exit(ztrace__session *session, ztrace__stream *stream) {
+    ZTRACE__STORE(&ztrace__lasting.is_stopped, 1);
+    if (stream && stream->session != session)
+        ztrace__attach(stream, session);
+    int was_current = stream && ztrace__is_current(stream) && !session->is_paused;
+    if (ztrace__finish_session(session) != 0 || !was_current || !session->trace.status.is_regular) {
+        ztrace__switch_off();
+    } else {
+        ztrace__forget_blocks(stream);
+        stream->epoch = session->epoch;
+        stream->resting_gate = ZTRACE__GATE_OUT_OF_LINE;
+        stream->never_waits = 0;
+        session->reserve = 0;
+        ZTRACE__STORE(&ztrace__process->survivor, stream);
+    }
+    for (unsigned i = 0; i < ZTRACE__MAX_ENCODERS; i++) {
+        if (ztrace__process->encoders[i].encoder &&
+            ztrace__try_lock(&ztrace__process->encoders[i].lock)) {
+            ztrace__os_release(ztrace__process->encoders[i].encoder, sizeof(ztrace__encoder));
+            ztrace__process->encoders[i].encoder = NULL;
+            ztrace__process->encoders[i].generation = 0;
+            ztrace__unlock(&ztrace__process->encoders[i].lock);
+        }
+    }
+}
+
+/* Inside a guard. Once the program is exiting, every event may be its last. */
+ZTRACE__COLD void ztrace__append_late_events(ztrace__stream *stream) {
+    ztrace__session *session = stream->session;
+    ztrace__take_lock(&ztrace__process->life);
+    if (!session->is_stopped) {
+        ztrace__finish_for_exit(session, stream);
+    } else if (stream == ztrace__process->survivor) {
+        ztrace__drain(session, stream, ZTRACE__DRAIN_ALL);
+        ztrace__with_all_encoders(session, ztrace__end_trace);
+        ztrace__close_file(&session->trace);
+    }
+    ztrace__unlock(&ztrace__process->life);
+}
+
+/* A signal stack may be too small to encode on. */
+ZTRACE__FN void ztrace__hand_on_backlog(ztrace__stream *stream) {
+    ztrace__session *session = stream->session;
+    uint32_t backlog = ZTRACE__LOAD(&stream->backlog);
+    int is_crowded = ztrace__is_crowded(session), is_helped = ztrace__flusher_is_running();
+    if (is_helped && (is_crowded || backlog >= ZTRACE__CHUNK_BLOCKS))
+        ztrace__wake_flusher();
+    if (is_helped ? backlog < ZTRACE__OVERDUE_BLOCKS || session->settings.drop
+                  : backlog < ZTRACE__CHUNK_BLOCKS && !is_crowded)
+        return;
+    if (ztrace__os_on_signal_stack())
+        return;
+    ztrace__drain(session, stream, ZTRACE__DRAIN_WHOLE_CHUNKS);
+    if (!is_helped && ztrace__is_crowded(session))
+        ztrace__drain_streams(session, ZTRACE__DRAIN_FULL_BLOCKS);
+}
+
+/* After a rotation by the flush thread, the program's table still has the old part open. */
+ZTRACE__FN void ztrace__follow_rotation(ztrace__session *session) {
+    if (session->settings.max_size && ztrace__try_lock(&session->output)) {
+        if (!ZTRACE__LOAD(&session->is_stopped) &&
+            !ztrace__is_same_file(session->trace.descriptors, &session->trace.status))
+            ztrace__descriptor_of(&session->trace);
+        ztrace__unlock(&session->output);
+    }
+}
+
+ZTRACE__FN void ztrace__do_guarded_chores(ztrace__stream *stream, int may_start_thread) {
+    ztrace__session *session = stream->session;
+    if (!ztrace__flusher_is_running()) {
+        int is_needed = ztrace__needs_watching(session) || ztrace__is_crowded(session) ||
+                        ZTRACE__LOAD(&stream->backlog) >= ZTRACE__CHUNK_BLOCKS;
+        if (is_needed && may_start_thread && ztrace__wants_flusher(session) &&
+            ztrace__may_start_thread())
+            ztrace__start_flusher(session);
+        else if (!ztrace__os_on_signal_stack())
+            ztrace__tend(session);
+    }
+    ztrace__hand_on_backlog(stream);
+    ztrace__follow_rotation(session);
+    ztrace__print_reports();
+}
+
+/* Most of the time nothing needs a guard. */
+ZTRACE__FN int ztrace__has_guarded_chores(ztrace__stream *stream) {
+    ztrace__session *session = stream->session;
+    if (ZTRACE__LOAD(&stream->backlog) >= ZTRACE__CHUNK_BLOCKS) {
+        /* While the flush thread is at it, it needs no reminding at every block. */
+        if (!ZTRACE__LOAD(&stream->lock) ||
+            ZTRACE__LOAD(&stream->backlog) >= ZTRACE__OVERDUE_BLOCKS)
+            return 1;
+    }
+    return ztrace__is_crowded(session) || ZTRACE__LOAD(&ztrace__process->report_size) ||
+           (!ztrace__flusher_is_running() &&
+            (ztrace__needs_watching(session) || ztrace__has_mail(session)));
+}
+
+ZTRACE__FN void ztrace__put_stall(ztrace__stream *stream) {
+    uint64_t ticks = ztrace__ns_to_ticks(stream->session, stream->stalled_ns);
+    ztrace__full_event event = ztrace__event_of(ZTRACE__CODE(ZTRACE__STALL, 0, 1), &ticks);
+    int is_worth_it =
+        stream->stalled_ns >= ZTRACE__LEAST_STALL_NS && ZTRACE__LOAD(&stream->ring.room);
+    stream->stalled_ns = 0;
+    if (is_worth_it)
+        ztrace__put_event(stream, &event, 0);
+}
+
+/* With the stream's gate. An allocator or a lock may be in a state that pthread_create cannot
+ * stand, so their events pass 0. */
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__do_chores(ztrace__stream *stream, int may_start_thread) {
+    ztrace__guard guard;
+    stream->has_chores = 0;
+    if (stream->never_waits || !stream->session)
+        return;
+    if (stream->base_ns - stream->name_read_ns > 10 * ZTRACE__MILLISECOND)
+        ztrace__read_system_name(stream);
+    if (ZTRACE__LOAD(&ztrace__lasting.has_exited)) {
+        ztrace__enter(&guard);
+        ztrace__append_late_events(stream);
+        ztrace__leave(&guard);
+        stream->has_chores = 1;
+        return;
+    }
+    if (!ZTRACE__LOAD(&stream->session->is_stopped) && ztrace__has_guarded_chores(stream)) {
+        uint64_t began = ztrace__os_monotonic();
+        ztrace__enter(&guard);
+        ztrace__do_guarded_chores(stream, may_start_thread &&
+                                              stream->identity.kind != ZTRACE__HANDLER_STREAM);
+        ztrace__leave(&guard);
+        stream->stalled_ns += ztrace__os_monotonic() - began;
+    }
+    if (stream->stalled_ns)
+        ztrace__put_stall(stream);
+}
+
+#endif
+
+enum {
+    ZTRACE__MAX_INTERRUPTIONS = 8
+};
+
+/* Why a stream is claimed. An end does not start a trace in a child that has recorded nothing. */
+enum {
+    ZTRACE__TO_RECORD,
+    ZTRACE__TO_END,
+    ZTRACE__TO_DEFINE /* the tracer calls itself */
+};
+
+/* A handler that left by siglongjmp never gave the gate back. Whatever interrupts an event runs
+ * further down the same stack, or on the signal stack. */
+ZTRACE__FN int ztrace__gate_is_stale(uintptr_t gate, uintptr_t stack_pointer) {
+    return stack_pointer - gate < (8U << 20) && !ztrace__os_on_signal_stack();
+}
+
+ZTRACE__FN void ztrace__recover_gate(ztrace__stream *stream) {
+    if (stream->newest)
+        ztrace__commit(&stream->ring, stream->ring.state);
+    ZTRACE__STORE(&stream->ring.room, 0U);
+    for (; stream; stream = stream->side)
+        ZTRACE__STORE(&stream->ring.gate, stream->resting_gate);
+}
+
+/* With the life lock; takes effect when the guard is left. */
+ZTRACE__FN ztrace__stream *ztrace__own_stream(ztrace__guard *guard) {
+    ztrace__stream *stream = (ztrace__stream *)guard->ring;
+    if (ztrace__is_muted(guard->ring))
+        return NULL;
+    if (stream && stream->is_in_use)
+        return stream;
+    if (!(stream = ztrace__new_stream(ZTRACE__THREAD_STREAM, ztrace__os_tid())))
+        return NULL;
+    ztrace__os_offer_signal_stack(ztrace__signal_stack_of(stream));
+    ztrace__read_system_name(stream);
+    stream->ring.gate = stream->resting_gate;
+    guard->ring = &stream->ring;
+    return stream;
+}
+
+ZTRACE__FN ztrace__stream *ztrace__side_stream(ztrace__stream *parent) {
+    if (!parent->side &&
+        (parent->side = ztrace__new_stream(ZTRACE__HANDLER_STREAM, parent->identity.tid)) != NULL) {
+        parent->side->ring.gate = parent->side->resting_gate;
+        parent->side->parent = parent;
+    }
+    return parent->side;
+}
+
+/* The thread's stream, or the side stream of `parent`. */
+ZTRACE__COLD ztrace__stream *ztrace__make_stream(ztrace__stream *parent) {
+    ztrace__guard guard;
+    if (!ztrace__enter_life(&guard, 1))
+        return NULL;
+    ztrace__stream *stream = NULL;
+    if (ztrace__running_session() &&
+        !(stream = parent ? ztrace__side_stream(parent) : ztrace__own_stream(&guard))) {
+        ztrace__report_failure(ztrace__process->session, -ENOMEM);
+        ztrace__count_dropped(ztrace__process->session, 1);
+    }
+    ztrace__unlock(&ztrace__process->life);
+    if (!parent)
+        ztrace__os_hook_this_thread();
+    ztrace__leave(&guard);
+    return stream;
+}
+
+/* With the life lock. */
+ZTRACE__FN void ztrace__join_session(ztrace__stream *stream, ztrace__session *session) {
+    if (stream->session == session)
+        return;
+    if (stream->parent)
+        stream->identity.parent = stream->parent->identity.stream;
+    ztrace__attach(stream, session);
+    stream->has_chores = 1;
+}
+
+/* Zones that were open when recording paused end there, unfinished. */
+ZTRACE__FN void ztrace__abandon_zones(ztrace__stream *stream) {
+    ztrace__ring *ring = &stream->ring;
+    for (uint32_t level = ZTRACE__DEPTH(ring->state); level; level--)
+        stream->lost_ends += ring->open[level].zone != 0;
+    if (stream->lost_ends && !stream->lost_since)
+        stream->lost_since = ZTRACE__LOAD(&stream->session->paused_at);
+    ZTRACE__RELEASE(&ring->state, ZTRACE__USED(ring->state));
+}
+
+/* Brings a stream that has no room up to date. Returns whether it is to record. */
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__catch_up(ztrace__stream *stream) {
+    if (!stream->session || ZTRACE__ORDERED_LOAD(&stream->session->is_stopped)) {
+        ztrace__guard guard;
+        if (ZTRACE__LOAD(&ztrace__lasting.is_stopped) || !ztrace__enter_life(&guard, 1))
+            return stream == ZTRACE__LOAD(&ztrace__process->survivor);
+        ztrace__session *session = ztrace__running_session();
+        if (session)
+            ztrace__join_session(stream, session);
+        ztrace__leave_life(&guard);
+        if (!session)
+            return 0;
+    }
+    uint32_t epoch = ZTRACE__ORDERED_LOAD(&stream->session->epoch);
+    if (ZTRACE__ORDERED_LOAD(&stream->session->is_stopped))
+        return 0;
+    if (stream->epoch != epoch)
+        ztrace__abandon_zones(stream);
+    stream->epoch = epoch;
+    if (!ZTRACE__ORDERED_LOAD(&stream->session->is_paused))
+        return 1;
+    stream->has_chores = 1;
+    return 0;
+}
+
+ZTRACE__INLINE void ztrace__unclaim(ztrace__stream *stream, int may_start_thread) {
+    if (ZTRACE__UNLIKELY(stream->has_chores))
+        ztrace__do_chores(stream, may_start_thread);
+    ZTRACE__RELEASE(&stream->ring.gate, stream->resting_gate);
+}
+
+ZTRACE__FN int ztrace__child_is_silent(void) {
+    if (ZTRACE__ACQUIRE(&ztrace__lasting.stage) != ZTRACE__READY)
+        return ztrace__lasting.pid && ztrace__lasting.pid != ztrace__os_pid();
+    return !ZTRACE__ACQUIRE(&ztrace__process->session) &&
+           (!ZTRACE__ACQUIRE(&ztrace__process->pid) || ztrace__process->is_forked);
+}
+
+ZTRACE__FN ZTRACE__NOINLINE ztrace__stream *ztrace__claim_slowly(uintptr_t stack_pointer,
+                                                                 int purpose) {
+    ztrace__stream *stream = (ztrace__stream *)ztrace__this_ring, *parent = NULL;
+    uintptr_t gate = ZTRACE__GATE_SHUT;
+    if (ztrace__is_muted(ztrace__this_ring))
+        return NULL;
+    for (int level = 0;
+         stream && (gate = ZTRACE__LOAD(&stream->ring.gate)) > ZTRACE__GATE_OUT_OF_LINE; level++) {
+        if (purpose != ZTRACE__TO_DEFINE && ztrace__gate_is_stale(gate, stack_pointer)) {
+            ztrace__recover_gate(stream);
+            break;
+        }
+        if (level == ZTRACE__MAX_INTERRUPTIONS)
+            return NULL;
+        parent = stream;
+        stream = stream->side;
+    }
+    if ((!stream || gate == ZTRACE__GATE_SHUT) &&
+        ((purpose == ZTRACE__TO_END && ztrace__child_is_silent()) ||
+         ZTRACE__LOAD(&ztrace__lasting.is_stopped) || !(stream = ztrace__make_stream(parent))))
+        return NULL;
+    ZTRACE__STORE(&stream->ring.gate, stack_pointer);
+    ZTRACE__BARRIER();
+    if (ZTRACE__LOAD(&stream->ring.room) || ztrace__catch_up(stream))
+        return stream;
+    ztrace__unclaim(stream, purpose == ZTRACE__TO_END);
+    return NULL;
+}
+
+/* Returns NULL if nothing is to be recorded. */
+ZTRACE__INLINE ztrace__stream *ztrace__claim(int purpose) {
+    ztrace__ring *ring = ztrace__this_ring;
+    uintptr_t gate = ring ? ZTRACE__LOAD(&ring->gate) : (uintptr_t)ZTRACE__GATE_SHUT;
+    if (ztrace__is_off())
+        return NULL;
+    if (ZTRACE__LIKELY(gate - ZTRACE__GATE_OPEN <= 1)) {
+        ZTRACE__STORE(&ring->gate, ztrace__stack_pointer());
+        ZTRACE__BARRIER();
+        if (ZTRACE__LIKELY(ZTRACE__LOAD(&ring->room)))
+            return (ztrace__stream *)ring;
+        ZTRACE__RELEASE(&ring->gate, ((ztrace__stream *)ring)->resting_gate);
+    }
+    return ztrace__claim_slowly(ztrace__stack_pointer(), purpose);
+}
+
+#endif
+
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__copy_to_ring(uint32_t offset) {
+    ztrace__stream *stream = offset ? ztrace__claim(ZTRACE__TO_DEFINE) : NULL;
+    ztrace__full_event event =
+        ztrace__event_of(ZTRACE__CODE(ZTRACE__ENTRY, 0, 0) | ZTRACE__WITH_TEXT, NULL);
+    if (!stream)
+        return;
+    event.record.text = ztrace__definition_bytes(ztrace__definition_at(offset));
+    ztrace__put_event(stream, &event, 0);
+    ztrace__unclaim(stream, 0);
+}
+
+/* Tells whoever reads the trace, once. */
+ZTRACE__COLD void ztrace__note(const char *text) {
+    uint32_t end = ZTRACE__ACQUIRE(&ztrace__lasting.registry_end);
+    uint32_t offset = ztrace__intern(ZTRACE__NOTE_ENTRY, ztrace__string(text));
+    if (offset >= end)
+        ztrace__copy_to_ring(offset);
+}
+
+ZTRACE__FN void ztrace__cut_texts(ztrace__entry *entry) {
+    for (size_t i = 0; i < ZTRACE__ENTRY_TEXTS; i++) {
+        if (entry->texts[i].size > ZTRACE__MAX_ENTRY_TEXT)
+            ztrace__note("a name longer than 2,048 bytes was cut");
+        entry->texts[i] = ztrace__cut(entry->texts[i], ZTRACE__MAX_ENTRY_TEXT);
+    }
+}
+
+/* Any entry; its texts are copied. Returns 0 if there is no room. Safe in a signal handler. */
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__define(ztrace__entry *entry) {
+    if (!ztrace__set_up())
+        return 0;
+    ztrace__cut_texts(entry);
+    uint32_t offset = ztrace__add_definition(entry);
+    ztrace__copy_to_ring(offset);
+    return offset != 0;
+}
+
+ZTRACE__FN void ztrace__define_module(uint32_t id, const char *path, const void *build_id,
+                                      size_t build_id_size, uint64_t start, uint64_t size,
+                                      uint64_t file_size, uint64_t file_time) {
+    ztrace__entry entry;
+    ztrace__new_entry(&entry, ZTRACE__MODULE_ENTRY);
+    entry.numbers[0] = id;
+    entry.numbers[1] = start;
+    entry.numbers[2] = size;
+    entry.numbers[3] = file_size;
+    entry.numbers[4] = file_time;
+    entry.texts[0] = ztrace__string(path);
+    entry.texts[1] = ztrace__text_of(build_id_size ? build_id : "", build_id_size);
+    ztrace__define(&entry);
+}
+
+/* Takes a site entry without an id. Equal entries get the same one. */
+ZTRACE__FN ZTRACE__NOINLINE uint32_t ztrace__define_site(ztrace__entry *site) {
+    if (!ztrace__set_up())
+        return 0;
+    ztrace__cut_texts(site);
+    uint32_t head, offset = 0, hash = ztrace__entry_hash(site);
+    if (ztrace__find_definition(site, hash, &head))
+        return (uint32_t)site->numbers[0];
+    if (ZTRACE__LOAD(&ztrace__lasting.last_site) < ZTRACE__SITE_LIMIT &&
+        (site->numbers[0] = ZTRACE__ADD(&ztrace__lasting.last_site, 1U) + 1) < ZTRACE__SITE_LIMIT)
+        offset = ztrace__add_definition(site);
+    if (!offset) {
+        ztrace__note(
+            "sites past the limit of 4,194,302, or of memory, are all named (too many sites)");
+        return ZTRACE__OVERFLOW_SITE;
+    }
+    ztrace__update_modes(site);
+    ztrace__copy_to_ring(offset);
+    ztrace__list_definition(offset, site, hash);
+    return (uint32_t)site->numbers[0];
+}
+
+ZTRACE__FN uint32_t ztrace__define_source(const ztrace__source *source) {
+    ztrace__entry site;
+    ztrace__new_entry(&site, ZTRACE__SITE_ENTRY);
+    site.numbers[1] = source->line;
+    site.numbers[2] = source->options;
+    site.texts[0] = ztrace__string(source->name);
+    site.texts[1] = ztrace__string(source->function);
+    site.texts[2] = ztrace__string(source->file);
+    site.texts[3] = ztrace__string(source->category);
+    return ztrace__define_site(&site);
+}
+
+ZTRACE_API uint32_t ztrace__register(uint32_t *id, const ztrace__source *source) {
+    uint32_t site = ztrace__define_source(source);
+    ZTRACE__RELEASE(id, site);
+    return site;
+}
+
+ZTRACE_API ztrace_site_id ztrace_site(const char *name, const char *function, const char *file,
+                                      uint32_t line) {
+    ztrace__source source = {name && *name ? name : function, function, file, NULL, line, 0};
+    return ztrace__define_source(&source);
+}
+
+#endif
+
+/* Before the stream is claimed, as it may record a note. */
+ZTRACE__INLINE void ztrace__give_text(ztrace__full_event *event, const char *text, size_t size) {
+    event->record.code |= ZTRACE__WITH_TEXT;
+    event->record.text = ztrace__text_of(text ? text : "", text ? size : 0);
+    if (ZTRACE__UNLIKELY(event->record.text.size > ZTRACE__MAX_TEXT) && ztrace__set_up()) {
+        event->record.text = ztrace__cut(event->record.text, ZTRACE__MAX_TEXT);
+        ztrace__note("a text longer than 4,096 bytes was cut");
+    }
+}
+
+ZTRACE__INLINE void ztrace__give_stack(ztrace__stream *stream, ztrace__full_event *event,
+                                       unsigned mode, const void *caller) {
+    if (ZTRACE__LIKELY(!(mode & ZTRACE__MODE_FRAMES)) || (event->record.code & ZTRACE__WITH_STACK))
+        return;
+    event->record.code |= ZTRACE__WITH_STACK;
+    event->record.frames = stream->frames;
+    event->record.frame_count = ztrace__unwind(stream->frames, mode & ZTRACE__MODE_FRAMES, caller);
+}
+
+ZTRACE__INLINE unsigned ztrace__mode_of(const ztrace__stream *stream, uint64_t code) {
+    return ZTRACE__LOAD(&stream->ring.modes[ZTRACE__CODE_SITE(code)]);
+}
+
+/* Any event but a zone's begin or end; with site 0 it is always recorded. `caller` is the return
+ * address into the program. */
+ZTRACE__INLINE void ztrace__record_event(ztrace__full_event *event, const void *caller) {
+    ztrace__stream *stream = ztrace__claim(ZTRACE__TO_RECORD);
+    if (!stream)
+        return;
+    unsigned kind = ZTRACE__CODE_KIND(event->record.code),
+             mode = ztrace__mode_of(stream, event->record.code);
+    if (ZTRACE__LIKELY(mode != ZTRACE__MODE_OFF) || !ZTRACE__CODE_SITE(event->record.code)) {
+        ztrace__give_stack(stream, event, mode, caller);
+        uint32_t bytes = ztrace__write_event(stream, event);
+        if (ZTRACE__LIKELY(bytes))
+            ztrace__commit(&stream->ring, stream->ring.state + bytes);
+        if (ZTRACE__UNLIKELY(mode >> ZTRACE__MODE_TRIGGER_SHIFT))
+            ztrace__watch_event(stream, mode >> ZTRACE__MODE_TRIGGER_SHIFT, event);
+    }
+    ztrace__unclaim(stream, kind < ZTRACE__LOCK_NAME || kind > ZTRACE__POOL_RESET);
+}
+
+ZTRACE_API ZTRACE__NOINLINE void ztrace__emit(uint64_t code, const uint64_t *values,
+                                              const char *text, size_t size) {
+    ztrace__full_event event = ztrace__event_of(code, values);
+    if (code & ZTRACE__WITH_TEXT)
+        ztrace__give_text(&event, text, size);
+    ztrace__record_event(&event, ZTRACE__CALLER());
+}
+
+/* What is only in private memory, or would have no trace to be read with, goes out now if it can.
+ */
+ZTRACE__FN void ztrace__record_crash(int signal, int code, uintptr_t address, const void *context) {
+    uint64_t values[3] = {(uint64_t)signal, address, (uint64_t)(int64_t)code};
+    ztrace__full_event event =
+        ztrace__event_of(ZTRACE__CODE(ZTRACE__CRASH, 0, 3) | ZTRACE__WITH_STACK, values);
+    ztrace__stream *stream = ztrace__child_is_silent() ? NULL : ztrace__claim(ZTRACE__TO_DEFINE);
+    if (!stream)
+        return;
+    event.record.frames = stream->frames;
+    event.record.frame_count =
+        ztrace__unwind_signal(stream->frames, ZTRACE__DEFAULT_FRAMES, context);
+    ztrace__put_event(stream, &event, 0);
+    if (!ztrace__can_keep_live(stream->session)) {
+        ztrace__guard guard;
+        ztrace__enter(&guard);
+        ztrace__drain_streams(stream->session, ZTRACE__DRAIN_ALL);
+        ztrace__leave(&guard);
+    }
+    ZTRACE__RELEASE(&stream->ring.gate, stream->resting_gate);
+}
+
+#endif
+
+/* The scope of every zone that ztrace_begin opens. */
+static const char ztrace__called_scope = 0;
+
+ZTRACE__INLINE ztrace__open *ztrace__innermost(ztrace__stream *stream) {
+    return &stream->ring.open[ZTRACE__DEPTH(stream->ring.state)];
+}
+
+/* `code` is 0 for a proper end. */
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__close_zone(ztrace__stream *stream, uint64_t code) {
+    const ztrace__open *open = ztrace__innermost(stream);
+    ztrace__full_event event = ztrace__event_of(code, NULL);
+    if (!open->zone) {
+        ZTRACE__RELEASE(&stream->ring.state, stream->ring.state - ZTRACE__DEPTH_UNIT);
+        return;
+    }
+    ztrace__put_event(stream, &event, 0U - ZTRACE__DEPTH_UNIT);
+    if (!code && open->zone >> ZTRACE__ZONE_TRIGGER_SHIFT)
+        ztrace__check_zone(stream->session, stream, stream->identity.stream, open, event.counter);
+}
+
+ZTRACE__FN void ztrace__close_skipped(ztrace__stream *stream, uint32_t depth, uint32_t site) {
+    while (ZTRACE__DEPTH(stream->ring.state) > depth)
+        ztrace__close_zone(stream, ZTRACE__CODE(ZTRACE__END_SKIPPED, site, 0));
+}
+
+ZTRACE__COLD int ztrace__deepen(ztrace__stream *stream) {
+    ztrace__open *deep =
+        stream->ring.open == stream->shallow
+            ? (ztrace__open *)ztrace__os_reserve_unforked((ZTRACE__MAX_DEPTH + 1) * sizeof *deep)
+            : NULL;
+    if (!deep)
+        return 0;
+    memcpy(deep, stream->shallow, sizeof stream->shallow);
+    ZTRACE__RELEASE(&stream->ring.open, deep);
+    stream->ring.capacity = ZTRACE__MAX_DEPTH + 1;
+    return 1;
+}
+
+/* Only zones that are never closed get this deep. Closing the inner half lets recording go on. */
+ZTRACE__COLD void ztrace__make_depth(ztrace__stream *stream) {
+    if (ztrace__deepen(stream))
+        return;
+    ztrace__close_skipped(stream, stream->ring.capacity / 2, 0);
+    ztrace__note("zones were nested past the limit of 65,535; the inner half were closed");
+}
+
+/* Any chores are done first, so that they fall outside the zone. */
+ZTRACE__INLINE void ztrace__write_begin(ztrace__stream *stream, ztrace__full_event *event,
+                                        uint32_t zone, const void *scope) {
+    ztrace__ring *ring = &stream->ring;
+    uint32_t bytes = ztrace__record_bytes(&event->record);
+    if (!ztrace__fits(ring, ring->state, bytes, 0) &&
+        ztrace__renew(stream, bytes + ZTRACE__PAIR_BYTES, 0))
+        ztrace__do_chores(stream, 1);
+    bytes = ztrace__write_event(stream, event);
+    ztrace__set_open(ztrace__innermost(stream) + 1, bytes ? zone : 0, scope, event->counter);
+    if (ZTRACE__LIKELY(bytes))
+        ztrace__commit(ring, ring->state + bytes + ZTRACE__DEPTH_UNIT);
+    else
+        ZTRACE__RELEASE(&ring->state, ring->state + ZTRACE__DEPTH_UNIT);
+}
+
+/* A run-time name may be on the lists of stacks and triggers too. */
+ZTRACE__INLINE unsigned ztrace__zone_mode(const ztrace__stream *stream,
+                                          const ztrace__record *record) {
+    unsigned mode = ztrace__mode_of(stream, record->code);
+    int has_lists = ZTRACE__LOAD(&ztrace__lasting.lists[ZTRACE__STACKS_LIST]) ||
+                    ZTRACE__LOAD(&ztrace__lasting.lists[ZTRACE__TRIGGER_LIST]);
+    if (ZTRACE__UNLIKELY(has_lists) && record->text.size && mode != ZTRACE__MODE_OFF) {
+        unsigned listed = ztrace__mode_of_name(record->text), frames = mode & ZTRACE__MODE_FRAMES;
+        return frames ? (listed & ~(unsigned)ZTRACE__MODE_FRAMES) | frames : listed;
+    }
+    return mode;
+}
+
+/* `event` has the site, and may have a name and a stack. `by` is one of ZTRACE__BY_*. */
+ZTRACE__INLINE void ztrace__begin_event(ztrace__full_event *event, uint32_t by, const void *scope,
+                                        const void *caller) {
+    ztrace__stream *stream = ztrace__claim(ZTRACE__TO_RECORD);
+    if (!stream)
+        return;
+    if (ZTRACE__UNLIKELY(ZTRACE__DEPTH(stream->ring.state) + 1 >= stream->ring.capacity))
+        ztrace__make_depth(stream);
+    unsigned mode = ztrace__zone_mode(stream, &event->record);
+    if (mode == ZTRACE__MODE_OFF) {
+        ztrace__set_open(ztrace__innermost(stream) + 1, 0, scope, 0);
+        ZTRACE__RELEASE(&stream->ring.state, stream->ring.state + ZTRACE__DEPTH_UNIT);
+    } else {
+        ztrace__give_stack(stream, event, mode, caller);
+        ztrace__write_begin(stream, event,
+                            ZTRACE__CODE_SITE(event->record.code) | by |
+                                mode >> ZTRACE__MODE_TRIGGER_SHIFT << ZTRACE__ZONE_TRIGGER_SHIFT,
+                            scope);
+    }
+    ztrace__unclaim(stream, 1);
+}
+
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__begin_from(uint32_t zone, const void *scope,
+                                                    const char *name, size_t size,
+                                                    const void *caller) {
+    ztrace__full_event event = ztrace__event_of(ZTRACE__CODE_SITE(zone), NULL);
+    if (size)
+        ztrace__give_text(&event, name, size);
+    ztrace__begin_event(&event, zone - ZTRACE__CODE_SITE(zone), scope, caller);
+}
+
+ZTRACE_API ZTRACE__NOINLINE void ztrace__begin_slowly(uint32_t zone, const void *scope,
+                                                      const char *name) {
+    ztrace__begin_from(zone, scope, name, name ? strlen(name) : 0, ZTRACE__CALLER());
+}
+
+ZTRACE_API ZTRACE__NOINLINE int ztrace__end_slowly(const void *scope) {
+    ztrace__stream *stream = ztrace__claim(ZTRACE__TO_END);
+    if (!stream)
+        return 0;
+    int matches = ztrace__innermost(stream)->scope == scope;
+    if (matches)
+        ztrace__close_zone(stream, 0);
+    /* Ends of zones that began before this trace, or in a pause, are nobody's fault. */
+    int is_settled = matches || (!ZTRACE__DEPTH(stream->ring.state) &&
+                                 !ZTRACE__LOAD(&stream->session->saw_the_start));
+    ztrace__unclaim(stream, 1);
+    return !is_settled;
+}
+
+/* The innermost level with this scope, or 0. Remembering where a search failed keeps zones that
+ * pile up from making every later search longer. */
+ZTRACE__FN uint32_t ztrace__find_scope(ztrace__stream *stream, const void *scope) {
+    const ztrace__open *open = stream->ring.open;
+    uint32_t depth = ZTRACE__DEPTH(stream->ring.state), level = depth;
+    size_t slot = (size_t)(ztrace__mix(0, (uintptr_t)scope) % ZTRACE__COUNT(stream->misses));
+    uint32_t floor = stream->misses[slot].level;
+    if (stream->misses[slot].scope != scope || floor > depth || !open[floor].zone ||
+        open[floor].start != stream->misses[slot].start)
+        floor = 0;
+    while (level > floor && open[level].scope != scope)
+        level--;
+    if (level > floor)
+        return level;
+    stream->misses[slot].scope = scope;
+    stream->misses[slot].level = depth > 16 ? depth - 16 : 0;
+    stream->misses[slot].start = open[stream->misses[slot].level].start;
+    return 0;
+}
+
+ZTRACE__FN void ztrace__put_stray(ztrace__stream *stream, uint32_t site) {
+    ztrace__full_event event = ztrace__event_of(ZTRACE__CODE(ZTRACE__END_STRAY, site, 0), NULL);
+    if (stream->last_stray != site + 1)
+        ztrace__put_event(stream, &event, 0);
+    stream->last_stray = site + 1;
+}
+
+/* `end` is ZONE_END's own site, or ZTRACE__BY_CALL or ZTRACE__BY_SCOPE. If an outer zone has this
+ * scope, the inner ones were skipped by an early return or a longjmp. If none has, a ZONE_END
+ * closes a zone that another function opened. */
+ZTRACE_API ZTRACE__NOINLINE void ztrace__end_unmatched(const void *scope, uint32_t end) {
+    ztrace__stream *stream = ztrace__claim(ZTRACE__TO_END);
+    if (!stream)
+        return;
+    const ztrace__open *innermost = ztrace__innermost(stream);
+    uint32_t depth = ZTRACE__DEPTH(stream->ring.state), level = depth;
+    if (end == ZTRACE__BY_SCOPE ||
+        (end != ZTRACE__BY_CALL && innermost->scope != &ztrace__called_scope))
+        level = ztrace__find_scope(stream, scope);
+    if (!level && end != ZTRACE__BY_SCOPE && !(innermost->zone & ZTRACE__BY_SCOPE))
+        level = depth;
+    if (level) {
+        ztrace__close_skipped(stream, level, ZTRACE__CODE_SITE(end));
+        ztrace__close_zone(stream, 0);
+    } else if (end != ZTRACE__BY_SCOPE) {
+        ztrace__put_stray(stream, ZTRACE__CODE_SITE(end));
+    }
+    ztrace__unclaim(stream, 1);
+}
+
+/* An id that no site has opens a zone that is not recorded. */
+ZTRACE__INLINE uint32_t ztrace__checked_site(ztrace_site_id site) {
+    return site <= ZTRACE__LOAD(&ztrace__lasting.last_site) ? ZTRACE__CODE_SITE(site) : 0;
+}
+
+ZTRACE_API ZTRACE__NOINLINE void ztrace_begin(ztrace_site_id site) {
+    uint32_t zone = ztrace__checked_site(site) | ZTRACE__BY_CALL;
+    if (!ztrace__is_off() && ZTRACE__UNLIKELY(!ztrace__try_begin(zone, &ztrace__called_scope, 1)))
+        ztrace__begin_from(zone, &ztrace__called_scope, NULL, 0, ZTRACE__CALLER());
+}
+
+ZTRACE_API void ztrace_end(void) {
+    if (ztrace__end(&ztrace__called_scope))
+        ztrace__end_unmatched(&ztrace__called_scope, ZTRACE__BY_CALL);
+}
+
+#endif
+
+ZTRACE__FN void ztrace__leave_and_watch(const ztrace__guard *guard) {
+    ztrace__session *session = ztrace__process->session;
+    if (session && ztrace__needs_watching(session))
+        ztrace__start_flusher(session);
+    ztrace__leave_life(guard);
+}
+
+ZTRACE__FN int ztrace__start_as_told(const ztrace_config *config) {
+    char directory[ZTRACE__PATH_SIZE];
+    ztrace__session *session = ztrace__process->session;
+    if (session && session->is_explicit && !session->is_stopped) {
+        ztrace__report("ztrace_start: already recording to %s", session->trace.path, 0);
+        return -EALREADY;
+    }
+    int is_first = !ztrace__lasting.is_stopped && !ztrace__process->is_forked;
+    ztrace__os_directory(directory);
+    ztrace__configure(config, directory);
+    if (ztrace__lasting.settings.mode == ZTRACE__OFF_MODE || (session && session->is_stopped))
+        ztrace__stop_session();
+    if (ztrace__lasting.settings.mode == ZTRACE__OFF_MODE)
+        return 0;
+    int error =
+        ztrace__process->session ? ztrace__adopt_session(session) : ztrace__start_session(is_first);
+    if (error)
+        ztrace__stop_session();
+    else
+        ztrace__process->session->is_explicit = 1;
+    return error;
+}
+
+ZTRACE_API int ztrace_start(const ztrace_config *config) {
+    ztrace__guard guard;
+    if (!ztrace__enter_life(&guard, 0))
+        return -1;
+    int error = ztrace__start_as_told(config);
+    ztrace__leave_and_watch(&guard);
+    return error ? -1 : 0;
+}
+
+ZTRACE_API void ztrace_stop(void) {
+    ztrace__guard guard;
+    if (ztrace__enter_life(&guard, 0)) {
+        ztrace__stop_session();
+        ztrace__leave_life(&guard);
+    }
+}
+
+/* Enters a guard and takes the tending lock of the running session, which a stop waits for. Other
+ * threads can still begin to record. Returns NULL, outside any guard, if there is none. */
+ZTRACE__FN ZTRACE__NOINLINE ztrace__session *ztrace__enter_session(ztrace__guard *guard,
+                                                                   int may_start) {
+    if (!ztrace__enter_life(guard, may_start))
+        return NULL;
+    ztrace__session *session =
+        may_start || ztrace__process->session ? ztrace__running_session() : NULL;
+    if (session)
+        ZTRACE__ADD(&session->users, 1U);
+    ztrace__unlock(&ztrace__process->life);
+    if (session && ztrace__lock_unless_stuck(&session->tending, session)) {
+        if (!ZTRACE__LOAD(&session->is_stopped))
+            return session;
+        ztrace__unlock(&session->tending);
+    }
+    ztrace__release_session(session);
+    ztrace__leave(guard);
+    return NULL;
+}
+
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__leave_session(const ztrace__guard *guard,
+                                                       ztrace__session *session) {
+    ztrace__unlock(&session->tending);
+    ztrace__print_reports();
+    ztrace__release_session(session);
+    ztrace__leave(guard);
+}
+
+ZTRACE_API void ztrace_flush(void) {
+    ztrace__guard guard;
+    ztrace__session *session = ztrace__enter_session(&guard, 0);
+    if (session) {
+        ztrace__drain_streams(session, ZTRACE__DRAIN_ALL);
+        ztrace__leave_session(&guard, session);
+    }
+}
+
+ZTRACE_API int ztrace_snapshot(const char *path) {
+    ztrace__guard guard;
+    ztrace__session *session = ztrace__enter_session(&guard, 1);
+    if (!session)
+        return -1;
+    int error = ztrace__save_snapshot(session, ztrace__string(path), "snapshot", NULL);
+    ztrace__leave_session(&guard, session);
+    return error ? -1 : 0;
+}
+
+ZTRACE__FN void ztrace__pause_or_resume(int is_paused) {
+    ztrace__guard guard;
+    ztrace__session *session = ztrace__enter_session(&guard, 1);
+    if (session) {
+        ztrace__set_paused(session, is_paused);
+        ztrace__leave_session(&guard, session);
+    }
+}
+
+ZTRACE_API void ztrace_pause(void) {
+    ztrace__pause_or_resume(1);
+}
+
+ZTRACE_API void ztrace_resume(void) {
+    ztrace__pause_or_resume(0);
+}
+
+ZTRACE_API void ztrace_set_categories(const char *list) {
+    ztrace__guard guard;
+    if (!ztrace__enter_life(&guard, 1))
+        return;
+    if (!ztrace__parse_list(ZTRACE__CATEGORIES_LIST, ztrace__string(list)))
+        ztrace__report("ztrace_set_categories: the list is too long", NULL, 0);
+    ztrace__leave_life(&guard);
+}
+
+ZTRACE_API int ztrace_is_on(const char *category) {
+    ztrace__stream *stream = ztrace__claim(ZTRACE__TO_RECORD);
+    if (!stream)
+        return 0;
+    ztrace__unclaim(stream, 1);
+    return !category || !*category ||
+           ztrace__is_listed(ZTRACE__CATEGORIES_LIST, ztrace__string(category));
+}
+
+/* With the life lock. */
+ZTRACE__FN uint32_t ztrace__add_parameter(const char *name, uint32_t site, int32_t value,
+                                          int32_t least, int32_t most) {
+    uint32_t index = ztrace__lasting.parameter_count;
+    ztrace__text kept =
+        ztrace__cut(ztrace__string(name), sizeof ztrace__lasting.parameters[0].name - 1);
+    if (index == ZTRACE__MAX_PARAMETERS) {
+        ztrace__report("more than 256 parameters: '%s' will read as 0", name, 0);
+        return 0;
+    }
+    memcpy(ztrace__lasting.parameters[index].name, kept.data, kept.size);
+    ztrace__lasting.parameters[index].site = site;
+    ztrace__lasting.parameters[index].value = value;
+    ztrace__lasting.parameters[index].least = least;
+    ztrace__lasting.parameters[index].most = most;
+    ZTRACE__RELEASE(&ztrace__lasting.parameter_count, index + 1);
+    if (ztrace__process->session && !ztrace__process->session->is_stopped)
+        ztrace__announce_parameter(ztrace__process->session, index + 1);
+    return index + 1;
+}
+
+ZTRACE_API ztrace_parameter_id ztrace_parameter(const char *name, int32_t value, int32_t least,
+                                                int32_t most) {
+    ztrace__guard guard;
+    uint32_t site = ztrace_site(name, NULL, NULL, 0);
+    if (!ztrace__enter_life(&guard, 0))
+        return 0;
+    uint32_t id = ztrace__find_parameter(ztrace__string(name));
+    id = id ? id : ztrace__add_parameter(name, site, value, least, most);
+    ztrace__leave_life(&guard);
+    return id;
+}
+
+ZTRACE_API int32_t ztrace_parameter_value(ztrace_parameter_id parameter) {
+    return parameter - 1 < ZTRACE__MAX_PARAMETERS
+               ? ZTRACE__LOAD(&ztrace__lasting.parameters[parameter - 1].value)
+               : 0;
+}
+
+#endif
+
+/* When main calls pthread_exit, the flush thread makes way for one that shares the descriptors. */
+ZTRACE__FN void ztrace__at_thread_exit(void *unused) {
+    ztrace__stream *stream = (ztrace__stream *)ztrace__this_ring;
+    ztrace__guard guard;
+    (void)unused;
+    if (stream && !ztrace__is_muted(&stream->ring) && stream->is_in_use)
+        ztrace__read_system_name(stream);
+    if (!ztrace__os_is_main_thread() || !ztrace__enter_life(&guard, 0))
+        return;
+    ZTRACE__SWAP(&ztrace__process->main_has_exited, 1);
+    if (ztrace__process->session)
+        ztrace__end_flusher(ztrace__process->session);
+    ztrace__leave_and_watch(&guard);
+}
+
+ZTRACE__FN void ztrace__at_exit(void *unused) {
+    ztrace__guard guard;
+    (void)unused;
+    ztrace__os_remove_hooks();
+    if (!ztrace__is_set_up()) {
+        ZTRACE__STORE(&ztrace__lasting.has_exited, 1);
+        return;
+    }
+    /* A vfork child that calls exit must leave its parent's trace alone. */
+    if (ztrace__process->pid != ztrace__os_pid() || !ztrace__enter_life(&guard, 0))
+        return;
+    ztrace__session *session = ztrace__process->session;
+    if (session && !session->is_stopped) {
+        ztrace__stream *stream = ztrace__own_stream(&guard);
+        int is_at_rest = stream && ZTRACE__LOAD(&stream->ring.gate) <= ZTRACE__GATE_OUT_OF_LINE;
+        ztrace__finish_for_exit(session, is_at_rest ? stream : NULL);
+        if (is_at_rest) {
+            stream->has_chores = 1;
+            ZTRACE__STORE(&stream->ring.gate, stream->resting_gate);
+        }
+    }
+    ZTRACE__STORE(&ztrace__lasting.has_exited, 1);
+    ztrace__leave_life(&guard);
+}
+
+ZTRACE__CONSTRUCTOR ZTRACE__FN void ztrace__on_load(void) {
+    ztrace__guard guard;
+    ztrace__enter(&guard);
+    ztrace__note_beginning();
+    ztrace__os_add_hooks(ztrace__in_forked_child, ztrace__at_thread_exit);
+    ztrace__os_hook_this_thread();
+    ztrace__leave(&guard);
+}
+
+ZTRACE__DESTRUCTOR ZTRACE__FN void ztrace__on_unload(void) {
+    ztrace__os_run_last(ztrace__at_exit);
+}
+
+#endif
+/* The public functions about the calling thread. */
+#ifndef ZTRACE__THREAD_H
+#define ZTRACE__THREAD_H
+
+
+/* Does now whatever a later event might have had to wait for. */
+ZTRACE__FN int ztrace__provide_for(ztrace__stream *stream, ztrace__session *session) {
+    if (!stream || !ztrace__side_stream(stream))
+        return -1;
+    if (!stream->never_waits)
+        ztrace__process->reserve +=
+            ztrace__process->reserve ? ZTRACE__RESERVE_BLOCKS / 8 : ZTRACE__RESERVE_BLOCKS;
+    ztrace__process->reserve = ZTRACE__MIN(ztrace__process->reserve, 16U * ZTRACE__RESERVE_BLOCKS);
+    ZTRACE__STORE(&session->reserve, ztrace__process->reserve);
+    ztrace__grow_pool(session, session->reserve);
+    ztrace__look_ahead(session);
+    ztrace__start_flusher(session);
+    if (!ztrace__flusher_is_running())
+        return -1;
+    for (; stream; stream = stream->side) {
+        ztrace__join_session(stream, session);
+        ztrace__deepen(stream);
+        stream->never_waits = 1;
+    }
+    return 0;
+}
+
+ZTRACE_API int ztrace_thread_never_wait(void) {
+    ztrace__guard guard;
+    uint64_t frames[32];
+    if (!ztrace__set_up())
+        return -1;
+    ztrace__unwind(frames, ZTRACE__COUNT(frames) - 1, ZTRACE__CALLER());
+    if (!ztrace__enter_life(&guard, 1))
+        return -1;
+    ztrace__session *session = ztrace__running_session();
+    int result = session ? ztrace__provide_for(ztrace__own_stream(&guard), session) : -1;
+    ztrace__leave_life(&guard);
+    return result;
+}
+
+ZTRACE_API void ztrace_thread_name(const char *name) {
+    ztrace__guard guard;
+    if (!ztrace__enter_life(&guard, 0))
+        return;
+    ztrace__stream *stream = ztrace__own_stream(&guard);
+    if (stream) {
+        ZTRACE__STORE(&stream->is_named, name && *name);
+        ztrace__rename(stream, ztrace__string(name));
+        ztrace__read_system_name(stream);
+    }
+    ztrace__leave_life(&guard);
+}
+
+#endif
+
+/* ZTRACE_AUTO: the hooks that -finstrument-functions calls. Each function gets a site that holds
+ * only its address, which the tool turns into a name. */
+#if defined(ZTRACE_AUTO) && !defined(ZTRACE__AUTO_H)
+#define ZTRACE__AUTO_H
+
+enum {
+    ZTRACE__FUNCTION_SLOTS = 1 << 20
+};
+
+/* Sites by address, in the order of the code, so that few pages are touched. A slot has the rest of
+ * its key above the site. */
+static ztrace__shared64 ztrace__function_sites[ZTRACE__FUNCTION_SLOTS];
+
+ZTRACE__INLINE ztrace__shared64 *ztrace__function_slot(uint64_t key) {
+    return &ztrace__function_sites[key / 16 % ZTRACE__FUNCTION_SLOTS];
+}
+
+ZTRACE__INLINE uint64_t ztrace__function_tag(uint64_t key) {
+    return (key / 16 / ZTRACE__FUNCTION_SLOTS * 16 + key % 16) * ZTRACE__SITE_LIMIT;
+}
+
+/* Returns 0 if it is not there. */
+ZTRACE__INLINE uint32_t ztrace__cached_function(uint64_t key) {
+    uint64_t site = ZTRACE__ACQUIRE(ztrace__function_slot(key)) ^ ztrace__function_tag(key);
+    return site < ZTRACE__SITE_LIMIT ? (uint32_t)site : 0;
+}
+
+/* An address in a library that can be unloaded means nothing by itself, so its key is its frame. */
+ZTRACE__FN ZTRACE__NOINLINE uint32_t ztrace__function_site(uintptr_t address) {
+    int is_permanent = 0;
+    if (ztrace__is_muted(ztrace__this_ring) || !ztrace__set_up())
+        return 0;
+    uint64_t frame = ztrace__frame_of(address, &is_permanent),
+             key = is_permanent ? address : frame | 1ULL << 61;
+    uint32_t site = ztrace__cached_function(key);
+    if (!site) {
+        ztrace__entry entry;
+        ztrace__new_entry(&entry, ZTRACE__SITE_ENTRY);
+        entry.numbers[3] = frame;
+        site = ztrace__define_site(&entry);
+        ZTRACE__RELEASE(ztrace__function_slot(key), ztrace__function_tag(key) | site);
+    }
+    return site;
+}
+
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__enter_function(const void *function) {
+    uint32_t site = ztrace__cached_function((uintptr_t)function);
+    ztrace__begin((site ? site : ztrace__function_site((uintptr_t)function)) | ZTRACE__BY_SCOPE,
+                  function, 0);
+}
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+ZTRACE__UNTRACED void __cyg_profile_func_enter(void *function, void *caller);
+ZTRACE__UNTRACED void __cyg_profile_func_exit(void *function, void *caller);
+
+__attribute__((used)) void __cyg_profile_func_enter(void *function, void *caller) {
+    (void)caller;
+    if (!ztrace__is_off() &&
+        ZTRACE__UNLIKELY(!ztrace__try_begin(
+            ztrace__cached_function((uintptr_t)function) | ZTRACE__BY_SCOPE, function, 0)))
+        ztrace__enter_function(function);
+}
+
+__attribute__((used)) void __cyg_profile_func_exit(void *function, void *caller) {
+    (void)caller;
+    ztrace__end_scope(function);
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
+
+#endif
+
+/*
+ * MIT License
+ *
+ * Copyright (c) 2027 The ztrace authors
+ *
+ * Permission is hereby granted, free of charge, to any person obtaining a copy
+ * of this software and associated documentation files (the "Software"), to deal
+ * in the Software without restriction, including without limitation the rights
+ * to use, copy, modify, merge, publish, distribute, sublicense, and/or sell
+ * copies of the Software, and to permit persons to whom the Software is
+ * furnished to do so, subject to the following conditions:
+ *
+ * The above copyright notice and this permission notice shall be included in all
+ * copies or substantial portions of the Software.
+ *
+ * THE SOFTWARE IS PROVIDED "AS IS", WITHOUT WARRANTY OF ANY KIND, EXPRESS OR
+ * IMPLIED, INCLUDING BUT NOT LIMITED TO THE WARRANTIES OF MERCHANTABILITY,
+ * FITNESS FOR A PARTICULAR PURPOSE AND NONINFRINGEMENT. IN NO EVENT SHALL THE
+ * AUTHORS OR COPYRIGHT HOLDERS BE LIABLE FOR ANY CLAIM, DAMAGES OR OTHER
+ * LIABILITY, WHETHER IN AN ACTION OF CONTRACT, TORT OR OTHERWISE, ARISING FROM,
+ * OUT OF OR IN CONNECTION WITH THE SOFTWARE OR THE USE OR OTHER DEALINGS IN THE
+ * SOFTWARE.
+ */

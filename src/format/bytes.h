@@ -89,7 +89,8 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_string(ztrace__out *out, const char
 }
 
 /* With zeros in front, up to `digits`. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_decimal(ztrace__out *out, uint64_t value, size_t digits) {
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_decimal(ztrace__out *out, uint64_t value,
+                                                     size_t digits) {
     char text[20];
     size_t size = 0;
     for (; value || size < digits; value /= 10)

@@ -1,5 +1,5 @@
-/* Lists, durations and sizes as people type them, for the library's settings and the tool's options.
- * Letter case and spaces make no difference. */
+/* Lists, durations and sizes as people type them, for the library's settings and the tool's
+ * options. Letter case and spaces make no difference. */
 #ifndef ZTRACE__QUANTITY_H
 #define ZTRACE__QUANTITY_H
 
@@ -38,7 +38,8 @@ ZTRACE__INLINE int ztrace__lower(char letter) {
 
 ZTRACE__FN ZTRACE__NOINLINE int ztrace__same_word(ztrace__text a, ztrace__text b) {
     size_t same = 0;
-    while (same < a.size && same < b.size && ztrace__lower(a.data[same]) == ztrace__lower(b.data[same]))
+    while (same < a.size && same < b.size &&
+           ztrace__lower(a.data[same]) == ztrace__lower(b.data[same]))
         same++;
     return same == a.size && same == b.size;
 }
@@ -68,7 +69,8 @@ ZTRACE__FN uint64_t ztrace__take_unit(ztrace__text *text, const ztrace__unit *un
 
 /* Adds a number and its unit, taken off the front of `text`, to `sum`. The whole part stays an
  * integer, so that a time in nanoseconds is exact however large. */
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__take_quantity(ztrace__text *text, const ztrace__unit *units, uint64_t *sum) {
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__take_quantity(ztrace__text *text, const ztrace__unit *units,
+                                                      uint64_t *sum) {
     uint64_t whole = 0;
     double fraction = 0, place = 1;
     size_t at = 0;
@@ -85,14 +87,16 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__take_quantity(ztrace__text *text, const 
         for (at++; ztrace__is_digit(*text, at); at++)
             fraction += (text->data[at] - '0') * (place /= 10);
     *text = ztrace__after(*text, at);
-    uint64_t scale = ztrace__take_unit(text, units), part = (uint64_t)(fraction * (double)scale * 2 + 1) / 2;
+    uint64_t scale = ztrace__take_unit(text, units),
+             part = (uint64_t)(fraction * (double)scale * 2 + 1) / 2;
     if (!scale || part > UINT64_MAX - *sum || whole > (UINT64_MAX - *sum - part) / scale)
         return 0;
     *sum += whole * scale + part;
     return 1;
 }
 
-ZTRACE__FN int ztrace__parse_quantity(ztrace__text text, const ztrace__unit *units, uint64_t *result) {
+ZTRACE__FN int ztrace__parse_quantity(ztrace__text text, const ztrace__unit *units,
+                                      uint64_t *result) {
     *result = 0;
     return ztrace__take_quantity(&text, units, result) && !text.size;
 }
@@ -104,7 +108,13 @@ ZTRACE__FN int ztrace__parse_count(ztrace__text text, uint64_t *count) {
 
 /* 10ms, 1.5 s, 1m30s. Only 0 needs no unit. */
 ZTRACE__FN int ztrace__parse_duration(ztrace__text text, uint64_t *ns) {
-    static const ztrace__unit units[] = {{"ns", 1}, {"us,\xc2\xb5s,\xce\xbcs", 1000}, {"ms", 1000000}, {"s,sec", ZTRACE__SECOND}, {"m,min", 60 * ZTRACE__SECOND}, {"h", 3600 * ZTRACE__SECOND}, {"", 0}};
+    static const ztrace__unit units[] = {{"ns", 1},
+                                         {"us,\xc2\xb5s,\xce\xbcs", 1000},
+                                         {"ms", 1000000},
+                                         {"s,sec", ZTRACE__SECOND},
+                                         {"m,min", 60 * ZTRACE__SECOND},
+                                         {"h", 3600 * ZTRACE__SECOND},
+                                         {"", 0}};
     if (ztrace__parse_count(text, ns))
         return *ns == 0;
     *ns = 0;
@@ -117,7 +127,12 @@ ZTRACE__FN int ztrace__parse_duration(ztrace__text text, uint64_t *ns) {
 
 /* 4096, 64k, 1.5 GiB, in powers of 1024. */
 ZTRACE__FN int ztrace__parse_size(ztrace__text text, uint64_t *bytes) {
-    static const ztrace__unit units[] = {{",b", 1}, {"k,kb,kib", 1 << 10}, {"m,mb,mib", 1 << 20}, {"g,gb,gib", 1 << 30}, {"t,tb,tib", 1ULL << 40}, {"", 0}};
+    static const ztrace__unit units[] = {{",b", 1},
+                                         {"k,kb,kib", 1 << 10},
+                                         {"m,mb,mib", 1 << 20},
+                                         {"g,gb,gib", 1 << 30},
+                                         {"t,tb,tib", 1ULL << 40},
+                                         {"", 0}};
     return ztrace__parse_quantity(text, units, bytes);
 }
 

@@ -21,7 +21,8 @@ ZTRACE__FN void ztrace__move_live(ztrace__session *session, const char *old_trac
 /* Under an unchanged name the old file gives way, and is read through its descriptor. */
 ZTRACE__FN int ztrace__create_successor(ztrace__session *session, ztrace__file *old) {
     if (strcmp(session->settings.file, ztrace__lasting.settings.file) != 0)
-        return ztrace__create_trace(&session->trace, ztrace__lasting.settings.file, (char *)session->scratch);
+        return ztrace__create_trace(&session->trace, ztrace__lasting.settings.file,
+                                    (char *)session->scratch);
     if (!old->status.is_regular)
         return ztrace__descriptor_of(&session->trace);
     int descriptor = ztrace__descriptor_of(old);
@@ -39,7 +40,8 @@ ZTRACE__FN int ztrace__fill_successor(ztrace__session *session, ztrace__file *ol
     int error = ztrace__write_preamble(session, &session->trace, session->scratch);
     session->preamble_size = session->trace.status.size;
     if (!error && old->status.is_regular)
-        error = ztrace__append_file(&session->trace, old, old_preamble, old->status.size, session->scratch);
+        error = ztrace__append_file(&session->trace, old, old_preamble, old->status.size,
+                                    session->scratch);
     return error;
 }
 

@@ -8,7 +8,11 @@
 
 /* ZTRACE__FUNCTION declares a function, or with ZTRACE_DISABLE stands in for it. */
 #if defined(ZTRACE_DISABLE)
-#define ZTRACE__FUNCTION(declaration, ...) ZTRACE__INLINE declaration { __VA_ARGS__; } struct ztrace_config
+#define ZTRACE__FUNCTION(declaration, ...) \
+    ZTRACE__INLINE declaration {           \
+        __VA_ARGS__;                       \
+    }                                      \
+    struct ztrace_config
 #else
 #define ZTRACE__FUNCTION(declaration, ...) ZTRACE_API declaration
 #endif
@@ -67,7 +71,10 @@ ZTRACE__FUNCTION(int ztrace_thread_never_wait(void), return 0);
 ZTRACE__FUNCTION(void ztrace_thread_name(const char *name), (void)name);
 
 /* Equal arguments give the same site. */
-ZTRACE__FUNCTION(ztrace_site_id ztrace_site(const char *name, const char *function, const char *file, uint32_t line), (void)name, (void)function, (void)file, (void)line; return 0);
+ZTRACE__FUNCTION(ztrace_site_id ztrace_site(const char *name, const char *function,
+                                            const char *file, uint32_t line),
+                 (void)name, (void)function, (void)file, (void)line;
+                 return 0);
 ZTRACE__FUNCTION(void ztrace_begin(ztrace_site_id site), (void)site);
 /* Closes this thread's innermost zone. */
 ZTRACE__FUNCTION(void ztrace_end(void), );
@@ -79,7 +86,11 @@ ZTRACE__FUNCTION(int ztrace_is_on(const char *category), (void)category; return 
 
 /* Declares a number that `ztrace control` may change, within the bounds, and that is recorded as it
  * changes. Declaring a name again gives the same parameter. Not for signal handlers. */
-ZTRACE__FUNCTION(ztrace_parameter_id ztrace_parameter(const char *name, int32_t value, int32_t least, int32_t most), (void)name, (void)least, (void)most; return (ztrace_parameter_id)value);
-ZTRACE__FUNCTION(int32_t ztrace_parameter_value(ztrace_parameter_id parameter), return (int32_t)parameter);
+ZTRACE__FUNCTION(ztrace_parameter_id ztrace_parameter(const char *name, int32_t value,
+                                                      int32_t least, int32_t most),
+                 (void)name, (void)least, (void)most;
+                 return (ztrace_parameter_id)value);
+ZTRACE__FUNCTION(int32_t ztrace_parameter_value(ztrace_parameter_id parameter),
+                 return (int32_t)parameter);
 
 #endif

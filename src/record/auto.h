@@ -30,7 +30,8 @@ ZTRACE__FN ZTRACE__NOINLINE uint32_t ztrace__function_site(uintptr_t address) {
     int is_permanent = 0;
     if (ztrace__is_muted(ztrace__this_ring) || !ztrace__set_up())
         return 0;
-    uint64_t frame = ztrace__frame_of(address, &is_permanent), key = is_permanent ? address : frame | 1ULL << 61;
+    uint64_t frame = ztrace__frame_of(address, &is_permanent),
+             key = is_permanent ? address : frame | 1ULL << 61;
     uint32_t site = ztrace__cached_function(key);
     if (!site) {
         ztrace__entry entry;
@@ -44,7 +45,8 @@ ZTRACE__FN ZTRACE__NOINLINE uint32_t ztrace__function_site(uintptr_t address) {
 
 ZTRACE__FN ZTRACE__NOINLINE void ztrace__enter_function(const void *function) {
     uint32_t site = ztrace__cached_function((uintptr_t)function);
-    ztrace__begin((site ? site : ztrace__function_site((uintptr_t)function)) | ZTRACE__BY_SCOPE, function, 0);
+    ztrace__begin((site ? site : ztrace__function_site((uintptr_t)function)) | ZTRACE__BY_SCOPE,
+                  function, 0);
 }
 
 #ifdef __cplusplus
@@ -56,7 +58,9 @@ ZTRACE__UNTRACED void __cyg_profile_func_exit(void *function, void *caller);
 
 __attribute__((used)) void __cyg_profile_func_enter(void *function, void *caller) {
     (void)caller;
-    if (!ztrace__is_off() && ZTRACE__UNLIKELY(!ztrace__try_begin(ztrace__cached_function((uintptr_t)function) | ZTRACE__BY_SCOPE, function, 0)))
+    if (!ztrace__is_off() &&
+        ZTRACE__UNLIKELY(!ztrace__try_begin(
+            ztrace__cached_function((uintptr_t)function) | ZTRACE__BY_SCOPE, function, 0)))
         ztrace__enter_function(function);
 }
 

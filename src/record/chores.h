@@ -1,5 +1,5 @@
-/* What a recording thread does now and then, between two events: it hands on its backlog, or encodes
- * it if nobody else can. Any pause that this makes is recorded as the tracer's. */
+/* What a recording thread does now and then, between two events: it hands on its backlog, or
+ * encodes it if nobody else can. Any pause that this makes is recorded as the tracer's. */
 #ifndef ZTRACE__CHORES_H
 #define ZTRACE__CHORES_H
 
@@ -29,7 +29,8 @@ ZTRACE__COLD void ztrace__finish_for_exit(ztrace__session *session, ztrace__stre
         ZTRACE__STORE(&ztrace__process->survivor, stream);
     }
     for (unsigned i = 0; i < ZTRACE__MAX_ENCODERS; i++) {
-        if (ztrace__process->encoders[i].encoder && ztrace__try_lock(&ztrace__process->encoders[i].lock)) {
+        if (ztrace__process->encoders[i].encoder &&
+            ztrace__try_lock(&ztrace__process->encoders[i].lock)) {
             ztrace__os_release(ztrace__process->encoders[i].encoder, sizeof(ztrace__encoder));
             ztrace__process->encoders[i].encoder = NULL;
             ztrace__process->encoders[i].generation = 0;
@@ -59,7 +60,8 @@ ZTRACE__FN void ztrace__hand_on_backlog(ztrace__stream *stream) {
     int is_crowded = ztrace__is_crowded(session), is_helped = ztrace__flusher_is_running();
     if (is_helped && (is_crowded || backlog >= ZTRACE__CHUNK_BLOCKS))
         ztrace__wake_flusher();
-    if (is_helped ? backlog < ZTRACE__OVERDUE_BLOCKS || session->settings.drop : backlog < ZTRACE__CHUNK_BLOCKS && !is_crowded)
+    if (is_helped ? backlog < ZTRACE__OVERDUE_BLOCKS || session->settings.drop
+                  : backlog < ZTRACE__CHUNK_BLOCKS && !is_crowded)
         return;
     if (ztrace__os_on_signal_stack())
         return;
@@ -71,7 +73,8 @@ ZTRACE__FN void ztrace__hand_on_backlog(ztrace__stream *stream) {
 /* After a rotation by the flush thread, the program's table still has the old part open. */
 ZTRACE__FN void ztrace__follow_rotation(ztrace__session *session) {
     if (session->settings.max_size && ztrace__try_lock(&session->output)) {
-        if (!ZTRACE__LOAD(&session->is_stopped) && !ztrace__is_same_file(session->trace.descriptors, &session->trace.status))
+        if (!ZTRACE__LOAD(&session->is_stopped) &&
+            !ztrace__is_same_file(session->trace.descriptors, &session->trace.status))
             ztrace__descriptor_of(&session->trace);
         ztrace__unlock(&session->output);
     }
@@ -80,8 +83,10 @@ ZTRACE__FN void ztrace__follow_rotation(ztrace__session *session) {
 ZTRACE__FN void ztrace__do_guarded_chores(ztrace__stream *stream, int may_start_thread) {
     ztrace__session *session = stream->session;
     if (!ztrace__flusher_is_running()) {
-        int is_needed = ztrace__needs_watching(session) || ztrace__is_crowded(session) || ZTRACE__LOAD(&stream->backlog) >= ZTRACE__CHUNK_BLOCKS;
-        if (is_needed && may_start_thread && ztrace__wants_flusher(session) && ztrace__may_start_thread())
+        int is_needed = ztrace__needs_watching(session) || ztrace__is_crowded(session) ||
+                        ZTRACE__LOAD(&stream->backlog) >= ZTRACE__CHUNK_BLOCKS;
+        if (is_needed && may_start_thread && ztrace__wants_flusher(session) &&
+            ztrace__may_start_thread())
             ztrace__start_flusher(session);
         else if (!ztrace__os_on_signal_stack())
             ztrace__tend(session);
@@ -96,23 +101,27 @@ ZTRACE__FN int ztrace__has_guarded_chores(ztrace__stream *stream) {
     ztrace__session *session = stream->session;
     if (ZTRACE__LOAD(&stream->backlog) >= ZTRACE__CHUNK_BLOCKS) {
         /* While the flush thread is at it, it needs no reminding at every block. */
-        if (!ZTRACE__LOAD(&stream->lock) || ZTRACE__LOAD(&stream->backlog) >= ZTRACE__OVERDUE_BLOCKS)
+        if (!ZTRACE__LOAD(&stream->lock) ||
+            ZTRACE__LOAD(&stream->backlog) >= ZTRACE__OVERDUE_BLOCKS)
             return 1;
     }
-    return ztrace__is_crowded(session) || ZTRACE__LOAD(&ztrace__process->report_size) || (!ztrace__flusher_is_running() && (ztrace__needs_watching(session) || ztrace__has_mail(session)));
+    return ztrace__is_crowded(session) || ZTRACE__LOAD(&ztrace__process->report_size) ||
+           (!ztrace__flusher_is_running() &&
+            (ztrace__needs_watching(session) || ztrace__has_mail(session)));
 }
 
 ZTRACE__FN void ztrace__put_stall(ztrace__stream *stream) {
     uint64_t ticks = ztrace__ns_to_ticks(stream->session, stream->stalled_ns);
     ztrace__full_event event = ztrace__event_of(ZTRACE__CODE(ZTRACE__STALL, 0, 1), &ticks);
-    int is_worth_it = stream->stalled_ns >= ZTRACE__LEAST_STALL_NS && ZTRACE__LOAD(&stream->ring.room);
+    int is_worth_it =
+        stream->stalled_ns >= ZTRACE__LEAST_STALL_NS && ZTRACE__LOAD(&stream->ring.room);
     stream->stalled_ns = 0;
     if (is_worth_it)
         ztrace__put_event(stream, &event, 0);
 }
 
-/* With the stream's gate. An allocator or a lock may be in a state that pthread_create cannot stand,
- * so their events pass 0. */
+/* With the stream's gate. An allocator or a lock may be in a state that pthread_create cannot
+ * stand, so their events pass 0. */
 ZTRACE__FN ZTRACE__NOINLINE void ztrace__do_chores(ztrace__stream *stream, int may_start_thread) {
     ztrace__guard guard;
     stream->has_chores = 0;
@@ -130,7 +139,8 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__do_chores(ztrace__stream *stream, int m
     if (!ZTRACE__LOAD(&stream->session->is_stopped) && ztrace__has_guarded_chores(stream)) {
         uint64_t began = ztrace__os_monotonic();
         ztrace__enter(&guard);
-        ztrace__do_guarded_chores(stream, may_start_thread && stream->identity.kind != ZTRACE__HANDLER_STREAM);
+        ztrace__do_guarded_chores(stream, may_start_thread &&
+                                              stream->identity.kind != ZTRACE__HANDLER_STREAM);
         ztrace__leave(&guard);
         stream->stalled_ns += ztrace__os_monotonic() - began;
     }

@@ -49,7 +49,8 @@ ZTRACE__FN ztrace__stream *ztrace__own_stream(ztrace__guard *guard) {
 }
 
 ZTRACE__FN ztrace__stream *ztrace__side_stream(ztrace__stream *parent) {
-    if (!parent->side && (parent->side = ztrace__new_stream(ZTRACE__HANDLER_STREAM, parent->identity.tid)) != NULL) {
+    if (!parent->side &&
+        (parent->side = ztrace__new_stream(ZTRACE__HANDLER_STREAM, parent->identity.tid)) != NULL) {
         parent->side->ring.gate = parent->side->resting_gate;
         parent->side->parent = parent;
     }
@@ -62,7 +63,8 @@ ZTRACE__COLD ztrace__stream *ztrace__make_stream(ztrace__stream *parent) {
     if (!ztrace__enter_life(&guard, 1))
         return NULL;
     ztrace__stream *stream = NULL;
-    if (ztrace__running_session() && !(stream = parent ? ztrace__side_stream(parent) : ztrace__own_stream(&guard))) {
+    if (ztrace__running_session() &&
+        !(stream = parent ? ztrace__side_stream(parent) : ztrace__own_stream(&guard))) {
         ztrace__report_failure(ztrace__process->session, -ENOMEM);
         ztrace__count_dropped(ztrace__process->session, 1);
     }
@@ -127,15 +129,18 @@ ZTRACE__INLINE void ztrace__unclaim(ztrace__stream *stream, int may_start_thread
 ZTRACE__FN int ztrace__child_is_silent(void) {
     if (ZTRACE__ACQUIRE(&ztrace__lasting.stage) != ZTRACE__READY)
         return ztrace__lasting.pid && ztrace__lasting.pid != ztrace__os_pid();
-    return !ZTRACE__ACQUIRE(&ztrace__process->session) && (!ZTRACE__ACQUIRE(&ztrace__process->pid) || ztrace__process->is_forked);
+    return !ZTRACE__ACQUIRE(&ztrace__process->session) &&
+           (!ZTRACE__ACQUIRE(&ztrace__process->pid) || ztrace__process->is_forked);
 }
 
-ZTRACE__FN ZTRACE__NOINLINE ztrace__stream *ztrace__claim_slowly(uintptr_t stack_pointer, int purpose) {
+ZTRACE__FN ZTRACE__NOINLINE ztrace__stream *ztrace__claim_slowly(uintptr_t stack_pointer,
+                                                                 int purpose) {
     ztrace__stream *stream = (ztrace__stream *)ztrace__this_ring, *parent = NULL;
     uintptr_t gate = ZTRACE__GATE_SHUT;
     if (ztrace__is_muted(ztrace__this_ring))
         return NULL;
-    for (int level = 0; stream && (gate = ZTRACE__LOAD(&stream->ring.gate)) > ZTRACE__GATE_OUT_OF_LINE; level++) {
+    for (int level = 0;
+         stream && (gate = ZTRACE__LOAD(&stream->ring.gate)) > ZTRACE__GATE_OUT_OF_LINE; level++) {
         if (purpose != ZTRACE__TO_DEFINE && ztrace__gate_is_stale(gate, stack_pointer)) {
             ztrace__recover_gate(stream);
             break;
@@ -145,7 +150,9 @@ ZTRACE__FN ZTRACE__NOINLINE ztrace__stream *ztrace__claim_slowly(uintptr_t stack
         parent = stream;
         stream = stream->side;
     }
-    if ((!stream || gate == ZTRACE__GATE_SHUT) && ((purpose == ZTRACE__TO_END && ztrace__child_is_silent()) || ZTRACE__LOAD(&ztrace__lasting.is_stopped) || !(stream = ztrace__make_stream(parent))))
+    if ((!stream || gate == ZTRACE__GATE_SHUT) &&
+        ((purpose == ZTRACE__TO_END && ztrace__child_is_silent()) ||
+         ZTRACE__LOAD(&ztrace__lasting.is_stopped) || !(stream = ztrace__make_stream(parent))))
         return NULL;
     ZTRACE__STORE(&stream->ring.gate, stack_pointer);
     ZTRACE__BARRIER();

@@ -3,7 +3,8 @@
  * There is no calibration. Each TIME record holds a reading of both, and the reader interpolates.
  * When the counter jumps against the monotonic clock (suspend, migration) the offset takes up the
  * jump, so ticks run on. The latest anchor, a reading with the offset and rate that go with it, is
- * replaced without a lock: a new one is written to a spare slot, and then its number is published. */
+ * replaced without a lock: a new one is written to a spare slot, and then its number is published.
+ */
 #ifndef ZTRACE__CLOCK_H
 #define ZTRACE__CLOCK_H
 
@@ -36,7 +37,8 @@ ZTRACE__FN ztrace__reading ztrace__read_both(const ztrace__session *session) {
 }
 
 /* Returns its number. */
-ZTRACE__FN ZTRACE__NOINLINE uint32_t ztrace__get_anchor(ztrace__session *session, ztrace__anchor *anchor) {
+ZTRACE__FN ZTRACE__NOINLINE uint32_t ztrace__get_anchor(ztrace__session *session,
+                                                        ztrace__anchor *anchor) {
     uint32_t number;
     do {
         number = ZTRACE__ACQUIRE(&session->anchor);
@@ -50,13 +52,15 @@ ZTRACE__FN ZTRACE__NOINLINE uint32_t ztrace__get_anchor(ztrace__session *session
 }
 
 /* Returns 0 if another thread has replaced anchor `number` first. */
-ZTRACE__FN int ztrace__set_anchor(ztrace__session *session, uint32_t number, const ztrace__reading *now) {
+ZTRACE__FN int ztrace__set_anchor(ztrace__session *session, uint32_t number,
+                                  const ztrace__reading *now) {
     uint32_t fresh;
     do
         fresh = ZTRACE__ADD(&session->last_anchor, 1U) + 1;
     while (fresh % ZTRACE__ANCHORS == number % ZTRACE__ANCHORS);
     ztrace__anchor *slot = &session->anchors[fresh % ZTRACE__ANCHORS];
-    double rate = (double)(now->ticks - session->start_ticks) / (double)ZTRACE__MAX(now->ns - session->start_ns, 1U);
+    double rate = (double)(now->ticks - session->start_ticks) /
+                  (double)ZTRACE__MAX(now->ns - session->start_ns, 1U);
     ZTRACE__STORE(&slot->ticks, now->ticks);
     ZTRACE__STORE(&slot->ns, now->ns);
     ZTRACE__STORE(&slot->offset, now->ticks - now->counter);
@@ -82,9 +86,11 @@ ZTRACE__FN uint64_t ztrace__ticks_at(ztrace__session *session, uint64_t ns) {
 }
 
 /* How far the clocks may honestly part: NTP's slewing, and the error of a rate from a short run. */
-ZTRACE__FN uint64_t ztrace__tolerance(const ztrace__session *session, const ztrace__anchor *anchor, uint64_t elapsed) {
+ZTRACE__FN uint64_t ztrace__tolerance(const ztrace__session *session, const ztrace__anchor *anchor,
+                                      uint64_t elapsed) {
     double error = 0.002 + 5000.0 / (double)(anchor->ns - session->start_ns + 1);
-    return ztrace__ticks_in(anchor, ZTRACE__MILLISECOND + (uint64_t)((double)elapsed * ZTRACE__MIN(error, 1.0)));
+    return ztrace__ticks_in(anchor, ZTRACE__MILLISECOND +
+                                        (uint64_t)((double)elapsed * ZTRACE__MIN(error, 1.0)));
 }
 
 ZTRACE__FN ZTRACE__NOINLINE ztrace__reading ztrace__read_clock(ztrace__session *session) {
@@ -92,7 +98,8 @@ ZTRACE__FN ZTRACE__NOINLINE ztrace__reading ztrace__read_clock(ztrace__session *
         ztrace__anchor anchor;
         uint32_t number = ztrace__get_anchor(session, &anchor);
         ztrace__reading now = ztrace__read_both(session);
-        uint64_t elapsed = now.ns - anchor.ns, expected = anchor.ticks + ztrace__ticks_in(&anchor, elapsed);
+        uint64_t elapsed = now.ns - anchor.ns,
+                 expected = anchor.ticks + ztrace__ticks_in(&anchor, elapsed);
         uint64_t tolerance = ztrace__tolerance(session, &anchor, elapsed);
         now.ticks += anchor.offset;
         int jumped = !session->os_clock && now.ticks - expected + tolerance > 2 * tolerance;
@@ -106,7 +113,8 @@ ZTRACE__FN ZTRACE__NOINLINE ztrace__reading ztrace__read_clock(ztrace__session *
 
 /* The first half of starting the clock; the time until the second gives a first rate. */
 ZTRACE__FN void ztrace__start_clock(ztrace__session *session) {
-    session->os_clock = session->settings.os_clock || !ZTRACE__HAS_COUNTER || !ztrace__os_trusts_counter();
+    session->os_clock =
+        session->settings.os_clock || !ZTRACE__HAS_COUNTER || !ztrace__os_trusts_counter();
     session->read_ticks = UINT64_MAX;
     for (int attempt = 0; attempt < 3; attempt++) {
         uint64_t first = ztrace__read_counter(session), last = first;

@@ -14,7 +14,8 @@ enum {
 ZTRACE__FN void ztrace__update_switch(ztrace__session *session) {
     int is_off;
     do {
-        is_off = ZTRACE__ORDERED_LOAD(&session->is_paused) && ZTRACE__ORDERED_LOAD(&ztrace__process->flusher.state) == ZTRACE__FLUSHER_RUNNING;
+        is_off = ZTRACE__ORDERED_LOAD(&session->is_paused) &&
+                 ZTRACE__ORDERED_LOAD(&ztrace__process->flusher.state) == ZTRACE__FLUSHER_RUNNING;
         if (ZTRACE__ORDERED_LOAD(&session->is_stopped))
             return;
         ZTRACE__SWAP(&ztrace__off, is_off);
@@ -48,7 +49,8 @@ ZTRACE__FN void ztrace__put_signed(ztrace__out *out, const char *before, int32_t
 
 /* A line for each thing, with tabs between its fields. */
 ZTRACE__FN void ztrace__put_status(ztrace__session *session, ztrace__out *reply) {
-    ztrace__put_string(reply, ZTRACE__LOAD(&session->is_paused) ? "recording\tno\nmode\t" : "recording\tyes\nmode\t");
+    ztrace__put_string(reply, ZTRACE__LOAD(&session->is_paused) ? "recording\tno\nmode\t"
+                                                                : "recording\tyes\nmode\t");
     ztrace__put_string(reply, session->is_flight ? "flight\ncategories\t" : "stream\ncategories\t");
     ztrace__put_printable(reply, ztrace__cut(ztrace__list(ZTRACE__CATEGORIES_LIST), 1024));
     ztrace__put_signed(reply, "\nsample-hz\t", (int32_t)session->settings.sample_hz);
@@ -70,27 +72,34 @@ ZTRACE__FN const char *ztrace__obey_set(ztrace__session *session, ztrace__text a
         return "the program has declared no such parameter";
     if (!ztrace__parse_count(ztrace__after(argument, is_negative), &size))
         return "the value is not a whole number";
-    if (size > UINT32_MAX || !ztrace__set_parameter(session, id, is_negative ? -(int64_t)size : (int64_t)size))
+    if (size > UINT32_MAX ||
+        !ztrace__set_parameter(session, id, is_negative ? -(int64_t)size : (int64_t)size))
         return "the value is outside the parameter's bounds";
     return NULL;
 }
 
-ZTRACE__FN const char *ztrace__obey(ztrace__session *session, ztrace__text argument, ztrace__out *reply) {
-    int error, command = ztrace__find_word(ztrace__take_item(&argument, ' '), "start,stop,snapshot,categories,sample-hz,set,status");
+ZTRACE__FN const char *ztrace__obey(ztrace__session *session, ztrace__text argument,
+                                    ztrace__out *reply) {
+    int error, command = ztrace__find_word(ztrace__take_item(&argument, ' '),
+                                           "start,stop,snapshot,categories,sample-hz,set,status");
     switch (command) {
     case 0:
     case 1:
         ztrace__set_paused(session, command);
         return NULL;
     case 2:
-        if (memchr(argument.data, 0, argument.size) || (argument.size && ztrace__os_is_privileged()))
+        if (memchr(argument.data, 0, argument.size) ||
+            (argument.size && ztrace__os_is_privileged()))
             return "the program may not write to that path";
         error = ztrace__save_snapshot(session, argument, "snapshot", reply);
         return error ? strerror(-error) : NULL;
     case 3:
-        return ztrace__parse_list(ZTRACE__CATEGORIES_LIST, argument) ? NULL : "the list is too long";
+        return ztrace__parse_list(ZTRACE__CATEGORIES_LIST, argument) ? NULL
+                                                                     : "the list is too long";
     case 4:
-        return ztrace__parse_sample_rate(argument, &session->settings.sample_hz) ? NULL : "not a rate such as 1000, up to 100kHz";
+        return ztrace__parse_sample_rate(argument, &session->settings.sample_hz)
+                   ? NULL
+                   : "not a rate such as 1000, up to 100kHz";
     case 5:
         return ztrace__obey_set(session, argument);
     case 6:
@@ -112,7 +121,8 @@ ZTRACE__COLD void ztrace__answer_mail(ztrace__session *session) {
     ztrace__out reply = ztrace__out_to(mailbox->text, sizeof mailbox->text);
     if (size <= sizeof session->command) {
         memcpy(session->command, mailbox->text, size);
-        refusal = ztrace__obey(session, ztrace__trim(ztrace__text_of(session->command, size)), &reply);
+        refusal =
+            ztrace__obey(session, ztrace__trim(ztrace__text_of(session->command, size)), &reply);
     }
     ztrace__put_string(&reply, refusal ? refusal : "");
     mailbox->refused = refusal != NULL;
@@ -129,12 +139,14 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__tend(ztrace__session *session) {
         uint64_t now = ztrace__os_monotonic();
         if (ztrace__has_mail(session))
             ztrace__answer_mail(session);
-        if (session->settings.trigger_count && !ZTRACE__LOAD(&session->is_paused) && now - session->checked_ns > 15 * ZTRACE__MILLISECOND) {
+        if (session->settings.trigger_count && !ZTRACE__LOAD(&session->is_paused) &&
+            now - session->checked_ns > 15 * ZTRACE__MILLISECOND) {
             session->checked_ns = now;
             ztrace__check_hangs(session);
         }
         ztrace__save_triggered(session, now);
-        if (session->is_unmapped && !session->is_flight && now - session->flushed_ns > ZTRACE__SECOND) {
+        if (session->is_unmapped && !session->is_flight &&
+            now - session->flushed_ns > ZTRACE__SECOND) {
             session->flushed_ns = now;
             ztrace__drain_streams(session, ZTRACE__DRAIN_ALL);
         }

@@ -7,7 +7,8 @@
 
 ZTRACE__FN ZTRACE__NOINLINE void ztrace__copy_to_ring(uint32_t offset) {
     ztrace__stream *stream = offset ? ztrace__claim(ZTRACE__TO_DEFINE) : NULL;
-    ztrace__full_event event = ztrace__event_of(ZTRACE__CODE(ZTRACE__ENTRY, 0, 0) | ZTRACE__WITH_TEXT, NULL);
+    ztrace__full_event event =
+        ztrace__event_of(ZTRACE__CODE(ZTRACE__ENTRY, 0, 0) | ZTRACE__WITH_TEXT, NULL);
     if (!stream)
         return;
     event.record.text = ztrace__definition_bytes(ztrace__definition_at(offset));
@@ -41,7 +42,9 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__define(ztrace__entry *entry) {
     return offset != 0;
 }
 
-ZTRACE__FN void ztrace__define_module(uint32_t id, const char *path, const void *build_id, size_t build_id_size, uint64_t start, uint64_t size, uint64_t file_size, uint64_t file_time) {
+ZTRACE__FN void ztrace__define_module(uint32_t id, const char *path, const void *build_id,
+                                      size_t build_id_size, uint64_t start, uint64_t size,
+                                      uint64_t file_size, uint64_t file_time) {
     ztrace__entry entry;
     ztrace__new_entry(&entry, ZTRACE__MODULE_ENTRY);
     entry.numbers[0] = id;
@@ -62,10 +65,12 @@ ZTRACE__FN ZTRACE__NOINLINE uint32_t ztrace__define_site(ztrace__entry *site) {
     uint32_t head, offset = 0, hash = ztrace__entry_hash(site);
     if (ztrace__find_definition(site, hash, &head))
         return (uint32_t)site->numbers[0];
-    if (ZTRACE__LOAD(&ztrace__lasting.last_site) < ZTRACE__SITE_LIMIT && (site->numbers[0] = ZTRACE__ADD(&ztrace__lasting.last_site, 1U) + 1) < ZTRACE__SITE_LIMIT)
+    if (ZTRACE__LOAD(&ztrace__lasting.last_site) < ZTRACE__SITE_LIMIT &&
+        (site->numbers[0] = ZTRACE__ADD(&ztrace__lasting.last_site, 1U) + 1) < ZTRACE__SITE_LIMIT)
         offset = ztrace__add_definition(site);
     if (!offset) {
-        ztrace__note("sites past the limit of 4,194,302, or of memory, are all named (too many sites)");
+        ztrace__note(
+            "sites past the limit of 4,194,302, or of memory, are all named (too many sites)");
         return ZTRACE__OVERFLOW_SITE;
     }
     ztrace__update_modes(site);
@@ -92,7 +97,8 @@ ZTRACE_API uint32_t ztrace__register(uint32_t *id, const ztrace__source *source)
     return site;
 }
 
-ZTRACE_API ztrace_site_id ztrace_site(const char *name, const char *function, const char *file, uint32_t line) {
+ZTRACE_API ztrace_site_id ztrace_site(const char *name, const char *function, const char *file,
+                                      uint32_t line) {
     ztrace__source source = {name && *name ? name : function, function, file, NULL, line, 0};
     return ztrace__define_source(&source);
 }

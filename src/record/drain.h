@@ -22,10 +22,13 @@ ZTRACE__FN int ztrace__take_encoder(ztrace__session *session, const ztrace__stre
     unsigned count = ztrace__encoder_count(), index = 0;
     while (index < count && !ztrace__try_lock(&ztrace__process->encoders[index].lock))
         index++;
-    if (index == count && !ztrace__lock_unless_stuck(&ztrace__process->encoders[index = stream->identity.stream % count].lock, session))
+    if (index == count &&
+        !ztrace__lock_unless_stuck(
+            &ztrace__process->encoders[index = stream->identity.stream % count].lock, session))
         return -ETIMEDOUT;
     ztrace__encoder **encoder = &ztrace__process->encoders[index].encoder;
-    if (*encoder || (*encoder = (ztrace__encoder *)ztrace__os_reserve_unforked(sizeof **encoder)) != NULL)
+    if (*encoder ||
+        (*encoder = (ztrace__encoder *)ztrace__os_reserve_unforked(sizeof **encoder)) != NULL)
         return (int)index;
     ztrace__unlock(&ztrace__process->encoders[index].lock);
     return -ENOMEM;
@@ -34,27 +37,33 @@ ZTRACE__FN int ztrace__take_encoder(ztrace__session *session, const ztrace__stre
 /* In flight mode any earlier chunk may be gone, so each defines its own stacks. */
 ZTRACE__FN ztrace__encoder *ztrace__ready_encoder(ztrace__session *session, int index) {
     ztrace__encoder *encoder = ztrace__process->encoders[index].encoder;
-    uint32_t generation = ZTRACE__LOAD(&session->generation), *known = &ztrace__process->encoders[index].generation;
-    if (*known != generation || encoder->dictionary.count >= (session->is_flight ? 1U : (uint32_t)ZTRACE__DICTIONARY_FULL))
-        ztrace__reset_dictionary(&encoder->dictionary, ZTRACE__ADD(&session->last_dictionary, 1U) + 1);
+    uint32_t generation = ZTRACE__LOAD(&session->generation),
+             *known = &ztrace__process->encoders[index].generation;
+    if (*known != generation ||
+        encoder->dictionary.count >= (session->is_flight ? 1U : (uint32_t)ZTRACE__DICTIONARY_FULL))
+        ztrace__reset_dictionary(&encoder->dictionary,
+                                 ZTRACE__ADD(&session->last_dictionary, 1U) + 1);
     *known = generation;
     return encoder;
 }
 
 /* Returns how many full blocks went in. A block is full once it has a successor. */
-ZTRACE__FN uint32_t ztrace__add_blocks(ztrace__session *session, ztrace__stream *stream, ztrace__encoder *encoder, int how) {
+ZTRACE__FN uint32_t ztrace__add_blocks(ztrace__session *session, ztrace__stream *stream,
+                                       ztrace__encoder *encoder, int how) {
     uint32_t index = ZTRACE__ACQUIRE(&stream->oldest), full = 0;
     while (index && full < ZTRACE__CHUNK_BLOCKS) {
         const ztrace__block *block = session->slots[index].block;
         index = ZTRACE__ACQUIRE(&session->slots[index].next);
         if (index || how >= ZTRACE__DRAIN_ALL)
-            ztrace__add_block(encoder, block->words, ZTRACE__ACQUIRE(&block->header.published) / 8, block->header.position);
+            ztrace__add_block(encoder, block->words, ZTRACE__ACQUIRE(&block->header.published) / 8,
+                              block->header.position);
         full += index != 0;
     }
     return full;
 }
 
-ZTRACE__FN void ztrace__free_oldest(ztrace__session *session, ztrace__stream *stream, uint32_t count) {
+ZTRACE__FN void ztrace__free_oldest(ztrace__session *session, ztrace__stream *stream,
+                                    uint32_t count) {
     for (uint32_t i = 0; i < count; i++) {
         uint32_t index = ZTRACE__LOAD(&stream->oldest);
         ZTRACE__STORE(&stream->oldest, ZTRACE__LOAD(&session->slots[index].next));
@@ -66,7 +75,8 @@ ZTRACE__FN void ztrace__free_oldest(ztrace__session *session, ztrace__stream *st
 
 /* A zone whose begin is lost counts as dropped, unless a later chunk carries it after all. Those
  * from depth `written_depth` on are such zones. */
-ZTRACE__FN void ztrace__account(ztrace__session *session, ztrace__stream *stream, const ztrace__encoder *encoder, size_t carried, int error) {
+ZTRACE__FN void ztrace__account(ztrace__session *session, ztrace__stream *stream,
+                                const ztrace__encoder *encoder, size_t carried, int error) {
     if (error) {
         ztrace__count_dropped(session, encoder->count - encoder->closes);
         stream->written_depth = ZTRACE__MIN(stream->written_depth, (uint64_t)encoder->min_depth);
@@ -78,10 +88,12 @@ ZTRACE__FN void ztrace__account(ztrace__session *session, ztrace__stream *stream
 }
 
 ZTRACE__FN int ztrace__can_keep_live(const ztrace__session *session) {
-    return session->trace.status.is_regular && !session->is_unmapped && !ZTRACE__LOAD(&session->has_private_blocks);
+    return session->trace.status.is_regular && !session->is_unmapped &&
+           !ZTRACE__LOAD(&session->has_private_blocks);
 }
 
-ZTRACE__FN int ztrace__write_stream_chunk(ztrace__session *session, ztrace__stream *stream, ztrace__encoder *encoder, int how) {
+ZTRACE__FN int ztrace__write_stream_chunk(ztrace__session *session, ztrace__stream *stream,
+                                          ztrace__encoder *encoder, int how) {
     ztrace__block_header identity;
     size_t carried = stream->progress.known;
     memcpy(&identity, &stream->identity, offsetof(ztrace__block_header, name));
@@ -90,7 +102,8 @@ ZTRACE__FN int ztrace__write_stream_chunk(ztrace__session *session, ztrace__stre
     size_t size = ztrace__end_chunk(encoder, session->run, &identity);
     int error = ztrace__write_chunk(session, encoder->chunk, size, &stream->last_chunk_at);
     if (error)
-        ztrace__reset_dictionary(&encoder->dictionary, ZTRACE__ADD(&session->last_dictionary, 1U) + 1);
+        ztrace__reset_dictionary(&encoder->dictionary,
+                                 ZTRACE__ADD(&session->last_dictionary, 1U) + 1);
     if (error && how == ZTRACE__DRAIN_AND_CLOSE && ztrace__can_keep_live(session))
         return error;
     ztrace__account(session, stream, encoder, carried, error);
@@ -107,7 +120,9 @@ ZTRACE__FN int ztrace__drain_chunk(ztrace__session *session, ztrace__stream *str
     ztrace__encoder *encoder = ztrace__ready_encoder(session, index);
     ztrace__begin_chunk(encoder, &stream->progress);
     uint32_t full = ztrace__add_blocks(session, stream, encoder, how);
-    if (encoder->position != stream->progress.position || (how == ZTRACE__DRAIN_OPEN_ZONES && stream->progress.depth) || (ZTRACE__SWAP(&stream->is_renamed, 0) && stream->progress.position))
+    if (encoder->position != stream->progress.position ||
+        (how == ZTRACE__DRAIN_OPEN_ZONES && stream->progress.depth) ||
+        (ZTRACE__SWAP(&stream->is_renamed, 0) && stream->progress.position))
         error = ztrace__write_stream_chunk(session, stream, encoder, how);
     ztrace__unlock(&ztrace__process->encoders[index].lock);
     if (!error)
@@ -120,9 +135,12 @@ ZTRACE__FN int ztrace__belongs_to(const ztrace__stream *stream, const ztrace__se
 }
 
 /* With the stream's lock. */
-ZTRACE__FN int ztrace__has_work(const ztrace__session *session, const ztrace__stream *stream, int how) {
-    uint32_t needed = how == ZTRACE__DRAIN_WHOLE_CHUNKS ? (uint32_t)ZTRACE__CHUNK_BLOCKS : how == ZTRACE__DRAIN_FULL_BLOCKS;
-    return ztrace__belongs_to(stream, session) && !stream->is_closed && ZTRACE__LOAD(&stream->backlog) >= needed;
+ZTRACE__FN int ztrace__has_work(const ztrace__session *session, const ztrace__stream *stream,
+                                int how) {
+    uint32_t needed = how == ZTRACE__DRAIN_WHOLE_CHUNKS ? (uint32_t)ZTRACE__CHUNK_BLOCKS
+                                                        : how == ZTRACE__DRAIN_FULL_BLOCKS;
+    return ztrace__belongs_to(stream, session) && !stream->is_closed &&
+           ZTRACE__LOAD(&stream->backlog) >= needed;
 }
 
 /* Before the history loses its oldest chunks, idle streams say again which zones they have open. */
@@ -130,7 +148,8 @@ ZTRACE__COLD void ztrace__trim_history(ztrace__session *session, uint64_t start)
     ZTRACE__EACH_STREAM(stream) {
         if (!ztrace__belongs_to(stream, session) || !ztrace__try_lock(&stream->lock))
             continue;
-        if (ztrace__has_work(session, stream, ZTRACE__DRAIN_OPEN_ZONES) && stream->progress.depth && stream->last_chunk_at < start + ZTRACE__SPOOL_BYTES)
+        if (ztrace__has_work(session, stream, ZTRACE__DRAIN_OPEN_ZONES) && stream->progress.depth &&
+            stream->last_chunk_at < start + ZTRACE__SPOOL_BYTES)
             ztrace__drain_chunk(session, stream, ZTRACE__DRAIN_OPEN_ZONES);
         ztrace__unlock(&stream->lock);
     }
@@ -141,10 +160,12 @@ ZTRACE__COLD void ztrace__trim_history(ztrace__session *session, uint64_t start)
 }
 
 /* Runs `work` with no chunk on its way. */
-ZTRACE__COLD int ztrace__with_all_encoders(ztrace__session *session, int (*work)(ztrace__session *)) {
+ZTRACE__COLD int ztrace__with_all_encoders(ztrace__session *session,
+                                           int (*work)(ztrace__session *)) {
     unsigned count = ztrace__encoder_count(), held = 0;
     int error = -ETIMEDOUT;
-    while (held < count && ztrace__lock_unless_stuck(&ztrace__process->encoders[held].lock, session))
+    while (held < count &&
+           ztrace__lock_unless_stuck(&ztrace__process->encoders[held].lock, session))
         held++;
     if (held == count && ztrace__lock_unless_stuck(&session->output, session)) {
         error = work(session);
@@ -156,7 +177,9 @@ ZTRACE__COLD int ztrace__with_all_encoders(ztrace__session *session, int (*work)
 }
 
 ZTRACE__FN int ztrace__rotate_if_due(ztrace__session *session) {
-    return ztrace__is_time_to_rotate(session) && !ZTRACE__LOAD(&session->is_stopped) ? ztrace__rotate(session) : 0;
+    return ztrace__is_time_to_rotate(session) && !ZTRACE__LOAD(&session->is_stopped)
+               ? ztrace__rotate(session)
+               : 0;
 }
 
 /* Keeps the history and the disk within their budgets. */
@@ -175,10 +198,12 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__keep_in_bounds(ztrace__session *session
 
 /* Drains what the stream holds now, however fast more comes. Returns 0, or an error if some of that
  * is still there. */
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__drain(ztrace__session *session, ztrace__stream *stream, int how) {
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__drain(ztrace__session *session, ztrace__stream *stream,
+                                              int how) {
     uint32_t backlog = ZTRACE__LOAD(&stream->backlog), chunks = backlog / ZTRACE__CHUNK_BLOCKS;
     int error = 0;
-    chunks += how >= ZTRACE__DRAIN_ALL || (how == ZTRACE__DRAIN_FULL_BLOCKS && backlog % ZTRACE__CHUNK_BLOCKS);
+    chunks += how >= ZTRACE__DRAIN_ALL ||
+              (how == ZTRACE__DRAIN_FULL_BLOCKS && backlog % ZTRACE__CHUNK_BLOCKS);
     for (; chunks && !error && ztrace__belongs_to(stream, session); chunks--) {
         if (!ztrace__lock_unless_stuck(&stream->lock, session))
             return -ETIMEDOUT;
@@ -196,7 +221,8 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__drain(ztrace__session *session, ztrace__
 ZTRACE__FN int ztrace__help_drain(ztrace__session *session, ztrace__stream *stream, int how) {
     if (!ztrace__belongs_to(stream, session) || !ztrace__try_lock(&stream->lock))
         return 0;
-    int helped = ztrace__has_work(session, stream, how) && ztrace__drain_chunk(session, stream, how) == 0;
+    int helped =
+        ztrace__has_work(session, stream, how) && ztrace__drain_chunk(session, stream, how) == 0;
     ztrace__unlock(&stream->lock);
     ztrace__keep_in_bounds(session);
     return helped;

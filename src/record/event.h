@@ -15,7 +15,8 @@ ZTRACE__INLINE void ztrace__give_text(ztrace__full_event *event, const char *tex
     }
 }
 
-ZTRACE__INLINE void ztrace__give_stack(ztrace__stream *stream, ztrace__full_event *event, unsigned mode, const void *caller) {
+ZTRACE__INLINE void ztrace__give_stack(ztrace__stream *stream, ztrace__full_event *event,
+                                       unsigned mode, const void *caller) {
     if (ZTRACE__LIKELY(!(mode & ZTRACE__MODE_FRAMES)) || (event->record.code & ZTRACE__WITH_STACK))
         return;
     event->record.code |= ZTRACE__WITH_STACK;
@@ -33,7 +34,8 @@ ZTRACE__INLINE void ztrace__record_event(ztrace__full_event *event, const void *
     ztrace__stream *stream = ztrace__claim(ZTRACE__TO_RECORD);
     if (!stream)
         return;
-    unsigned kind = ZTRACE__CODE_KIND(event->record.code), mode = ztrace__mode_of(stream, event->record.code);
+    unsigned kind = ZTRACE__CODE_KIND(event->record.code),
+             mode = ztrace__mode_of(stream, event->record.code);
     if (ZTRACE__LIKELY(mode != ZTRACE__MODE_OFF) || !ZTRACE__CODE_SITE(event->record.code)) {
         ztrace__give_stack(stream, event, mode, caller);
         uint32_t bytes = ztrace__write_event(stream, event);
@@ -45,22 +47,26 @@ ZTRACE__INLINE void ztrace__record_event(ztrace__full_event *event, const void *
     ztrace__unclaim(stream, kind < ZTRACE__LOCK_NAME || kind > ZTRACE__POOL_RESET);
 }
 
-ZTRACE_API ZTRACE__NOINLINE void ztrace__emit(uint64_t code, const uint64_t *values, const char *text, size_t size) {
+ZTRACE_API ZTRACE__NOINLINE void ztrace__emit(uint64_t code, const uint64_t *values,
+                                              const char *text, size_t size) {
     ztrace__full_event event = ztrace__event_of(code, values);
     if (code & ZTRACE__WITH_TEXT)
         ztrace__give_text(&event, text, size);
     ztrace__record_event(&event, ZTRACE__CALLER());
 }
 
-/* What is only in private memory, or would have no trace to be read with, goes out now if it can. */
+/* What is only in private memory, or would have no trace to be read with, goes out now if it can.
+ */
 ZTRACE__FN void ztrace__record_crash(int signal, int code, uintptr_t address, const void *context) {
     uint64_t values[3] = {(uint64_t)signal, address, (uint64_t)(int64_t)code};
-    ztrace__full_event event = ztrace__event_of(ZTRACE__CODE(ZTRACE__CRASH, 0, 3) | ZTRACE__WITH_STACK, values);
+    ztrace__full_event event =
+        ztrace__event_of(ZTRACE__CODE(ZTRACE__CRASH, 0, 3) | ZTRACE__WITH_STACK, values);
     ztrace__stream *stream = ztrace__child_is_silent() ? NULL : ztrace__claim(ZTRACE__TO_DEFINE);
     if (!stream)
         return;
     event.record.frames = stream->frames;
-    event.record.frame_count = ztrace__unwind_signal(stream->frames, ZTRACE__DEFAULT_FRAMES, context);
+    event.record.frame_count =
+        ztrace__unwind_signal(stream->frames, ZTRACE__DEFAULT_FRAMES, context);
     ztrace__put_event(stream, &event, 0);
     if (!ztrace__can_keep_live(stream->session)) {
         ztrace__guard guard;

@@ -8,13 +8,15 @@
 
 #define ZTRACE__DISK_FLOOR (256ULL << 20) /* or a twentieth of a small disk */
 
-ZTRACE__FN int ztrace__is_same_file(const ztrace__descriptor *descriptor, const ztrace__file_status *status) {
+ZTRACE__FN int ztrace__is_same_file(const ztrace__descriptor *descriptor,
+                                    const ztrace__file_status *status) {
     return descriptor->device == status->device && descriptor->inode == status->inode;
 }
 
 ZTRACE__FN ZTRACE__NOINLINE int ztrace__is_still_ours(const ztrace__descriptor *descriptor) {
     ztrace__file_status status;
-    return descriptor->is_open && ztrace__os_status(descriptor->number, NULL, &status) == 0 && ztrace__is_same_file(descriptor, &status);
+    return descriptor->is_open && ztrace__os_status(descriptor->number, NULL, &status) == 0 &&
+           ztrace__is_same_file(descriptor, &status);
 }
 
 ZTRACE__FN ZTRACE__NOINLINE void ztrace__close_descriptor(ztrace__descriptor *descriptor) {
@@ -28,10 +30,12 @@ ZTRACE__FN void ztrace__close_file(ztrace__file *file) {
 }
 
 /* Opens the file's path for this thread. Returns the descriptor or an error. */
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__open_path(ztrace__file *file, int how, ztrace__file_status *status) {
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__open_path(ztrace__file *file, int how,
+                                                  ztrace__file_status *status) {
     ztrace__descriptor *descriptor = &file->descriptors[ztrace__is_isolated()];
     ztrace__close_file(file);
-    int number = ztrace__os_open(file->path, how), error = number < 0 ? number : ztrace__os_status(number, NULL, status);
+    int number = ztrace__os_open(file->path, how),
+        error = number < 0 ? number : ztrace__os_status(number, NULL, status);
     if (error && number >= 0) {
         ztrace__os_close(number);
         if (how >= ZTRACE__CREATE)
@@ -56,7 +60,8 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__descriptor_of(ztrace__file *file) {
     ztrace__file_status status;
     if (ztrace__is_same_file(descriptor, &file->status) && ztrace__is_still_ours(descriptor))
         return descriptor->number;
-    int number = ztrace__open_path(file, file->status.is_stream ? ZTRACE__OPEN_STREAM : ZTRACE__OPEN_EXISTING, &status);
+    int number = ztrace__open_path(
+        file, file->status.is_stream ? ZTRACE__OPEN_STREAM : ZTRACE__OPEN_EXISTING, &status);
     if (number < 0 || ztrace__is_same_file(descriptor, &file->status))
         return number;
     ztrace__close_file(file);
@@ -67,7 +72,8 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__descriptor_of(ztrace__file *file) {
 ZTRACE__FN void ztrace__remove_file(ztrace__file *file) {
     ztrace__file_status status;
     ztrace__close_file(file);
-    if (file->status.is_regular && ztrace__os_status(-1, file->path, &status) == 0 && status.inode == file->status.inode)
+    if (file->status.is_regular && ztrace__os_status(-1, file->path, &status) == 0 &&
+        status.inode == file->status.inode)
         ztrace__os_remove(file->path);
 }
 
@@ -79,11 +85,13 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__is_below_floor(int descriptor, size_t si
 }
 
 /* A pipe that has once run out our patience gets no more of it until it takes something. */
-ZTRACE__FN int ztrace__write_all(ztrace__file *file, int descriptor, const uint8_t *bytes, size_t size) {
+ZTRACE__FN int ztrace__write_all(ztrace__file *file, int descriptor, const uint8_t *bytes,
+                                 size_t size) {
     int result = 0;
     while (size && (result >= 0 || result == -EINTR || result == -EAGAIN)) {
         if (result == -EAGAIN) {
-            if (file->is_stalled || ztrace__os_monotonic() - file->waiting_since > ZTRACE__PATIENCE) {
+            if (file->is_stalled ||
+                ztrace__os_monotonic() - file->waiting_since > ZTRACE__PATIENCE) {
                 file->is_stalled = 1;
                 return -ETIMEDOUT;
             }
@@ -106,12 +114,15 @@ enum {
     ZTRACE__PAST_FLOOR /* the few bytes that make a trace whole */
 };
 
-/* Appends all of the bytes, or to a regular file none. Returns 0 or an error; -EDQUOT is the floor. */
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__append(ztrace__file *file, const void *bytes, size_t size, int floor) {
+/* Appends all of the bytes, or to a regular file none. Returns 0 or an error; -EDQUOT is the floor.
+ */
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__append(ztrace__file *file, const void *bytes, size_t size,
+                                               int floor) {
     int descriptor = ztrace__descriptor_of(file);
     if (descriptor < 0)
         return descriptor;
-    if (floor == ZTRACE__ABOVE_FLOOR && file->status.is_regular && ztrace__is_below_floor(descriptor, size))
+    if (floor == ZTRACE__ABOVE_FLOOR && file->status.is_regular &&
+        ztrace__is_below_floor(descriptor, size))
         return -EDQUOT;
     int error = ztrace__write_all(file, descriptor, (const uint8_t *)bytes, size);
     ZTRACE__STORE(&file->waiting_since, 0U);
@@ -123,12 +134,15 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__append(ztrace__file *file, const void *b
 }
 
 /* Appends the bytes of `from` between two offsets. */
-ZTRACE__FN int ztrace__append_file(ztrace__file *to, ztrace__file *from, uint64_t start, uint64_t end, uint8_t buffer[ZTRACE__SCRATCH_SIZE]) {
+ZTRACE__FN int ztrace__append_file(ztrace__file *to, ztrace__file *from, uint64_t start,
+                                   uint64_t end, uint8_t buffer[ZTRACE__SCRATCH_SIZE]) {
     int result = 0;
     while (start < end && result == 0) {
         int got = ztrace__descriptor_of(from);
         if (got >= 0)
-            got = ztrace__os_read(got, buffer, (size_t)ZTRACE__MIN(end - start, (uint64_t)ZTRACE__SCRATCH_SIZE), start);
+            got = ztrace__os_read(got, buffer,
+                                  (size_t)ZTRACE__MIN(end - start, (uint64_t)ZTRACE__SCRATCH_SIZE),
+                                  start);
         if (got <= 0)
             return got ? got : -EIO;
         result = ztrace__append(to, buffer, (size_t)got, ZTRACE__ABOVE_FLOOR);

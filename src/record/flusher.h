@@ -14,7 +14,9 @@ enum {
 };
 
 ZTRACE__FN int ztrace__needs_watching(ztrace__session *session) {
-    return ZTRACE__LOAD(&session->is_paused) || session->is_flight || session->settings.trigger_count || session->is_unmapped || ZTRACE__LOAD(&session->reserve);
+    return ZTRACE__LOAD(&session->is_paused) || session->is_flight ||
+           session->settings.trigger_count || session->is_unmapped ||
+           ZTRACE__LOAD(&session->reserve);
 }
 
 /* Threads that never wait cannot wake us, grow the pool or map the registry's next segment. */
@@ -30,9 +32,11 @@ ZTRACE__FN void ztrace__look_ahead(ztrace__session *session) {
 
 /* A chunk from each stream in turn. Returns whether there was any. */
 ZTRACE__FN int ztrace__flush_round(ztrace__session *session) {
-    int how = ztrace__is_crowded(session) ? ZTRACE__DRAIN_FULL_BLOCKS : ZTRACE__DRAIN_WHOLE_CHUNKS, worked = 0;
+    int how = ztrace__is_crowded(session) ? ZTRACE__DRAIN_FULL_BLOCKS : ZTRACE__DRAIN_WHOLE_CHUNKS,
+        worked = 0;
     ZTRACE__EACH_STREAM(stream) {
-        if (ZTRACE__LOAD(&stream->backlog) >= (how == ZTRACE__DRAIN_FULL_BLOCKS ? 1U : (uint32_t)ZTRACE__CHUNK_BLOCKS))
+        if (ZTRACE__LOAD(&stream->backlog) >=
+            (how == ZTRACE__DRAIN_FULL_BLOCKS ? 1U : (uint32_t)ZTRACE__CHUNK_BLOCKS))
             worked |= ztrace__help_drain(session, stream, how);
     }
     return worked;
@@ -47,7 +51,8 @@ ZTRACE__FN void ztrace__isolate_flusher(ztrace__session *session) {
     live[1] = live[0];
     trace[1].is_open = ztrace__is_still_ours(trace);
     live[1].is_open = ztrace__is_still_ours(live);
-    if (ztrace__os_isolate_descriptors(trace[1].is_open ? trace->number : -1, live[1].is_open ? live->number : -1))
+    if (ztrace__os_isolate_descriptors(trace[1].is_open ? trace->number : -1,
+                                       live[1].is_open ? live->number : -1))
         ztrace__this_ring = &ztrace__muted[1];
     ztrace__unlock(&session->growth);
     ztrace__unlock(&session->output);
@@ -57,7 +62,8 @@ ZTRACE__FN void ztrace__flush_until_idle(ztrace__session *session) {
     ztrace__process_state *process = ztrace__process;
     uint64_t worked_at = ztrace__os_monotonic();
     for (;;) {
-        uint32_t requests = ZTRACE__ORDERED_LOAD(&process->flusher.requests) & ~(uint32_t)ZTRACE__ASLEEP;
+        uint32_t requests =
+            ZTRACE__ORDERED_LOAD(&process->flusher.requests) & ~(uint32_t)ZTRACE__ASLEEP;
         if (ZTRACE__ORDERED_LOAD(&process->flusher.must_end))
             return;
         int worked = ztrace__flush_round(session);
@@ -68,13 +74,15 @@ ZTRACE__FN void ztrace__flush_until_idle(ztrace__session *session) {
             continue;
         }
         if (ztrace__os_monotonic() - worked_at > ZTRACE__IDLE_LIFE) {
-            if (!ztrace__needs_watching(session) || (ZTRACE__LOAD(&process->main_has_exited) && ztrace__os_is_last_thread()))
+            if (!ztrace__needs_watching(session) ||
+                (ZTRACE__LOAD(&process->main_has_exited) && ztrace__os_is_last_thread()))
                 return;
             ztrace__keep_in_bounds(session);
             worked_at = ztrace__os_monotonic();
         }
         if (ZTRACE__REPLACE(&process->flusher.requests, &requests, requests | ZTRACE__ASLEEP))
-            ztrace__os_wait(&process->flusher.requests, requests | ZTRACE__ASLEEP, (ZTRACE__LOAD(&session->reserve) ? 2 : 25) * ZTRACE__MILLISECOND);
+            ztrace__os_wait(&process->flusher.requests, requests | ZTRACE__ASLEEP,
+                            (ZTRACE__LOAD(&session->reserve) ? 2 : 25) * ZTRACE__MILLISECOND);
         ZTRACE__SWAP(&process->flusher.requests, requests + 2);
     }
 }
@@ -117,11 +125,14 @@ ZTRACE__FN void ztrace__join_flusher(void) {
 
 /* A forked child of a threaded parent does without, unless something has to be watched. */
 ZTRACE__FN int ztrace__wants_flusher(ztrace__session *session) {
-    return !session->settings.inline_flush && !ZTRACE__LOAD(&ztrace__process->flusher.cannot_start) && !ZTRACE__LOAD(&session->is_stopped) &&
+    return !session->settings.inline_flush &&
+           !ZTRACE__LOAD(&ztrace__process->flusher.cannot_start) &&
+           !ZTRACE__LOAD(&session->is_stopped) &&
            (!ztrace__process->forked_from_threads || ztrace__needs_watching(session));
 }
 
-/* Inside a guard, where pthread_create is safe. A vfork child must not start the parent's thread. */
+/* Inside a guard, where pthread_create is safe. A vfork child must not start the parent's thread.
+ */
 ZTRACE__COLD void ztrace__start_flusher(ztrace__session *session) {
     ztrace__process_state *process = ztrace__process;
     if (ztrace__os_pid() != process->pid || !ztrace__try_lock(&process->flusher.lock))
@@ -130,13 +141,15 @@ ZTRACE__COLD void ztrace__start_flusher(ztrace__session *session) {
         ztrace__join_flusher();
         ZTRACE__ADD(&session->users, 1U);
         ZTRACE__SWAP(&process->flusher.state, (uint32_t)ZTRACE__FLUSHER_RUNNING);
-        int error = ztrace__os_start_thread(&process->flusher.thread, ztrace__flusher_main, session);
+        int error =
+            ztrace__os_start_thread(&process->flusher.thread, ztrace__flusher_main, session);
         process->flusher.is_joinable = !error;
         if (error) {
             ZTRACE__SWAP(&process->flusher.state, (uint32_t)ZTRACE__FLUSHER_ABSENT);
             ZTRACE__STORE(&process->flusher.cannot_start, 1);
             ZTRACE__SUBTRACT(&session->users, 1U);
-            ztrace__report("cannot start the flush thread: %e; threads write their own events", NULL, error);
+            ztrace__report("cannot start the flush thread: %e; threads write their own events",
+                           NULL, error);
         }
     }
     ztrace__unlock(&process->flusher.lock);
@@ -149,7 +162,8 @@ ZTRACE__COLD void ztrace__end_flusher(ztrace__session *session) {
     ZTRACE__SWAP(&process->flusher.must_end, 1);
     while (ztrace__flusher_is_running() && !ztrace__output_is_stuck(session)) {
         ztrace__wake_flusher();
-        ztrace__os_wait(&process->flusher.state, ZTRACE__FLUSHER_RUNNING, 100 * ZTRACE__MILLISECOND);
+        ztrace__os_wait(&process->flusher.state, ZTRACE__FLUSHER_RUNNING,
+                        100 * ZTRACE__MILLISECOND);
     }
     if (!ztrace__flusher_is_running()) {
         ztrace__join_flusher();

@@ -55,11 +55,13 @@ ZTRACE__FN int ztrace__try_lock(ztrace__lock *lock) {
 
 ZTRACE__FN int ztrace__output_is_stuck(ztrace__session *session) {
     uint64_t since = ZTRACE__LOAD(&session->trace.waiting_since);
-    return since && (int64_t)(ztrace__os_monotonic() - since) > (int64_t)(ZTRACE__PATIENCE + ZTRACE__SECOND / 2);
+    return since && (int64_t)(ztrace__os_monotonic() - since) >
+                        (int64_t)(ZTRACE__PATIENCE + ZTRACE__SECOND / 2);
 }
 
 /* Given a session, gives up and returns 0 once its output is stuck in a write. */
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__lock_unless_stuck(ztrace__lock *lock, ztrace__session *session) {
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__lock_unless_stuck(ztrace__lock *lock,
+                                                          ztrace__session *session) {
     if (ztrace__try_lock(lock))
         return 1;
     while (ZTRACE__SWAP(lock, (ztrace__lock)ZTRACE__CONTENDED) != ZTRACE__UNLOCKED) {

@@ -78,7 +78,8 @@ ZTRACE__INLINE int ztrace__is_off(void) {
 }
 
 ZTRACE__INLINE int ztrace__is_open(const ztrace__ring *ring) {
-    return ZTRACE__HAS_COUNTER && ZTRACE__LIKELY(ring && ZTRACE__LOAD(&ring->gate) == ZTRACE__GATE_OPEN);
+    return ZTRACE__HAS_COUNTER &&
+           ZTRACE__LIKELY(ring && ZTRACE__LOAD(&ring->gate) == ZTRACE__GATE_OPEN);
 }
 
 /* A signal handler that finds the gate taken records elsewhere. */
@@ -92,8 +93,10 @@ ZTRACE__INLINE int ztrace__open_gate(ztrace__ring *ring, int result) {
     return result;
 }
 
-ZTRACE__INLINE int ztrace__fits(const ztrace__ring *ring, uint32_t state, uint32_t bytes, uint64_t elapsed) {
-    return ZTRACE__LIKELY(ZTRACE__USED(state) + bytes <= ZTRACE__LOAD(&ring->room)) && ZTRACE__LIKELY(elapsed < ZTRACE__TIME_WINDOW);
+ZTRACE__INLINE int ztrace__fits(const ztrace__ring *ring, uint32_t state, uint32_t bytes,
+                                uint64_t elapsed) {
+    return ZTRACE__LIKELY(ZTRACE__USED(state) + bytes <= ZTRACE__LOAD(&ring->room)) &&
+           ZTRACE__LIKELY(elapsed < ZTRACE__TIME_WINDOW);
 }
 
 ZTRACE__INLINE uint64_t *ztrace__cursor(const ztrace__ring *ring, uint32_t state) {
@@ -105,7 +108,8 @@ ZTRACE__INLINE void ztrace__commit(ztrace__ring *ring, uint32_t state) {
     ZTRACE__RELEASE(ring->published, ZTRACE__USED(state));
 }
 
-ZTRACE__INLINE void ztrace__set_open(ztrace__open *open, uint32_t zone, const void *scope, uint64_t start) {
+ZTRACE__INLINE void ztrace__set_open(ztrace__open *open, uint32_t zone, const void *scope,
+                                     uint64_t start) {
     open->scope = scope;
     ZTRACE__STORE(&open->start, start);
     ZTRACE__STORE(&open->zone, zone);
@@ -149,7 +153,8 @@ ZTRACE__INLINE int ztrace__try_end(const void *scope) {
     ztrace__take_gate(ring);
     uint32_t state = ring->state;
     const ztrace__open *open = &ring->open[ZTRACE__DEPTH(state)];
-    if (ZTRACE__UNLIKELY(open->scope != scope) || ZTRACE__UNLIKELY(open->zone >> ZTRACE__ZONE_TRIGGER_SHIFT))
+    if (ZTRACE__UNLIKELY(open->scope != scope) ||
+        ZTRACE__UNLIKELY(open->zone >> ZTRACE__ZONE_TRIGGER_SHIFT))
         return ztrace__open_gate(ring, 0);
     if (!open->zone) {
         ZTRACE__RELEASE(&ring->state, state - ZTRACE__DEPTH_UNIT);
@@ -172,7 +177,8 @@ ZTRACE__INLINE void ztrace__begin(uint32_t zone, const void *scope, int may_be_o
 
 /* Returns 1 if the caller must go on to ztrace__end_unmatched. */
 ZTRACE__INLINE int ztrace__end(const void *scope) {
-    return !ztrace__is_off() && ZTRACE__UNLIKELY(!ztrace__try_end(scope)) && ztrace__end_slowly(scope);
+    return !ztrace__is_off() && ZTRACE__UNLIKELY(!ztrace__try_end(scope)) &&
+           ztrace__end_slowly(scope);
 }
 
 ZTRACE__INLINE void ztrace__end_scope(const void *scope) {
@@ -180,9 +186,11 @@ ZTRACE__INLINE void ztrace__end_scope(const void *scope) {
         ztrace__end_unmatched(scope, ZTRACE__BY_SCOPE);
 }
 
-ZTRACE__INLINE int ztrace__try_event(uint64_t code, unsigned count, uint64_t first, uint64_t second, uint64_t third) {
+ZTRACE__INLINE int ztrace__try_event(uint64_t code, unsigned count, uint64_t first, uint64_t second,
+                                     uint64_t third) {
     ztrace__ring *ring = ztrace__this_ring;
-    if (!ztrace__is_open(ring) || ZTRACE__UNLIKELY(ZTRACE__LOAD(&ring->modes[ZTRACE__CODE_SITE(code)])))
+    if (!ztrace__is_open(ring) ||
+        ZTRACE__UNLIKELY(ZTRACE__LOAD(&ring->modes[ZTRACE__CODE_SITE(code)])))
         return 0;
     ztrace__take_gate(ring);
     uint64_t elapsed = ztrace__counter() - ring->base;
@@ -202,7 +210,8 @@ ZTRACE__INLINE int ztrace__try_event(uint64_t code, unsigned count, uint64_t fir
 }
 
 /* An event with up to three values and no text; `kind` and `count` are constants. */
-ZTRACE__INLINE void ztrace__event(unsigned kind, uint32_t site, unsigned count, uint64_t first, uint64_t second, uint64_t third) {
+ZTRACE__INLINE void ztrace__event(unsigned kind, uint32_t site, unsigned count, uint64_t first,
+                                  uint64_t second, uint64_t third) {
     uint64_t code = ZTRACE__CODE(kind, site, count);
     if (ZTRACE__UNLIKELY(!ztrace__try_event(code, count, first, second, third))) {
         uint64_t values[3] = {first, second, third};

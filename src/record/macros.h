@@ -1,9 +1,9 @@
 /* Zones. Names and categories are string literals, and options (options.h) are constants.
  *
- *   ZONE(), ZONE("name"), ZONE("name", options)    opens a zone, named after the function if not here
- *   ZONE_END()                                     closes this thread's innermost zone
- *   ZONE_SCOPED(...)                               a declaration: as ZONE, closed on leaving the scope
- *   ZONE_IN("category", "name"[, options])         one that ZTRACE_CATEGORIES can switch off
+ *   ZONE(), ZONE("name"), ZONE("name", options)    opens a zone, named after the function if not
+ * here ZONE_END()                                     closes this thread's innermost zone
+ *   ZONE_SCOPED(...)                               a declaration: as ZONE, closed on leaving the
+ * scope ZONE_IN("category", "name"[, options])         one that ZTRACE_CATEGORIES can switch off
  *   ZONE_IF(condition, ...)                        as ZONE, recorded only if the condition holds
  *   ZONE_DYNAMIC(name[, options])                  named by a run-time string
  *
@@ -16,7 +16,8 @@
 #define ZTRACE_ZONE_IN(category, ...) ZTRACE__EXPAND(ZTRACE__ZONE(1, 1, category, __VA_ARGS__, , ))
 #define ZTRACE_ZONE_IF(...) ZTRACE__EXPAND(ZTRACE__ZONE_IF(__VA_ARGS__, , , ))
 #define ZTRACE_ZONE_DYNAMIC(...) ZTRACE__EXPAND(ZTRACE__ZONE_DYNAMIC(__VA_ARGS__, , ))
-#define ZTRACE_ZONE_SCOPED(...) ZTRACE__EXPAND(ZTRACE__ZONE_SCOPED(ZTRACE__JOIN(ztrace__scope_, __COUNTER__), __VA_ARGS__, , ))
+#define ZTRACE_ZONE_SCOPED(...) \
+    ZTRACE__EXPAND(ZTRACE__ZONE_SCOPED(ZTRACE__JOIN(ztrace__scope_, __COUNTER__), __VA_ARGS__, , ))
 
 #ifndef ZTRACE_NO_SHORT_NAMES
 #define ZONE ZTRACE_ZONE
@@ -32,7 +33,8 @@
 #define ZTRACE__JOIN(a, b) ZTRACE__PASTE(a, b)
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): literals are joined, and options may be empty. */
-#define ZTRACE__ZONE_IF(condition, name, options, ...) ZTRACE__ZONE(1, condition, "", name, options, )
+#define ZTRACE__ZONE_IF(condition, name, options, ...) \
+    ZTRACE__ZONE(1, condition, "", name, options, )
 
 #ifdef ZTRACE_DISABLE
 
@@ -40,7 +42,10 @@
 #define ZTRACE__UNUSED(expression) (void)sizeof((expression) ? 1 : 0)
 #define ZTRACE__ZONE(may_be_off, condition, category, name, ...) ZTRACE__UNUSED(condition)
 #define ZTRACE__ZONE_DYNAMIC(name, ...) (void)sizeof(*(name))
-#define ZTRACE__ZONE_SCOPED(variable, ...) enum { variable }
+#define ZTRACE__ZONE_SCOPED(variable, ...) \
+    enum {                                 \
+        variable                           \
+    }
 #define ZTRACE_ZONE_END() ((void)0)
 
 #else
@@ -53,13 +58,13 @@
  * each perhaps with its own tracer, and would keep dlclose from unloading them. So the id has
  * internal linkage, and the record is made only to register it. */
 namespace {
-template <class Site> struct ztrace__cell {
-    static uint32_t id;
-};
+template <class Site> struct ztrace__cell { static uint32_t id; };
 template <class Site> uint32_t ztrace__cell<Site>::id;
 } // namespace
 
-ZTRACE__INLINE uint32_t ztrace__id(uint32_t *cell, const char *name, const char *function, const char *file, const char *category, uint32_t line, uint64_t options) {
+ZTRACE__INLINE uint32_t ztrace__id(uint32_t *cell, const char *name, const char *function,
+                                   const char *file, const char *category, uint32_t line,
+                                   uint64_t options) {
     uint32_t id = ZTRACE__ACQUIRE(cell);
     if (ZTRACE__LIKELY(id))
         return id;
@@ -68,11 +73,13 @@ ZTRACE__INLINE uint32_t ztrace__id(uint32_t *cell, const char *name, const char 
 }
 
 #define ZTRACE__THIS_FUNCTION __PRETTY_FUNCTION__
-#define ZTRACE__SITE(category, name, options) \
-    struct ztrace__here; \
+#define ZTRACE__SITE(category, name, options)                                     \
+    struct ztrace__here;                                                          \
     const char *const ztrace__name = name, *const ztrace__category = "" category; \
     constexpr uint64_t ztrace__options = options + 0ULL
-#define ZTRACE__ID ztrace__id(&ztrace__cell<ztrace__here>::id, ztrace__name, ZTRACE__THIS_FUNCTION, __FILE__, ztrace__category, __LINE__, ztrace__options)
+#define ZTRACE__ID                                                                             \
+    ztrace__id(&ztrace__cell<ztrace__here>::id, ztrace__name, ZTRACE__THIS_FUNCTION, __FILE__, \
+               ztrace__category, __LINE__, ztrace__options)
 
 struct ztrace__scope {
     ZTRACE__UNTRACED ~ztrace__scope() {
@@ -89,46 +96,54 @@ ZTRACE__INLINE uint32_t ztrace__id(uint32_t *cell, const ztrace__source *source)
 }
 
 #ifdef __clang__
-#define ZTRACE__ALLOW_STATICS(declarations) \
-    _Pragma("clang diagnostic push") _Pragma("clang diagnostic ignored \"-Wstatic-local-in-inline\"") declarations _Pragma("clang diagnostic pop")
+#define ZTRACE__ALLOW_STATICS(declarations)                              \
+    _Pragma("clang diagnostic push")                                     \
+        _Pragma("clang diagnostic ignored \"-Wstatic-local-in-inline\"") \
+            declarations _Pragma("clang diagnostic pop")
 #else
 #define ZTRACE__ALLOW_STATICS(declarations) declarations
 #endif
 
 #define ZTRACE__THIS_FUNCTION __func__
-#define ZTRACE__SITE(category, name, options) \
+#define ZTRACE__SITE(category, name, options)            \
     ZTRACE__ALLOW_STATICS(static uint32_t ztrace__cell;) \
-    static const ztrace__source ztrace__here = {name, ZTRACE__THIS_FUNCTION, __FILE__, "" category, __LINE__, options + 0ULL}
+    static const ztrace__source ztrace__here = {         \
+        name, ZTRACE__THIS_FUNCTION, __FILE__, "" category, __LINE__, options + 0ULL}
 #define ZTRACE__ID ztrace__id(&ztrace__cell, &ztrace__here)
 #define ZTRACE__SCOPE(variable) char variable __attribute__((cleanup(ztrace__end_scope))) = 0
 
 #endif
 
 #define ZTRACE__WITH_SITE(category, name, options, statement) \
-    do { \
-        ZTRACE__SITE(category, name, options); \
-        if (!ztrace__is_off()) { \
-            statement; \
-        } \
+    do {                                                      \
+        ZTRACE__SITE(category, name, options);                \
+        if (!ztrace__is_off()) {                              \
+            statement;                                        \
+        }                                                     \
     } while (0)
 
 /* A zone with no name of its own gets its function's, without the signature that C++ adds. */
 #define ZTRACE__ZONE_NAME(name) (sizeof("" name) > 1 ? "" name : __func__)
 
 #define ZTRACE__ZONE(may_be_off, condition, category, name, options, ...) \
-    ZTRACE__WITH_SITE(category, ZTRACE__ZONE_NAME(name), options, ztrace__begin((condition) ? ZTRACE__ID : 0, ZTRACE__THIS_FUNCTION, may_be_off))
+    ZTRACE__WITH_SITE(                                                    \
+        category, ZTRACE__ZONE_NAME(name), options,                       \
+        ztrace__begin((condition) ? ZTRACE__ID : 0, ZTRACE__THIS_FUNCTION, may_be_off))
 
-#define ZTRACE__ZONE_DYNAMIC(name, options, ...) \
-    ZTRACE__WITH_SITE("", __func__, options, ztrace__begin_slowly(ZTRACE__ID, ZTRACE__THIS_FUNCTION, name); ZTRACE__KEEP_FRAME())
+#define ZTRACE__ZONE_DYNAMIC(name, options, ...)                                     \
+    ZTRACE__WITH_SITE("", __func__, options,                                         \
+                      ztrace__begin_slowly(ZTRACE__ID, ZTRACE__THIS_FUNCTION, name); \
+                      ZTRACE__KEEP_FRAME())
 
-#define ZTRACE__ZONE_SCOPED(variable, name, options, ...) \
-    ZTRACE__SCOPE(variable); \
-    ZTRACE__WITH_SITE("", ZTRACE__ZONE_NAME(name), options, ztrace__begin(ZTRACE__ID | ZTRACE__BY_SCOPE, &variable, 0))
+#define ZTRACE__ZONE_SCOPED(variable, name, options, ...)   \
+    ZTRACE__SCOPE(variable);                                \
+    ZTRACE__WITH_SITE("", ZTRACE__ZONE_NAME(name), options, \
+                      ztrace__begin(ZTRACE__ID | ZTRACE__BY_SCOPE, &variable, 0))
 
-#define ZTRACE_ZONE_END() \
-    do { \
-        ZTRACE__SITE("", "", 0); \
-        if (ztrace__end(ZTRACE__THIS_FUNCTION)) \
+#define ZTRACE_ZONE_END()                                             \
+    do {                                                              \
+        ZTRACE__SITE("", "", 0);                                      \
+        if (ztrace__end(ZTRACE__THIS_FUNCTION))                       \
             ztrace__end_unmatched(ZTRACE__THIS_FUNCTION, ZTRACE__ID); \
     } while (0)
 

@@ -10,7 +10,8 @@
 
 /* 20270102-063756, in UTC. */
 ZTRACE__FN void ztrace__put_date(ztrace__out *out, uint64_t seconds) {
-    uint32_t day = (uint32_t)(seconds / 86400), time = (uint32_t)(seconds % 86400), year = 1970, month = 1;
+    uint32_t day = (uint32_t)(seconds / 86400), time = (uint32_t)(seconds % 86400), year = 1970,
+             month = 1;
     for (;; year += month / 12, month = month % 12 + 1) {
         int is_leap = year % 4 == 0 && (year % 100 || year % 400 == 0);
         uint32_t length = month == 2 ? 28U + (uint32_t)is_leap : 30 + ((month + month / 8) & 1);
@@ -57,7 +58,8 @@ ZTRACE__FN int ztrace__expand_name(char path[ZTRACE__PATH_SIZE], const char *pat
 }
 
 /* Writes `name` with "-" + word + number before its extension; a number of 0 is left out. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__add_suffix(char path[ZTRACE__PATH_SIZE], const char *name, const char *word, unsigned number) {
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__add_suffix(char path[ZTRACE__PATH_SIZE], const char *name,
+                                                    const char *word, unsigned number) {
     ztrace__out out = ztrace__out_to(path, ZTRACE__PATH_SIZE - 1);
     size_t size = strlen(name), extension = sizeof ZTRACE__EXTENSION - 1;
     int has_extension = size > extension && strcmp(name + size - extension, ZTRACE__EXTENSION) == 0;
@@ -69,7 +71,8 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__add_suffix(char path[ZTRACE__PATH_SIZE]
     *out.at = 0;
 }
 
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__live_name(char path[ZTRACE__PATH_SIZE], const char *trace) {
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__live_name(char path[ZTRACE__PATH_SIZE],
+                                                   const char *trace) {
     ztrace__out out = ztrace__out_to(path, ZTRACE__PATH_SIZE - 1);
     ztrace__put_string(&out, trace);
     ztrace__put_string(&out, ZTRACE__LIVE_SUFFIX);
@@ -97,14 +100,18 @@ ZTRACE__FN uint64_t ztrace__ended_at(int descriptor) {
     uint8_t bytes[128];
     ztrace__file_status status;
     ztrace__chunk_frame frame;
-    if (ztrace__os_status(descriptor, NULL, &status) != 0 || ztrace__os_read(descriptor, bytes, sizeof bytes, 0) < ZTRACE__FILE_HEADER_SIZE || !ztrace__file_version(bytes))
+    if (ztrace__os_status(descriptor, NULL, &status) != 0 ||
+        ztrace__os_read(descriptor, bytes, sizeof bytes, 0) < ZTRACE__FILE_HEADER_SIZE ||
+        !ztrace__file_version(bytes))
         return 0;
-    int size = ztrace__os_read(descriptor, bytes, sizeof bytes, status.size - ZTRACE__MIN(status.size, sizeof bytes));
+    int size = ztrace__os_read(descriptor, bytes, sizeof bytes,
+                               status.size - ZTRACE__MIN(status.size, sizeof bytes));
     for (int head = ZTRACE__CHUNK_FRAME_SIZE; head < size; head++) {
         ztrace__in in = ztrace__in_from(bytes + head, (size_t)(size - head));
         ztrace__entry end;
-        if (ztrace__get_chunk_frame(bytes + head - ZTRACE__CHUNK_FRAME_SIZE, &frame) && frame.head_size == (uint32_t)(size - head) &&
-            ztrace__get_entry(&in, &end) && end.tag == ZTRACE__END_ENTRY && end.numbers[3] <= ZTRACE__ENDED_IN_SNAPSHOT)
+        if (ztrace__get_chunk_frame(bytes + head - ZTRACE__CHUNK_FRAME_SIZE, &frame) &&
+            frame.head_size == (uint32_t)(size - head) && ztrace__get_entry(&in, &end) &&
+            end.tag == ZTRACE__END_ENTRY && end.numbers[3] <= ZTRACE__ENDED_IN_SNAPSHOT)
             return end.numbers[4];
     }
     return 0;
@@ -133,18 +140,21 @@ ZTRACE__FN int ztrace__replace_old_trace(ztrace__file *file, uint64_t began) {
 
 /* Whether a file that is in the way was there before this process: it is not a trace, or an old
  * one. Its time can be a scheduler tick early, and a rival's is empty for a moment. */
-ZTRACE__FN int ztrace__is_leftover(const char *path, const ztrace__file_status *status, uint64_t began) {
+ZTRACE__FN int ztrace__is_leftover(const char *path, const ztrace__file_status *status,
+                                   uint64_t began) {
     uint8_t header[ZTRACE__FILE_HEADER_SIZE] = {0};
     int descriptor = ztrace__os_open(path, ZTRACE__OPEN_READ);
     if (descriptor >= 0) {
         ztrace__os_read(descriptor, header, sizeof header, 0);
         ztrace__os_close(descriptor);
     }
-    return status->modified_ns + 10 * ZTRACE__MILLISECOND < began || (header[0] && !ztrace__file_version(header));
+    return status->modified_ns + 10 * ZTRACE__MILLISECOND < began ||
+           (header[0] && !ztrace__file_version(header));
 }
 
 /* Creates the first of `name`-`word`N that is free, counting on from the file's last suffix. */
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__create_numbered(ztrace__file *file, const char *name, const char *word, char *scratch) {
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__create_numbered(ztrace__file *file, const char *name,
+                                                        const char *word, char *scratch) {
     int result = -EEXIST;
     while (result == -EEXIST) {
         ztrace__add_suffix(file->path, name, word, ++file->suffix);
@@ -154,10 +164,12 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__create_numbered(ztrace__file *file, cons
     return result;
 }
 
-/* Leaves the file open and empty, and returns its descriptor or an error. `scratch` holds two paths. */
+/* Leaves the file open and empty, and returns its descriptor or an error. `scratch` holds two
+ * paths. */
 ZTRACE__COLD int ztrace__create_trace(ztrace__file *file, const char *pattern, char *scratch) {
     char *wanted = scratch + ZTRACE__PATH_SIZE;
-    int is_given = ztrace__expand_name(wanted, pattern), live = ztrace__live_beside(wanted, scratch);
+    int is_given = ztrace__expand_name(wanted, pattern),
+        live = ztrace__live_beside(wanted, scratch);
     ztrace__file_status found;
     memcpy(file->path, wanted, strlen(wanted) + 1);
     int result = live == ZTRACE__NO_LIVE ? ztrace__open_file(file, ZTRACE__CREATE) : -EEXIST;
@@ -167,13 +179,16 @@ ZTRACE__COLD int ztrace__create_trace(ztrace__file *file, const char *pattern, c
     uint64_t began = ztrace__process_began();
     if (is_given && exists && found.is_stream)
         return ztrace__open_file(file, ZTRACE__OPEN_STREAM);
-    if (is_given && exists && live == ZTRACE__NO_LIVE && found.is_regular && ztrace__replace_old_trace(file, began))
+    if (is_given && exists && live == ZTRACE__NO_LIVE && found.is_regular &&
+        ztrace__replace_old_trace(file, began))
         return ztrace__descriptor_of(file);
     file->suffix = 1;
     result = ztrace__create_numbered(file, wanted, "", scratch);
-    int is_earlier_run = live == ZTRACE__LIVE_OF_THE_DEAD || (live == ZTRACE__NO_LIVE && ztrace__is_leftover(wanted, &found, began));
+    int is_earlier_run = live == ZTRACE__LIVE_OF_THE_DEAD ||
+                         (live == ZTRACE__NO_LIVE && ztrace__is_leftover(wanted, &found, began));
     if (result >= 0 && is_given && is_earlier_run)
-        ztrace__report("the name is taken by something other than a finished trace; writing %s", file->path, 0);
+        ztrace__report("the name is taken by something other than a finished trace; writing %s",
+                       file->path, 0);
     return result;
 }
 

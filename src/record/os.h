@@ -20,10 +20,10 @@ typedef struct ztrace__file_status {
 
 enum {
     ZTRACE__OPEN_READ,
-    ZTRACE__OPEN_EXISTING,  /* to read and append */
+    ZTRACE__OPEN_EXISTING, /* to read and append */
     ZTRACE__OPEN_STREAM,
-    ZTRACE__CREATE,         /* fails with EEXIST rather than replace */
-    ZTRACE__CREATE_PRIVATE  /* the same, for the owner alone */
+    ZTRACE__CREATE,        /* fails with EEXIST rather than replace */
+    ZTRACE__CREATE_PRIVATE /* the same, for the owner alone */
 };
 
 /* Called on the crashing thread, with the system's record of its registers. */

@@ -38,7 +38,8 @@ enum {
     ZTRACE__AT_SECURE = 23
 };
 
-ZTRACE__FN ZTRACE__NOINLINE long ztrace__os_call(long number, long a, long b, long c, long d, long e, long f) {
+ZTRACE__FN ZTRACE__NOINLINE long ztrace__os_call(long number, long a, long b, long c, long d,
+                                                 long e, long f) {
     int saved = errno;
     long result = ztrace__libc_syscall(number, a, b, c, d, e, f);
     result = result == -1 ? -errno : result;
@@ -53,7 +54,8 @@ ZTRACE__FN ZTRACE__NOINLINE long ztrace__os_call(long number, long a, long b, lo
 /* Zeroed memory that costs nothing until it is touched, or NULL. */
 ZTRACE__FN ZTRACE__NOINLINE void *ztrace__os_reserve(size_t size) {
     int saved = errno;
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | ZTRACE__MAP_ANONYMOUS | ZTRACE__MAP_NORESERVE, -1, 0);
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | ZTRACE__MAP_ANONYMOUS | ZTRACE__MAP_NORESERVE, -1, 0);
     errno = saved;
     if (memory == MAP_FAILED)
         return NULL;

@@ -14,8 +14,10 @@
 #define ZTRACE__LARGE(name) name
 #endif
 ZTRACE__LIBC int ztrace__libc_ftruncate(int, int64_t) __asm__(ZTRACE__LARGE("ftruncate"));
-ZTRACE__LIBC int ztrace__libc_fallocate(int, int, int64_t, int64_t) __asm__(ZTRACE__LARGE("fallocate"));
-ZTRACE__LIBC void *ztrace__libc_mmap(void *, size_t, int, int, int, int64_t) __asm__(ZTRACE__LARGE("mmap"));
+ZTRACE__LIBC int ztrace__libc_fallocate(int, int, int64_t,
+                                        int64_t) __asm__(ZTRACE__LARGE("fallocate"));
+ZTRACE__LIBC void *ztrace__libc_mmap(void *, size_t, int, int, int,
+                                     int64_t) __asm__(ZTRACE__LARGE("mmap"));
 ZTRACE__LIBC long ztrace__libc_pread(int, void *, size_t, int64_t) __asm__(ZTRACE__LARGE("pread"));
 
 #ifdef __O_LARGEFILE
@@ -59,12 +61,17 @@ ZTRACE__FN void ztrace__os_close(int descriptor) {
 }
 
 ZTRACE__FN ZTRACE__NOINLINE int ztrace__os_open(const char *path, int how) {
-    int flags = how == ZTRACE__OPEN_READ ? O_RDONLY : how == ZTRACE__OPEN_STREAM ? O_WRONLY : O_RDWR | O_APPEND;
-    flags |= ZTRACE__O_CLOEXEC | ZTRACE__O_LARGEFILE | O_NONBLOCK | O_NOCTTY | (how >= ZTRACE__CREATE ? O_CREAT | O_EXCL : 0);
-    int low = (int)ZTRACE__SYSCALL(SYS_openat, ZTRACE__AT_FDCWD, path, flags, how == ZTRACE__CREATE ? 0666 : 0600);
+    int flags = how == ZTRACE__OPEN_READ     ? O_RDONLY
+                : how == ZTRACE__OPEN_STREAM ? O_WRONLY
+                                             : O_RDWR | O_APPEND;
+    flags |= ZTRACE__O_CLOEXEC | ZTRACE__O_LARGEFILE | O_NONBLOCK | O_NOCTTY |
+             (how >= ZTRACE__CREATE ? O_CREAT | O_EXCL : 0);
+    int low = (int)ZTRACE__SYSCALL(SYS_openat, ZTRACE__AT_FDCWD, path, flags,
+                                   how == ZTRACE__CREATE ? 0666 : 0600);
     if (low < 0 || low >= ZTRACE__FIRST_DESCRIPTOR || how == ZTRACE__OPEN_READ)
         return low;
-    int high = (int)ZTRACE__SYSCALL(SYS_fcntl, low, ZTRACE__F_DUPFD_CLOEXEC, ZTRACE__FIRST_DESCRIPTOR);
+    int high =
+        (int)ZTRACE__SYSCALL(SYS_fcntl, low, ZTRACE__F_DUPFD_CLOEXEC, ZTRACE__FIRST_DESCRIPTOR);
     if (high < 0)
         return low;
     ztrace__os_close(low);
@@ -72,10 +79,13 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__os_open(const char *path, int how) {
 }
 
 /* Of the path, or if that is NULL of the descriptor. */
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__os_status(int descriptor, const char *path, ztrace__file_status *status) {
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__os_status(int descriptor, const char *path,
+                                                  ztrace__file_status *status) {
     ztrace__statx found;
     memset(&found, 0, sizeof found);
-    long result = ZTRACE__SYSCALL(SYS_statx, path ? ZTRACE__AT_FDCWD : descriptor, path ? path : "", path ? 0 : ZTRACE__AT_EMPTY_PATH, ZTRACE__STATX_BASIC_STATS, &found);
+    long result =
+        ZTRACE__SYSCALL(SYS_statx, path ? ZTRACE__AT_FDCWD : descriptor, path ? path : "",
+                        path ? 0 : ZTRACE__AT_EMPTY_PATH, ZTRACE__STATX_BASIC_STATS, &found);
     status->device = (uint64_t)found.device_major << 32 | found.device_minor;
     status->inode = found.inode;
     status->size = found.size;
@@ -152,7 +162,8 @@ ZTRACE__FN int ztrace__os_maps_safely(int descriptor) {
 ZTRACE__FN int ztrace__os_map_file(int descriptor, uint64_t offset, size_t size, void **memory) {
     if (ztrace__libc_fallocate(descriptor, 0, (int64_t)offset, (int64_t)size))
         return ztrace__os_without_signal(-errno);
-    *memory = ztrace__libc_mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, (int64_t)offset);
+    *memory = ztrace__libc_mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor,
+                                (int64_t)offset);
     if (*memory == MAP_FAILED)
         return -errno;
     ZTRACE__SYSCALL(SYS_madvise, *memory, size, ZTRACE__MADV_DONTFORK);
@@ -161,10 +172,12 @@ ZTRACE__FN int ztrace__os_map_file(int descriptor, uint64_t offset, size_t size,
 
 /* Lets go of the file but leaves memory there, for a thread that is still in mid-event. */
 ZTRACE__FN void ztrace__os_detach_file(void *memory, size_t size) {
-    ZTRACE__SYSCALL(ZTRACE__SYS_MMAP, memory, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED | ZTRACE__MAP_ANONYMOUS | ZTRACE__MAP_NORESERVE, -1, 0);
+    ZTRACE__SYSCALL(ZTRACE__SYS_MMAP, memory, size, PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_FIXED | ZTRACE__MAP_ANONYMOUS | ZTRACE__MAP_NORESERVE, -1, 0);
 }
 
-ZTRACE__FN ZTRACE__NOINLINE ztrace__text ztrace__os_read_small(const char *path, char *buffer, size_t size) {
+ZTRACE__FN ZTRACE__NOINLINE ztrace__text ztrace__os_read_small(const char *path, char *buffer,
+                                                               size_t size) {
     int descriptor = ztrace__os_open(path, ZTRACE__OPEN_READ);
     long got = descriptor < 0 ? 0 : ZTRACE__SYSCALL(SYS_read, descriptor, buffer, size);
     if (descriptor >= 0)
@@ -180,7 +193,9 @@ ZTRACE__FN ztrace__text ztrace__os_boot_id(char buffer[64]) {
 ZTRACE__FN int ztrace__os_trusts_counter(void) {
 #if defined(__x86_64__)
     char buffer[256];
-    ztrace__text sources = ztrace__os_read_small("/sys/devices/system/clocksource/clocksource0/available_clocksource", buffer, sizeof buffer);
+    ztrace__text sources =
+        ztrace__os_read_small("/sys/devices/system/clocksource/clocksource0/available_clocksource",
+                              buffer, sizeof buffer);
     while (sources.size)
         if (ztrace__find_word(ztrace__take_item(&sources, ' '), "tsc") == 0)
             return 1;
@@ -212,7 +227,8 @@ ZTRACE__FN uint64_t ztrace__os_process_age(void) {
     ztrace__text times = ztrace__os_read_small("/proc/self/schedstat", buffer, sizeof buffer);
     uint64_t awake = ztrace__os_field(times, 0) + ztrace__os_field(times, 1);
     uint64_t started = ztrace__os_field(ztrace__os_process_fields(buffer), 22 - 3);
-    uint64_t hertz = ztrace__os_auxiliary(ZTRACE__AT_CLKTCK), now = ztrace__os_clock(ZTRACE__CLOCK_BOOTTIME);
+    uint64_t hertz = ztrace__os_auxiliary(ZTRACE__AT_CLKTCK),
+             now = ztrace__os_clock(ZTRACE__CLOCK_BOOTTIME);
     uint64_t by = started && hertz ? (started + 1) * (ZTRACE__SECOND / hertz) : now;
     return ZTRACE__MAX(awake, by < now ? now - by : 0);
 }

@@ -26,7 +26,8 @@ typedef struct ztrace__signal_stack {
     size_t size;
 } ztrace__signal_stack;
 
-ZTRACE__LIBC int ztrace__libc_sigaction(int, const ztrace__signal_action *, ztrace__signal_action *) __asm__("sigaction");
+ZTRACE__LIBC int ztrace__libc_sigaction(int, const ztrace__signal_action *,
+                                        ztrace__signal_action *) __asm__("sigaction");
 
 enum {
     ZTRACE__SIG_BLOCK = 0,
@@ -39,14 +40,16 @@ enum {
 };
 
 #define ZTRACE__SIGNAL_BIT(signal) (1ULL << ((signal)-1))
-#define ZTRACE__CRASH_SIGNALS \
-    (ZTRACE__SIGNAL_BIT(SIGSEGV) | ZTRACE__SIGNAL_BIT(SIGBUS) | ZTRACE__SIGNAL_BIT(SIGILL) | ZTRACE__SIGNAL_BIT(SIGFPE) | ZTRACE__SIGNAL_BIT(SIGTRAP) | ZTRACE__SIGNAL_BIT(SIGABRT))
+#define ZTRACE__CRASH_SIGNALS                                                                \
+    (ZTRACE__SIGNAL_BIT(SIGSEGV) | ZTRACE__SIGNAL_BIT(SIGBUS) | ZTRACE__SIGNAL_BIT(SIGILL) | \
+     ZTRACE__SIGNAL_BIT(SIGFPE) | ZTRACE__SIGNAL_BIT(SIGTRAP) | ZTRACE__SIGNAL_BIT(SIGABRT))
 
 typedef uint64_t ztrace__signal_mask;
 
 /* Faults must stay deliverable, and so must the signals by which libc does setuid and the like. */
 ZTRACE__FN void ztrace__os_block_signals(ztrace__signal_mask *before) {
-    uint64_t mask = ~(ZTRACE__CRASH_SIGNALS | ZTRACE__SIGNAL_BIT(SIGSYS) | 7ULL << 31) | ZTRACE__SIGNAL_BIT(SIGABRT);
+    uint64_t mask = ~(ZTRACE__CRASH_SIGNALS | ZTRACE__SIGNAL_BIT(SIGSYS) | 7ULL << 31) |
+                    ZTRACE__SIGNAL_BIT(SIGABRT);
     *before = 0;
     ZTRACE__SYSCALL(SYS_rt_sigprocmask, ZTRACE__SIG_BLOCK, &mask, before, 8);
 }
@@ -100,8 +103,10 @@ ZTRACE__FN ztrace__handler *ztrace__os_handler(int signal) {
 /* Stands for the default action, also when a later handler passes the signal on to it. A fault
  * happens again on return, so the exit status and the core are as they would have been. */
 ZTRACE__FN void ztrace__os_on_crash(int signal, ztrace__signal_info *info, void *context) {
-    int is_fault = info && info->code > 0, is_chained = ztrace__os_handler(signal) != ztrace__os_on_crash;
-    ztrace__record_crash(signal, info ? info->code : 0, is_fault ? (uintptr_t)info->address : 0, context);
+    int is_fault = info && info->code > 0,
+        is_chained = ztrace__os_handler(signal) != ztrace__os_on_crash;
+    ztrace__record_crash(signal, info ? info->code : 0, is_fault ? (uintptr_t)info->address : 0,
+                         context);
     ztrace__os_set_handler(signal, NULL);
     if (!is_fault || is_chained || signal == SIGTRAP || signal == SIGBUS)
         ZTRACE__SYSCALL(SYS_tgkill, ztrace__os_pid(), ZTRACE__SYSCALL(SYS_gettid), signal);
@@ -110,7 +115,8 @@ ZTRACE__FN void ztrace__os_on_crash(int signal, ztrace__signal_info *info, void 
 /* Installs the handler where there is none, or removes it where it is still ours. */
 ZTRACE__FN void ztrace__os_watch_crashes(int watch) {
     for (int signal = 1; signal < 32; signal++)
-        if ((ZTRACE__CRASH_SIGNALS & ZTRACE__SIGNAL_BIT(signal)) && ztrace__os_handler(signal) == (watch ? NULL : ztrace__os_on_crash))
+        if ((ZTRACE__CRASH_SIGNALS & ZTRACE__SIGNAL_BIT(signal)) &&
+            ztrace__os_handler(signal) == (watch ? NULL : ztrace__os_on_crash))
             ztrace__os_set_handler(signal, watch ? ztrace__os_on_crash : NULL);
 }
 

@@ -6,7 +6,8 @@
 
 #include <pthread.h>
 
-ZTRACE__LIBC char ztrace__libc_single_threaded __asm__("__libc_single_threaded") __attribute__((weak));
+ZTRACE__LIBC char ztrace__libc_single_threaded __asm__("__libc_single_threaded")
+    __attribute__((weak));
 ZTRACE__LIBC int ztrace__libc_atexit(void (*)(void *), void *, void *) __asm__("__cxa_atexit");
 
 enum {
@@ -52,7 +53,8 @@ ZTRACE__FN int ztrace__os_has_had_threads(void) {
 }
 
 /* Of this thread if `tid` is 0. Empty if it is not known. */
-ZTRACE__FN ztrace__text ztrace__os_thread_name(uint32_t tid, char buffer[ZTRACE__SYSTEM_NAME_SIZE]) {
+ZTRACE__FN ztrace__text ztrace__os_thread_name(uint32_t tid,
+                                               char buffer[ZTRACE__SYSTEM_NAME_SIZE]) {
     char path[48];
     ztrace__out out = ztrace__out_to(path, sizeof path);
     buffer[0] = 0;
@@ -77,7 +79,8 @@ ZTRACE__FN void ztrace__os_wake(uint32_t *word) {
 }
 
 ZTRACE__FN void ztrace__os_note_cpus(void) {
-    ZTRACE__SYSCALL(SYS_sched_getaffinity, 0, sizeof ztrace__os_threads.cpus, ztrace__os_threads.cpus);
+    ZTRACE__SYSCALL(SYS_sched_getaffinity, 0, sizeof ztrace__os_threads.cpus,
+                    ztrace__os_threads.cpus);
 }
 
 ZTRACE__FN unsigned ztrace__os_cpu_count(void) {
@@ -100,7 +103,8 @@ ZTRACE__FN void ztrace__os_restore_cancel(int before) {
 }
 
 /* It inherits the caller's blocked signals. */
-ZTRACE__FN int ztrace__os_start_thread(ztrace__thread *thread, void *(*body)(void *), void *argument) {
+ZTRACE__FN int ztrace__os_start_thread(ztrace__thread *thread, void *(*body)(void *),
+                                       void *argument) {
     return -pthread_create(thread, NULL, body, argument);
 }
 
@@ -113,7 +117,8 @@ ZTRACE__FN void ztrace__os_join_thread(ztrace__thread thread) {
 ZTRACE__FN void ztrace__os_settle_thread(const char *name) {
     int priority = 0;
     ZTRACE__SYSCALL(SYS_prctl, ZTRACE__PR_SET_NAME, name);
-    ZTRACE__SYSCALL(SYS_sched_setaffinity, 0, sizeof ztrace__os_threads.cpus, ztrace__os_threads.cpus);
+    ZTRACE__SYSCALL(SYS_sched_setaffinity, 0, sizeof ztrace__os_threads.cpus,
+                    ztrace__os_threads.cpus);
     ZTRACE__SYSCALL(SYS_sched_setscheduler, 0, SCHED_OTHER, &priority);
 }
 
@@ -121,7 +126,8 @@ ZTRACE__FN void ztrace__os_settle_thread(const char *name) {
  * that nothing the program closes or opens can affect it. Returns whether it could. */
 ZTRACE__FN int ztrace__os_isolate_descriptors(int first, int second) {
     int low = ZTRACE__MIN(first, second), high = ZTRACE__MAX(first, second);
-    if (ZTRACE__SYSCALL(ZTRACE__SYS_CLOSE_RANGE, high + 1, INT_MAX, ZTRACE__CLOSE_RANGE_UNSHARE) < 0)
+    if (ZTRACE__SYSCALL(ZTRACE__SYS_CLOSE_RANGE, high + 1, INT_MAX, ZTRACE__CLOSE_RANGE_UNSHARE) <
+        0)
         return 0;
     if (high > low + 1)
         ZTRACE__SYSCALL(ZTRACE__SYS_CLOSE_RANGE, low + 1, high - 1, 0);
@@ -130,9 +136,11 @@ ZTRACE__FN int ztrace__os_isolate_descriptors(int first, int second) {
     return 1;
 }
 
-ZTRACE__FN void ztrace__os_add_hooks(void (*in_forked_child)(void), void (*at_thread_exit)(void *)) {
+ZTRACE__FN void ztrace__os_add_hooks(void (*in_forked_child)(void),
+                                     void (*at_thread_exit)(void *)) {
     pthread_atfork(NULL, NULL, in_forked_child);
-    ZTRACE__RELEASE(&ztrace__os_threads.has_key, pthread_key_create(&ztrace__os_threads.exit_key, at_thread_exit) == 0);
+    ZTRACE__RELEASE(&ztrace__os_threads.has_key,
+                    pthread_key_create(&ztrace__os_threads.exit_key, at_thread_exit) == 0);
 }
 
 ZTRACE__FN void ztrace__os_hook_this_thread(void) {

@@ -11,12 +11,15 @@ ZTRACE__FN ztrace__out ztrace__begin_head(uint8_t *buffer) {
     return ztrace__out_to(buffer + ZTRACE__CHUNK_FRAME_SIZE, ZTRACE__SCRATCH_SIZE / 2);
 }
 
-ZTRACE__FN size_t ztrace__seal_head(const ztrace__session *session, uint8_t *buffer, const ztrace__out *head) {
-    return ztrace__seal_chunk(buffer, session->run, ztrace__written(head, buffer + ZTRACE__CHUNK_FRAME_SIZE).size, 0);
+ZTRACE__FN size_t ztrace__seal_head(const ztrace__session *session, uint8_t *buffer,
+                                    const ztrace__out *head) {
+    return ztrace__seal_chunk(buffer, session->run,
+                              ztrace__written(head, buffer + ZTRACE__CHUNK_FRAME_SIZE).size, 0);
 }
 
 /* Names the live file only if a reader would not find it beside the trace. */
-ZTRACE__FN void ztrace__put_process(ztrace__out *head, ztrace__session *session, const ztrace__file *file, char *scratch) {
+ZTRACE__FN void ztrace__put_process(ztrace__out *head, ztrace__session *session,
+                                    const ztrace__file *file, char *scratch) {
     char boot[64], host[128];
     ztrace__out host_out = ztrace__out_to(host, sizeof host);
     ztrace__entry entry;
@@ -26,7 +29,10 @@ ZTRACE__FN void ztrace__put_process(ztrace__out *head, ztrace__session *session,
     entry.numbers[ZTRACE__PROCESS_TICKS] = session->start_ticks;
     entry.numbers[ZTRACE__PROCESS_NS] = session->start_ns;
     entry.numbers[ZTRACE__PROCESS_WALL_NS] = session->start_wall;
-    entry.numbers[ZTRACE__PROCESS_FLAGS] = (session->os_clock ? (unsigned)ZTRACE__OS_CLOCK : 0) | (session->is_unmapped ? (unsigned)ZTRACE__NO_LIVE_FILE : 0) | (session->is_flight ? (unsigned)ZTRACE__FLIGHT : 0);
+    entry.numbers[ZTRACE__PROCESS_FLAGS] =
+        (session->os_clock ? (unsigned)ZTRACE__OS_CLOCK : 0) |
+        (session->is_unmapped ? (unsigned)ZTRACE__NO_LIVE_FILE : 0) |
+        (session->is_flight ? (unsigned)ZTRACE__FLIGHT : 0);
     entry.numbers[ZTRACE__PROCESS_MIN_DURATION] = session->settings.min_duration;
     entry.numbers[ZTRACE__PROCESS_READ_TICKS] = session->read_ticks;
     entry.numbers[ZTRACE__PROCESS_PART] = session->part;
@@ -41,16 +47,21 @@ ZTRACE__FN void ztrace__put_process(ztrace__out *head, ztrace__session *session,
 }
 
 /* The file's header and first chunk. */
-ZTRACE__COLD int ztrace__write_preamble(ztrace__session *session, ztrace__file *file, uint8_t *buffer) {
-    ztrace__out header = ztrace__out_to(buffer, ZTRACE__FILE_HEADER_SIZE), head = ztrace__begin_head(header.end);
+ZTRACE__COLD int ztrace__write_preamble(ztrace__session *session, ztrace__file *file,
+                                        uint8_t *buffer) {
+    ztrace__out header = ztrace__out_to(buffer, ZTRACE__FILE_HEADER_SIZE),
+                head = ztrace__begin_head(header.end);
     ztrace__put_file_header(&header);
     ztrace__put_process(&head, session, file, (char *)head.end);
     ztrace__reading now = ztrace__read_clock(session);
     ztrace__put_clock(&head, now.ticks, now.ns);
-    return ztrace__append(file, buffer, ZTRACE__FILE_HEADER_SIZE + ztrace__seal_head(session, header.end, &head), ZTRACE__PAST_FLOOR);
+    return ztrace__append(file, buffer,
+                          ZTRACE__FILE_HEADER_SIZE + ztrace__seal_head(session, header.end, &head),
+                          ZTRACE__PAST_FLOOR);
 }
 
-ZTRACE__COLD int ztrace__write_end(ztrace__session *session, ztrace__file *file, unsigned how, uint8_t *buffer) {
+ZTRACE__COLD int ztrace__write_end(ztrace__session *session, ztrace__file *file, unsigned how,
+                                   uint8_t *buffer) {
     ztrace__out head = ztrace__begin_head(buffer);
     ztrace__reading now = ztrace__read_clock(session);
     ztrace__entry entry;
@@ -61,17 +72,21 @@ ZTRACE__COLD int ztrace__write_end(ztrace__session *session, ztrace__file *file,
     entry.numbers[3] = how;
     entry.numbers[4] = ztrace__os_wall();
     ztrace__put_entry(&head, &entry);
-    return ztrace__append(file, buffer, ztrace__seal_head(session, buffer, &head), ZTRACE__PAST_FLOOR);
+    return ztrace__append(file, buffer, ztrace__seal_head(session, buffer, &head),
+                          ZTRACE__PAST_FLOOR);
 }
 
-ZTRACE__FN int ztrace__send(ztrace__session *session, ztrace__spool *spool, const uint8_t *chunk, size_t size) {
-    return session->is_flight ? ztrace__spool_chunk(session, spool, chunk, size) : ztrace__append(&session->trace, chunk, size, ZTRACE__ABOVE_FLOOR);
+ZTRACE__FN int ztrace__send(ztrace__session *session, ztrace__spool *spool, const uint8_t *chunk,
+                            size_t size) {
+    return session->is_flight ? ztrace__spool_chunk(session, spool, chunk, size)
+                              : ztrace__append(&session->trace, chunk, size, ZTRACE__ABOVE_FLOOR);
 }
 
 /* Those past a hole are written now, and again with the hole once it is filled. Holes from before
  * the session never will be: their writers did not come through a fork. */
 ZTRACE__FN ZTRACE__NOINLINE int ztrace__write_definitions(ztrace__session *session) {
-    uint32_t end = ZTRACE__ACQUIRE(&ztrace__lasting.registry_end), at = session->definitions_written;
+    uint32_t end = ZTRACE__ACQUIRE(&ztrace__lasting.registry_end),
+             at = session->definitions_written;
     int is_whole = 1, error = 0;
     while (at < end && !error) {
         ztrace__out head = ztrace__begin_head(session->scratch);
@@ -84,7 +99,9 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__write_definitions(ztrace__session *sessi
             whole_to = is_whole ? at : whole_to;
         }
         size_t size = ztrace__seal_head(session, session->scratch, &head);
-        error = size > ZTRACE__CHUNK_FRAME_SIZE ? ztrace__send(session, &session->definitions, session->scratch, size) : 0;
+        error = size > ZTRACE__CHUNK_FRAME_SIZE
+                    ? ztrace__send(session, &session->definitions, session->scratch, size)
+                    : 0;
         if (!error)
             session->definitions_written = whole_to;
     }
@@ -95,15 +112,19 @@ ZTRACE__COLD void ztrace__report_failure(ztrace__session *session, int error) {
     if (ZTRACE__SWAP(&session->has_failed, 1))
         return;
     if (error == -EDQUOT)
-        ztrace__report("the disk is nearly full, or over quota; events for %s are dropped until there is room", session->trace.path, 0);
+        ztrace__report(
+            "the disk is nearly full, or over quota; events for %s are dropped until there is room",
+            session->trace.path, 0);
     else if (error == -ETIMEDOUT)
-        ztrace__report("%s has taken nothing for 5 s; events are dropped until it does", session->trace.path, 0);
+        ztrace__report("%s has taken nothing for 5 s; events are dropped until it does",
+                       session->trace.path, 0);
     else
         ztrace__report("cannot write %s: %e; events are dropped", session->trace.path, error);
 }
 
 /* Takes the lock itself. Leaves where the chunk is in the history. */
-ZTRACE__FN int ztrace__write_chunk(ztrace__session *session, const uint8_t *chunk, size_t size, uint64_t *position) {
+ZTRACE__FN int ztrace__write_chunk(ztrace__session *session, const uint8_t *chunk, size_t size,
+                                   uint64_t *position) {
     int error = -ETIMEDOUT;
     if (ztrace__lock_unless_stuck(&session->output, session)) {
         *position = session->history.end;

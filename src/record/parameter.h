@@ -15,7 +15,9 @@ ZTRACE__FN uint32_t ztrace__find_parameter(ztrace__text name) {
 
 ZTRACE__FN void ztrace__announce_parameter(ztrace__session *session, uint32_t id) {
     uint64_t value = (uint64_t)(int64_t)ZTRACE__LOAD(&ztrace__lasting.parameters[id - 1].value);
-    ztrace__announce(session, ZTRACE__CODE(ZTRACE__PARAMETER, ztrace__lasting.parameters[id - 1].site, 1), &value);
+    ztrace__announce(session,
+                     ZTRACE__CODE(ZTRACE__PARAMETER, ztrace__lasting.parameters[id - 1].site, 1),
+                     &value);
 }
 
 /* At the start of a trace and in each snapshot, as earlier records of them may be gone. */
@@ -26,7 +28,8 @@ ZTRACE__FN void ztrace__announce_parameters(ztrace__session *session) {
 
 /* Returns 0 if the value is out of its bounds. */
 ZTRACE__FN int ztrace__set_parameter(ztrace__session *session, uint32_t id, int64_t value) {
-    if (value < ztrace__lasting.parameters[id - 1].least || value > ztrace__lasting.parameters[id - 1].most)
+    if (value < ztrace__lasting.parameters[id - 1].least ||
+        value > ztrace__lasting.parameters[id - 1].most)
         return 0;
     ZTRACE__STORE(&ztrace__lasting.parameters[id - 1].value, (int32_t)value);
     if (session)

@@ -25,7 +25,8 @@ ZTRACE__FN uint32_t ztrace__take_free_block(ztrace__session *session) {
     uint64_t head = ZTRACE__ACQUIRE(&session->free_blocks);
     while ((uint32_t)head) {
         uint32_t *next = &session->slots[(uint32_t)head].next;
-        if (ZTRACE__REPLACE(&session->free_blocks, &head, ((head >> 32) + 1) << 32 | ZTRACE__LOAD(next))) {
+        if (ZTRACE__REPLACE(&session->free_blocks, &head,
+                            ((head >> 32) + 1) << 32 | ZTRACE__LOAD(next))) {
             ZTRACE__SUBTRACT(&session->free_count, 1U);
             ZTRACE__STORE(next, 0U);
             break;
@@ -40,17 +41,23 @@ ZTRACE__FN ztrace__block *ztrace__map_extent(ztrace__session *session, uint32_t 
     void *memory = NULL;
     if (session->live.path[0]) {
         int descriptor = ztrace__descriptor_of(&session->live);
-        if (descriptor >= 0 && !ztrace__is_below_floor(descriptor, size) && ztrace__os_map_file(descriptor, (uint64_t)session->mapped_count * ZTRACE__BLOCK_SIZE, size, &memory) == 0) {
+        if (descriptor >= 0 && !ztrace__is_below_floor(descriptor, size) &&
+            ztrace__os_map_file(descriptor, (uint64_t)session->mapped_count * ZTRACE__BLOCK_SIZE,
+                                size, &memory) == 0) {
             session->mapped_count += count;
             return (ztrace__block *)memory;
         }
         ZTRACE__STORE(&session->has_private_blocks, 1);
-        ztrace__intern(ZTRACE__NOTE_ENTRY, ztrace__string("the live file could not grow, so a sudden end may have lost the last events"));
+        ztrace__intern(
+            ZTRACE__NOTE_ENTRY,
+            ztrace__string(
+                "the live file could not grow, so a sudden end may have lost the last events"));
     }
     return (ztrace__block *)ztrace__os_reserve(size);
 }
 
-ZTRACE__FN void ztrace__add_extent(ztrace__session *session, ztrace__block *blocks, uint32_t count) {
+ZTRACE__FN void ztrace__add_extent(ztrace__session *session, ztrace__block *blocks,
+                                   uint32_t count) {
     uint32_t first = session->block_count;
     session->slots[first].extent_size = (uint16_t)count;
     session->block_count += count;
@@ -70,7 +77,9 @@ ZTRACE__COLD int ztrace__grow_pool(ztrace__session *session, uint32_t spare) {
     ztrace__take_lock(&session->growth);
     while (!(enough = (int32_t)(ZTRACE__LOAD(&session->free_count) - spare) > 0)) {
         uint32_t count = ZTRACE__MIN(session->block_count, (uint32_t)ZTRACE__LARGEST_EXTENT);
-        ztrace__block *blocks = session->block_count + count <= ZTRACE__MAX_BLOCKS ? ztrace__map_extent(session, count) : NULL;
+        ztrace__block *blocks = session->block_count + count <= ZTRACE__MAX_BLOCKS
+                                    ? ztrace__map_extent(session, count)
+                                    : NULL;
         if (!blocks)
             break;
         ztrace__add_extent(session, blocks, count);
@@ -89,7 +98,8 @@ ZTRACE__FN ZTRACE__NOINLINE uint32_t ztrace__take_block(ztrace__session *session
 }
 
 /* Readies a block for its stream. A reader takes no notice of it until `stream` is stored. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__label_block(ztrace__block *block, const ztrace__block_header *identity, uint64_t position) {
+ZTRACE__FN ZTRACE__NOINLINE void
+ztrace__label_block(ztrace__block *block, const ztrace__block_header *identity, uint64_t position) {
     ztrace__block_header *header = &block->header;
     header->published = 0;
     header->kind = identity->kind;
@@ -108,7 +118,9 @@ ZTRACE__FN void *ztrace__create_live(ztrace__file *live) {
     int descriptor = ztrace__open_file(live, ZTRACE__CREATE_PRIVATE);
     if (descriptor < 0)
         return NULL;
-    if (ztrace__os_lock_file(descriptor) != 0 || ztrace__os_map_file(descriptor, 0, ZTRACE__FIRST_EXTENT * ZTRACE__BLOCK_SIZE, &memory) != 0) {
+    if (ztrace__os_lock_file(descriptor) != 0 ||
+        ztrace__os_map_file(descriptor, 0, ZTRACE__FIRST_EXTENT * ZTRACE__BLOCK_SIZE, &memory) !=
+            0) {
         ztrace__remove_file(live);
         return NULL;
     }
@@ -129,9 +141,12 @@ ZTRACE__FN void *ztrace__create_live_in(ztrace__session *session, const char *di
 
 ZTRACE__FN void *ztrace__place_live(ztrace__session *session) {
     void *memory = NULL;
-    if (session->settings.live_dir[0] && !(memory = ztrace__create_live_in(session, session->settings.live_dir)))
-        ztrace__report("cannot make the live file in ZTRACE_LIVE_DIR '%s'; using the default", session->settings.live_dir, 0);
-    if (!memory && session->trace.status.is_regular && ztrace__os_maps_safely(ztrace__descriptor_of(&session->trace))) {
+    if (session->settings.live_dir[0] &&
+        !(memory = ztrace__create_live_in(session, session->settings.live_dir)))
+        ztrace__report("cannot make the live file in ZTRACE_LIVE_DIR '%s'; using the default",
+                       session->settings.live_dir, 0);
+    if (!memory && session->trace.status.is_regular &&
+        ztrace__os_maps_safely(ztrace__descriptor_of(&session->trace))) {
         ztrace__live_name(session->live.path, session->trace.path);
         memory = ztrace__create_live(&session->live);
     }

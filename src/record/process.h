@@ -17,7 +17,8 @@ ZTRACE__FN int ztrace__reserve_tables(void) {
     ztrace__entry overflow;
     ztrace__process = (ztrace__process_state *)ztrace__os_reserve_unforked(sizeof *ztrace__process);
     ztrace__lasting.modes = (uint16_t *)ztrace__os_reserve(ZTRACE__SITE_LIMIT * sizeof(uint16_t));
-    ztrace__lasting.buckets = (uint32_t *)ztrace__os_reserve(ZTRACE__REGISTRY_BUCKETS * sizeof(uint32_t));
+    ztrace__lasting.buckets =
+        (uint32_t *)ztrace__os_reserve(ZTRACE__REGISTRY_BUCKETS * sizeof(uint32_t));
     if (!ztrace__process || !ztrace__lasting.modes || !ztrace__lasting.buckets)
         return 0;
     ztrace__lasting.modes[0] = ZTRACE__MODE_OFF;
@@ -79,7 +80,8 @@ ZTRACE__COLD void ztrace__set_up_once(void) {
 }
 
 ZTRACE__FN int ztrace__is_set_up(void) {
-    return ZTRACE__ACQUIRE(&ztrace__lasting.stage) == ZTRACE__READY && ZTRACE__ACQUIRE(&ztrace__process->pid);
+    return ZTRACE__ACQUIRE(&ztrace__lasting.stage) == ZTRACE__READY &&
+           ZTRACE__ACQUIRE(&ztrace__process->pid);
 }
 
 /* Enters a guard and takes the life lock, with the settings read. Returns 0, outside any guard, if
@@ -119,7 +121,9 @@ ZTRACE__FN int ztrace__set_up(void) {
 /* The running session, started if need be; NULL if there is to be none. With the life lock. */
 ZTRACE__FN ZTRACE__NOINLINE ztrace__session *ztrace__running_session(void) {
     ztrace__process_state *process = ztrace__process;
-    if (!process->session && (ztrace__lasting.is_stopped || ztrace__lasting.settings.mode == ZTRACE__OFF_MODE || ztrace__start_session(!process->is_forked) != 0))
+    if (!process->session &&
+        (ztrace__lasting.is_stopped || ztrace__lasting.settings.mode == ZTRACE__OFF_MODE ||
+         ztrace__start_session(!process->is_forked) != 0))
         ztrace__switch_off();
     return process->session && !process->session->is_stopped ? process->session : NULL;
 }

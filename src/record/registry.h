@@ -22,7 +22,8 @@ typedef struct ztrace__definition {
 } ztrace__definition;
 
 ZTRACE__FN uint8_t *ztrace__segment(uint32_t offset) {
-    uint8_t **place = &ztrace__lasting.segments[offset / ZTRACE__SEGMENT_SIZE % ZTRACE__REGISTRY_SEGMENTS];
+    uint8_t **place =
+        &ztrace__lasting.segments[offset / ZTRACE__SEGMENT_SIZE % ZTRACE__REGISTRY_SEGMENTS];
     uint8_t *segment = ZTRACE__ACQUIRE(place);
     if (segment)
         return segment;
@@ -86,8 +87,8 @@ ZTRACE__FN ZTRACE__NOINLINE uint32_t ztrace__add_definition(const ztrace__entry 
     return offset;
 }
 
-/* Moves `offset` past the next definition before `end`, and gives its bytes: none for a hole. A hole
- * whose length is not known yet holds only zeros, so it is crossed a word at a time. */
+/* Moves `offset` past the next definition before `end`, and gives its bytes: none for a hole. A
+ * hole whose length is not known yet holds only zeros, so it is crossed a word at a time. */
 ZTRACE__FN ztrace__text ztrace__next_definition(uint32_t *offset) {
     const ztrace__definition *definition = ztrace__definition_at(*offset);
     uint32_t space = ZTRACE__ACQUIRE(&definition->space), start = *offset;
@@ -114,19 +115,25 @@ ZTRACE__FN uint32_t ztrace__entry_hash(const ztrace__entry *entry) {
 ZTRACE__FN int ztrace__is_defined_at(uint32_t offset, ztrace__entry *entry) {
     ztrace__entry known;
     ztrace__read_definition(offset, &known);
-    if (known.tag != entry->tag || memcmp(known.numbers + 1, entry->numbers + 1, sizeof known.numbers - sizeof(uint64_t)) != 0)
+    if (known.tag != entry->tag ||
+        memcmp(known.numbers + 1, entry->numbers + 1, sizeof known.numbers - sizeof(uint64_t)) != 0)
         return 0;
     for (size_t i = 0; i < ZTRACE__ENTRY_TEXTS; i++)
-        if (known.texts[i].size != entry->texts[i].size || memcmp(known.texts[i].data, entry->texts[i].data, known.texts[i].size) != 0)
+        if (known.texts[i].size != entry->texts[i].size ||
+            memcmp(known.texts[i].data, entry->texts[i].data, known.texts[i].size) != 0)
             return 0;
     entry->numbers[0] = known.numbers[0];
     return 1;
 }
 
-/* Returns the offset of the same entry, or 0, and takes its id. `head` is where the search began. */
-ZTRACE__FN ZTRACE__NOINLINE uint32_t ztrace__find_definition(ztrace__entry *entry, uint32_t hash, uint32_t *head) {
-    uint32_t offset = *head = ZTRACE__ACQUIRE(&ztrace__lasting.buckets[hash % ZTRACE__REGISTRY_BUCKETS]);
-    while (offset && !(ztrace__definition_at(offset)->hash == hash && ztrace__is_defined_at(offset, entry)))
+/* Returns the offset of the same entry, or 0, and takes its id. `head` is where the search began.
+ */
+ZTRACE__FN ZTRACE__NOINLINE uint32_t ztrace__find_definition(ztrace__entry *entry, uint32_t hash,
+                                                             uint32_t *head) {
+    uint32_t offset = *head =
+        ZTRACE__ACQUIRE(&ztrace__lasting.buckets[hash % ZTRACE__REGISTRY_BUCKETS]);
+    while (offset &&
+           !(ztrace__definition_at(offset)->hash == hash && ztrace__is_defined_at(offset, entry)))
         offset = ZTRACE__LOAD(&ztrace__definition_at(offset)->next);
     return offset;
 }
@@ -138,7 +145,8 @@ ZTRACE__FN uint32_t ztrace__list_definition(uint32_t offset, ztrace__entry *entr
     definition->hash = hash;
     while (!(other = ztrace__find_definition(entry, hash, &head))) {
         ZTRACE__STORE(&definition->next, head);
-        if (ZTRACE__REPLACE(&ztrace__lasting.buckets[hash % ZTRACE__REGISTRY_BUCKETS], &head, offset))
+        if (ZTRACE__REPLACE(&ztrace__lasting.buckets[hash % ZTRACE__REGISTRY_BUCKETS], &head,
+                            offset))
             return offset;
     }
     return other;
@@ -149,7 +157,8 @@ ZTRACE__COLD uint32_t ztrace__intern(uint64_t tag, ztrace__text text) {
     ztrace__entry entry;
     ztrace__new_entry(&entry, tag);
     entry.texts[0] = ztrace__cut(text, ZTRACE__MAX_TEXT);
-    uint32_t head, hash = ztrace__entry_hash(&entry), offset = ztrace__find_definition(&entry, hash, &head);
+    uint32_t head, hash = ztrace__entry_hash(&entry),
+                   offset = ztrace__find_definition(&entry, hash, &head);
     if (!offset && (offset = ztrace__add_definition(&entry)) != 0)
         offset = ztrace__list_definition(offset, &entry, hash);
     return offset;

@@ -39,7 +39,8 @@ ZTRACE__FN void ztrace__put_printable(ztrace__out *out, ztrace__text text) {
 ZTRACE__COLD void ztrace__report(const char *message, const char *subject, int error) {
     ztrace__process_state *process = ztrace__process;
     ztrace__take_lock(&process->report_lock);
-    ztrace__out out = ztrace__out_to(process->report + process->report_size, sizeof process->report - process->report_size);
+    ztrace__out out = ztrace__out_to(process->report + process->report_size,
+                                     sizeof process->report - process->report_size);
     ztrace__put_string(&out, "ztrace: ");
     for (; *message; message++) {
         if (*message != '%')

@@ -10,7 +10,8 @@ enum {
     ZTRACE__PAIR_BYTES = 3 * 8 /* a TIME or a DROPPED record */
 };
 
-#define ZTRACE__NO_BASE (1ULL << 63) /* added to a base, it makes the next event restate the time */
+#define ZTRACE__NO_BASE (1ULL << 63) /* added to a base, it makes the next event restate the time \
+                                      */
 
 typedef struct ztrace__full_event {
     ztrace__record record;
@@ -28,7 +29,8 @@ ZTRACE__FN int ztrace__is_current(const ztrace__stream *stream) {
 }
 
 ZTRACE__FN int ztrace__is_at_cap(const ztrace__stream *stream) {
-    return ZTRACE__LOAD(&stream->session->backlog) >= stream->session->backlog_cap && ZTRACE__LOAD(&stream->backlog);
+    return ZTRACE__LOAD(&stream->session->backlog) >= stream->session->backlog_cap &&
+           ZTRACE__LOAD(&stream->backlog);
 }
 
 ZTRACE__FN void ztrace__link_block(ztrace__stream *stream, uint32_t index) {
@@ -72,7 +74,8 @@ ZTRACE__FN int ztrace__next_block(ztrace__stream *stream) {
     }
     ztrace__guard guard;
     ztrace__enter(&guard);
-    int is_slow = ztrace__is_at_cap(stream) || ZTRACE__LOAD(&stream->session->free_count) <= ZTRACE__LOAD(&stream->session->reserve);
+    int is_slow = ztrace__is_at_cap(stream) || ZTRACE__LOAD(&stream->session->free_count) <=
+                                                   ZTRACE__LOAD(&stream->session->reserve);
     uint64_t began = is_slow ? ztrace__os_monotonic() : 0;
     if ((index = ztrace__wait_for_block(stream)) != 0)
         ztrace__link_block(stream, index);
@@ -81,7 +84,8 @@ ZTRACE__FN int ztrace__next_block(ztrace__stream *stream) {
     return index != 0;
 }
 
-ZTRACE__FN void ztrace__put_pair_record(ztrace__stream *stream, unsigned kind, uint64_t first, uint64_t second) {
+ZTRACE__FN void ztrace__put_pair_record(ztrace__stream *stream, unsigned kind, uint64_t first,
+                                        uint64_t second) {
     uint64_t *words = ztrace__cursor(&stream->ring, stream->ring.state);
     words[0] = ZTRACE__CODE(kind, 0, 2);
     words[1] = first;
@@ -90,7 +94,8 @@ ZTRACE__FN void ztrace__put_pair_record(ztrace__stream *stream, unsigned kind, u
 }
 
 ZTRACE__FN int ztrace__make_room(ztrace__stream *stream, uint32_t bytes) {
-    return (stream->newest && ZTRACE__USED(stream->ring.state) + bytes <= ZTRACE__BLOCK_BYTES) || ztrace__next_block(stream);
+    return (stream->newest && ZTRACE__USED(stream->ring.state) + bytes <= ZTRACE__BLOCK_BYTES) ||
+           ztrace__next_block(stream);
 }
 
 /* Closes the zones whose ends were not recorded, at the time when recording broke off. */
@@ -100,7 +105,8 @@ ZTRACE__COLD int ztrace__put_lost_ends(ztrace__stream *stream) {
         if (!ztrace__make_room(stream, ZTRACE__PAIR_BYTES + 8))
             return 0;
         ztrace__put_pair_record(stream, ZTRACE__TIME, stream->lost_since, 0);
-        for (; stream->lost_ends && ZTRACE__USED(ring->state) < ZTRACE__BLOCK_BYTES; stream->lost_ends--) {
+        for (; stream->lost_ends && ZTRACE__USED(ring->state) < ZTRACE__BLOCK_BYTES;
+             stream->lost_ends--) {
             *ztrace__cursor(ring, ring->state) = ZTRACE__CODE(ZTRACE__END_LOST, 0, 0);
             ztrace__commit(ring, ring->state + 8);
         }
@@ -116,17 +122,20 @@ ZTRACE__FN void ztrace__grant_room(ztrace__stream *stream) {
 }
 
 /* Makes room for this many bytes after a fresh TIME record: of now, or of `ticks` if not 0. */
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__renew(ztrace__stream *stream, uint32_t bytes, uint64_t ticks) {
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__renew(ztrace__stream *stream, uint32_t bytes,
+                                              uint64_t ticks) {
     ztrace__reading now = {0, ticks, 0};
     ZTRACE__STORE(&stream->ring.room, 0U);
     stream->has_chores = 1;
-    if (!ztrace__is_current(stream) || (stream->lost_ends && !ztrace__put_lost_ends(stream)) || !ztrace__make_room(stream, bytes + 2 * ZTRACE__PAIR_BYTES))
+    if (!ztrace__is_current(stream) || (stream->lost_ends && !ztrace__put_lost_ends(stream)) ||
+        !ztrace__make_room(stream, bytes + 2 * ZTRACE__PAIR_BYTES))
         return 0;
     if (!ticks)
         now = ztrace__read_clock(stream->session);
     ztrace__put_pair_record(stream, ZTRACE__TIME, now.ticks, now.ns);
     if (stream->lost_count)
-        ztrace__put_pair_record(stream, ZTRACE__DROPPED, stream->lost_count, now.ticks - stream->lost_since);
+        ztrace__put_pair_record(stream, ZTRACE__DROPPED, stream->lost_count,
+                                now.ticks - stream->lost_since);
     stream->lost_count = stream->lost_since = 0;
     stream->ring.base = now.counter;
     stream->base_ticks = now.ticks;
@@ -176,7 +185,8 @@ ZTRACE__INLINE uint32_t ztrace__write_event(ztrace__stream *stream, ztrace__full
     ztrace__ring *ring = &stream->ring;
     uint32_t bytes = ztrace__record_bytes(&event->record);
     event->counter = event->ticks ? 0 : ztrace__read_counter(stream->session);
-    uint64_t elapsed = event->ticks ? event->ticks - stream->base_ticks : event->counter - ring->base;
+    uint64_t elapsed =
+        event->ticks ? event->ticks - stream->base_ticks : event->counter - ring->base;
     if (!ztrace__fits(ring, ring->state, bytes, elapsed)) {
         if (!ztrace__renew(stream, bytes, event->ticks)) {
             ztrace__drop(stream, event->record.code);
@@ -192,7 +202,8 @@ ZTRACE__INLINE uint32_t ztrace__write_event(ztrace__stream *stream, ztrace__full
 }
 
 /* `nesting` is added to the state with it: ZTRACE__DEPTH_UNIT less for an end. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_event(ztrace__stream *stream, ztrace__full_event *event, uint32_t nesting) {
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_event(ztrace__stream *stream,
+                                                   ztrace__full_event *event, uint32_t nesting) {
     uint32_t bytes = ztrace__write_event(stream, event);
     if (bytes)
         ztrace__commit(&stream->ring, stream->ring.state + bytes + nesting);

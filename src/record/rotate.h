@@ -10,7 +10,8 @@ ZTRACE__FN uint64_t ztrace__part_size(const ztrace__session *session) {
 }
 
 ZTRACE__FN int ztrace__is_time_to_rotate(const ztrace__session *session) {
-    return session->settings.max_size && !session->is_flight && !session->snapshots && session->trace.status.is_regular &&
+    return session->settings.max_size && !session->is_flight && !session->snapshots &&
+           session->trace.status.is_regular &&
            session->trace.status.size >= ztrace__part_size(session);
 }
 
@@ -19,7 +20,8 @@ ZTRACE__FN void ztrace__remove_old_parts(ztrace__session *session, ztrace__file 
     uint64_t total = session->parts[(session->part - 1) % ZTRACE__MAX_PARTS].size;
     for (uint32_t i = session->oldest_part; i < session->part; i++)
         total += session->parts[i % ZTRACE__MAX_PARTS].size;
-    for (; session->oldest_part + 1 < session->part && total > session->settings.max_size; session->oldest_part++) {
+    for (; session->oldest_part + 1 < session->part && total > session->settings.max_size;
+         session->oldest_part++) {
         uint32_t oldest = session->oldest_part % ZTRACE__MAX_PARTS;
         ztrace__add_suffix(part->path, session->trace.path, "part", session->parts[oldest].suffix);
         part->status.inode = session->parts[oldest].inode;

@@ -9,18 +9,22 @@ ZTRACE__FN void ztrace__apply_settings(ztrace__session *session) {
     memcpy(&session->settings, settings, offsetof(ztrace__settings, file));
     memcpy(session->settings.file, settings->file, strlen(settings->file) + 1);
     memcpy(session->settings.live_dir, settings->live_dir, strlen(settings->live_dir) + 1);
-    session->backlog_cap = (uint32_t)ZTRACE__MIN(settings->buffer / ZTRACE__BLOCK_SIZE, (uint64_t)ZTRACE__MAX_BLOCKS / 2);
-    session->is_flight = settings->mode == ZTRACE__FLIGHT_MODE || (settings->mode == ZTRACE__IDLE_MODE && settings->keeps);
+    session->backlog_cap = (uint32_t)ZTRACE__MIN(settings->buffer / ZTRACE__BLOCK_SIZE,
+                                                 (uint64_t)ZTRACE__MAX_BLOCKS / 2);
+    session->is_flight = settings->mode == ZTRACE__FLIGHT_MODE ||
+                         (settings->mode == ZTRACE__IDLE_MODE && settings->keeps);
     if (settings->max_size)
         session->settings.keep_bytes = ZTRACE__MIN(settings->keep_bytes, settings->max_size);
 }
 
 ZTRACE__FN int ztrace__open_session(ztrace__session *session) {
     ztrace__start_clock(session);
-    session->run = (uint32_t)ztrace__mix(ztrace__mix(session->start_wall, ztrace__process->pid), session->start_ticks ^ (uintptr_t)session);
+    session->run = (uint32_t)ztrace__mix(ztrace__mix(session->start_wall, ztrace__process->pid),
+                                         session->start_ticks ^ (uintptr_t)session);
     session->trace.descriptors = ztrace__lasting.trace_descriptors;
     session->live.descriptors = ztrace__lasting.live_descriptors;
-    int error = ztrace__create_trace(&session->trace, session->settings.file, (char *)session->scratch);
+    int error =
+        ztrace__create_trace(&session->trace, session->settings.file, (char *)session->scratch);
     if (error < 0)
         return error;
     if (!(error = ztrace__open_pool(session))) {
@@ -36,7 +40,8 @@ ZTRACE__FN int ztrace__open_session(ztrace__session *session) {
 
 ZTRACE__FN void ztrace__give_voice(ztrace__session *session) {
     ztrace__process_state *process = ztrace__process;
-    ztrace__stream *voice = process->voice ? process->voice : ztrace__new_stream(ZTRACE__THREAD_STREAM, 0);
+    ztrace__stream *voice =
+        process->voice ? process->voice : ztrace__new_stream(ZTRACE__THREAD_STREAM, 0);
     if (!voice)
         return;
     ztrace__take_lock(&process->voice_lock);
@@ -57,7 +62,9 @@ ZTRACE__COLD int ztrace__start_session(int saw_the_start) {
         error = ztrace__open_session(session);
     }
     if (error) {
-        ztrace__report(error == -ENXIO ? "nobody reads the pipe %s; not tracing" : "cannot create %s: %e; not tracing", session ? session->trace.path : "a trace", error);
+        ztrace__report(error == -ENXIO ? "nobody reads the pipe %s; not tracing"
+                                       : "cannot create %s: %e; not tracing",
+                       session ? session->trace.path : "a trace", error);
         ztrace__release_session(session);
         return error;
     }

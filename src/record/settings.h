@@ -53,7 +53,8 @@ ZTRACE__FN int ztrace__parse_keep(ztrace__text text, ztrace__settings *settings)
 ZTRACE__FN int ztrace__parse_trigger(ztrace__text item, ztrace__settings *settings) {
     ztrace__text limit;
     if (ztrace__split_trigger(&item, &limit))
-        return item.size && settings->trigger_count < ZTRACE__MAX_TRIGGERS && ztrace__parse_time(limit, &settings->trigger_limits[settings->trigger_count++]);
+        return item.size && settings->trigger_count < ZTRACE__MAX_TRIGGERS &&
+               ztrace__parse_time(limit, &settings->trigger_limits[settings->trigger_count++]);
     switch (ztrace__find_word(ztrace__take_item(&item, '='), ",cooldown,after,files")) {
     case 0:
         return !item.size;
@@ -86,11 +87,13 @@ ZTRACE__FN int ztrace__parse_triggers(ztrace__text list, ztrace__settings *setti
 
 /* Makes it absolute, as the program may change directory. In a pattern a % of the directory's is
  * doubled. */
-ZTRACE__FN int ztrace__parse_path(ztrace__text text, const char *directory, int is_pattern, char path[ZTRACE__PATH_SIZE]) {
+ZTRACE__FN int ztrace__parse_path(ztrace__text text, const char *directory, int is_pattern,
+                                  char path[ZTRACE__PATH_SIZE]) {
     ztrace__out out = ztrace__out_to(path, ZTRACE__PATH_SIZE - 256);
     if (directory[0] && !(text.size && ztrace__os_is_absolute(text.data))) {
         for (; *directory; directory++)
-            ztrace__put_bytes(&out, *directory == '%' ? "%%" : directory, *directory == '%' && is_pattern ? 2 : 1);
+            ztrace__put_bytes(&out, *directory == '%' ? "%%" : directory,
+                              *directory == '%' && is_pattern ? 2 : 1);
         ztrace__put_string(&out, directory[-1] == '/' ? "" : "/");
     }
     ztrace__put_bytes(&out, text.data, text.size);
@@ -117,7 +120,8 @@ ZTRACE__FN int ztrace__parse_path(ztrace__text text, const char *directory, int 
     X(sample_hz, "SAMPLE_HZ", ztrace__parse_sample_rate(text, &settings->sample_hz), "is not a rate such as 1000, up to 100kHz")
 /* clang-format on */
 
-ZTRACE__FN ZTRACE__NOINLINE const char *ztrace__setting(const char *given, const char *variable, ztrace__text *text) {
+ZTRACE__FN ZTRACE__NOINLINE const char *ztrace__setting(const char *given, const char *variable,
+                                                        ztrace__text *text) {
     const char *value = given || ztrace__os_is_privileged() ? given : getenv(variable);
     *text = ztrace__trim(ztrace__string(value));
     return value;
@@ -137,9 +141,9 @@ ZTRACE__COLD void ztrace__configure(const ztrace_config *config, const char *dir
     settings->file[0] = settings->live_dir[0] = 0;
     for (int list = 0; list < ZTRACE__LISTS; list++)
         ztrace__set_list(list, ztrace__string(""));
-#define ZTRACE__APPLY(field, variable, parse, complaint) \
+#define ZTRACE__APPLY(field, variable, parse, complaint)                               \
     value = ztrace__setting(config ? config->field : NULL, "ZTRACE_" variable, &text); \
-    if (text.size && !(parse)) \
+    if (text.size && !(parse))                                                         \
         ztrace__report("ZTRACE_" variable " '%s' " complaint "; using the default", value, 0);
     ZTRACE__SETTINGS(ZTRACE__APPLY)
 #undef ZTRACE__APPLY

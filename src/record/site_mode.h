@@ -57,16 +57,19 @@ ZTRACE__FN unsigned ztrace__trigger_of(ztrace__text name) {
 
 /* What the lists ask for a zone or other event of this name. */
 ZTRACE__FN ZTRACE__NOINLINE unsigned ztrace__mode_of_name(ztrace__text name) {
-    unsigned frames = ztrace__is_listed(ZTRACE__STACKS_LIST, name) ? (unsigned)ZTRACE__DEFAULT_FRAMES : 0;
+    unsigned frames =
+        ztrace__is_listed(ZTRACE__STACKS_LIST, name) ? (unsigned)ZTRACE__DEFAULT_FRAMES : 0;
     return frames | ztrace__trigger_of(name) << ZTRACE__MODE_TRIGGER_SHIFT;
 }
 
 ZTRACE__FN void ztrace__set_mode(const ztrace__entry *site) {
     uint64_t options = site->numbers[2];
-    unsigned mode = ztrace__mode_of_name(options & ZTRACE__MAIN_FRAME ? ztrace__string("frame") : site->texts[0]);
+    unsigned mode = ztrace__mode_of_name(options & ZTRACE__MAIN_FRAME ? ztrace__string("frame")
+                                                                      : site->texts[0]);
     unsigned frames = (unsigned)(options >> ZTRACE__DEPTH_SHIFT) & ZTRACE__MODE_FRAMES;
     if (options & ZTRACE_STACK)
-        mode = (mode & ~(unsigned)ZTRACE__MODE_FRAMES) | (frames ? frames : (unsigned)ZTRACE__DEFAULT_FRAMES);
+        mode = (mode & ~(unsigned)ZTRACE__MODE_FRAMES) |
+               (frames ? frames : (unsigned)ZTRACE__DEFAULT_FRAMES);
     if (site->texts[3].size && !ztrace__is_listed(ZTRACE__CATEGORIES_LIST, site->texts[3]))
         mode = ZTRACE__MODE_OFF;
     ZTRACE__STORE(&ztrace__lasting.modes[site->numbers[0]], (uint16_t)mode);
@@ -79,7 +82,9 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__update_modes(const ztrace__entry *site)
         version = ZTRACE__ADD(&ztrace__lasting.lists_version, 0U);
         if (site)
             ztrace__set_mode(site);
-        for (uint32_t at = ZTRACE__REGISTRY_START, end = site ? 0 : ZTRACE__ACQUIRE(&ztrace__lasting.registry_end); at < end;) {
+        for (uint32_t at = ZTRACE__REGISTRY_START,
+                      end = site ? 0 : ZTRACE__ACQUIRE(&ztrace__lasting.registry_end);
+             at < end;) {
             ztrace__text bytes = ztrace__next_definition(&at);
             ztrace__in in = ztrace__in_from(bytes.data, bytes.size);
             ztrace__entry entry;

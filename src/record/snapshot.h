@@ -39,21 +39,26 @@ ZTRACE__FN int ztrace__fill_snapshot(ztrace__session *session, ztrace__snapshot 
     int error = ztrace__pin(session, snapshot);
     if (error)
         return error;
-    error = ztrace__append_file(file, source, snapshot->start, source->status.size, snapshot->buffer);
+    error =
+        ztrace__append_file(file, source, snapshot->start, source->status.size, snapshot->buffer);
     error = error ? error : ztrace__append_spool(file, session, &snapshot->definitions);
     error = error ? error : ztrace__append_spool(file, session, &snapshot->history);
     ztrace__take_lock(&session->output);
     session->snapshots--;
     ztrace__unlock(&session->output);
     ztrace__close_file(source);
-    return error ? error : ztrace__write_end(session, file, ZTRACE__ENDED_IN_SNAPSHOT, snapshot->buffer);
+    return error ? error
+                 : ztrace__write_end(session, file, ZTRACE__ENDED_IN_SNAPSHOT, snapshot->buffer);
 }
 
-ZTRACE__FN int ztrace__create_snapshot(ztrace__session *session, ztrace__snapshot *snapshot, ztrace__text path, const char *word) {
+ZTRACE__FN int ztrace__create_snapshot(ztrace__session *session, ztrace__snapshot *snapshot,
+                                       ztrace__text path, const char *word) {
     char *scratch = (char *)snapshot->buffer;
     if (path.size) {
         ztrace__os_directory(scratch);
-        return ztrace__parse_path(path, scratch, 1, snapshot->pattern) ? ztrace__create_trace(&snapshot->file, snapshot->pattern, scratch) : -ENAMETOOLONG;
+        return ztrace__parse_path(path, scratch, 1, snapshot->pattern)
+                   ? ztrace__create_trace(&snapshot->file, snapshot->pattern, scratch)
+                   : -ENAMETOOLONG;
     }
     snapshot->file.suffix = ZTRACE__ADD(&session->snapshot_count, 1U);
     return ztrace__create_numbered(&snapshot->file, session->trace.path, word, scratch);
@@ -61,7 +66,8 @@ ZTRACE__FN int ztrace__create_snapshot(ztrace__session *session, ztrace__snapsho
 
 /* With no path it is named after the trace, with `word` and a number. The name goes to `name` if
  * that is not NULL. Returns 0 or an error, which it has reported. With the tending lock. */
-ZTRACE__COLD int ztrace__save_snapshot(ztrace__session *session, ztrace__text path, const char *word, ztrace__out *name) {
+ZTRACE__COLD int ztrace__save_snapshot(ztrace__session *session, ztrace__text path,
+                                       const char *word, ztrace__out *name) {
     ztrace__snapshot *snapshot = (ztrace__snapshot *)ztrace__os_reserve(sizeof *snapshot);
     if (!snapshot) {
         ztrace__report("cannot save a snapshot: %e", NULL, -ENOMEM);
@@ -74,7 +80,8 @@ ZTRACE__COLD int ztrace__save_snapshot(ztrace__session *session, ztrace__text pa
         ztrace__remove_file(&snapshot->file);
     ztrace__close_file(&snapshot->file);
     if (error)
-        ztrace__report("cannot save %s: %e", snapshot->file.path, error == -EDQUOT ? -ENOSPC : error);
+        ztrace__report("cannot save %s: %e", snapshot->file.path,
+                       error == -EDQUOT ? -ENOSPC : error);
     else if (name)
         ztrace__put_string(name, snapshot->file.path);
     ztrace__os_release(snapshot, sizeof *snapshot);

@@ -9,7 +9,8 @@ enum {
     ZTRACE__SPOOL_BYTES = ZTRACE__BLOCK_WORDS * 8
 };
 
-ZTRACE__FN void ztrace__link_spool_block(ztrace__session *session, ztrace__spool *spool, uint32_t index) {
+ZTRACE__FN void ztrace__link_spool_block(ztrace__session *session, ztrace__spool *spool,
+                                         uint32_t index) {
     ztrace__block_header identity;
     memset(&identity, 0, sizeof identity);
     if (!spool->stream)
@@ -39,13 +40,16 @@ ZTRACE__FN uint64_t ztrace__spool_blocks(uint64_t bytes) {
     return (bytes + ZTRACE__SPOOL_BYTES - 1) / ZTRACE__SPOOL_BYTES;
 }
 
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__spool_chunk(ztrace__session *session, ztrace__spool *spool, const uint8_t *chunk, size_t size) {
-    uint64_t needed = ztrace__spool_blocks(spool->end + size) - ztrace__spool_blocks(spool->end), now = ztrace__os_monotonic();
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__spool_chunk(ztrace__session *session, ztrace__spool *spool,
+                                                    const uint8_t *chunk, size_t size) {
+    uint64_t needed = ztrace__spool_blocks(spool->end + size) - ztrace__spool_blocks(spool->end),
+             now = ztrace__os_monotonic();
     uint32_t spare = ztrace__take_blocks(session, needed);
     if (needed && !spare)
         return -ENOMEM;
     for (size_t done = 0; done < size;) {
-        size_t used = (size_t)(spool->end % ZTRACE__SPOOL_BYTES), part = ZTRACE__MIN(size - done, ZTRACE__SPOOL_BYTES - used);
+        size_t used = (size_t)(spool->end % ZTRACE__SPOOL_BYTES),
+               part = ZTRACE__MIN(size - done, ZTRACE__SPOOL_BYTES - used);
         if (!used) {
             uint32_t index = spare;
             spare = ZTRACE__LOAD(&session->slots[index].next);
@@ -69,7 +73,8 @@ ZTRACE__FN uint64_t ztrace__history_start(ztrace__session *session) {
     const ztrace__settings *settings = &session->settings;
     const ztrace__spool *spool = &session->history;
     uint64_t start = spool->start, position = start, now = ztrace__os_monotonic();
-    for (uint32_t index = spool->oldest; index; index = ZTRACE__LOAD(&session->slots[index].next), position += ZTRACE__SPOOL_BYTES) {
+    for (uint32_t index = spool->oldest; index;
+         index = ZTRACE__LOAD(&session->slots[index].next), position += ZTRACE__SPOOL_BYTES) {
         const ztrace__slot *slot = &session->slots[index];
         int is_old = settings->keep_ns && now - slot->written_ns > settings->keep_ns;
         if (slot->first_chunk && (spool->end - start > settings->keep_bytes || is_old))
@@ -89,14 +94,16 @@ ZTRACE__FN void ztrace__trim_spool(ztrace__session *session, ztrace__spool *spoo
 }
 
 /* `spool` is a copy taken under the lock. Needs no lock itself while nothing trims the spool. */
-ZTRACE__FN int ztrace__append_spool(ztrace__file *file, ztrace__session *session, const ztrace__spool *spool) {
+ZTRACE__FN int ztrace__append_spool(ztrace__file *file, ztrace__session *session,
+                                    const ztrace__spool *spool) {
     int error = 0;
     uint32_t index = spool->oldest;
     for (uint64_t at = spool->start; at < spool->end && !error; at += ZTRACE__SPOOL_BYTES) {
         const ztrace__slot *slot = &session->slots[index];
         size_t skipped = at == spool->start ? slot->first_chunk - 1U : 0;
         size_t size = (size_t)ZTRACE__MIN(spool->end - at, (uint64_t)ZTRACE__SPOOL_BYTES);
-        error = ztrace__append(file, (const uint8_t *)slot->block->words + skipped, size - skipped, ZTRACE__ABOVE_FLOOR);
+        error = ztrace__append(file, (const uint8_t *)slot->block->words + skipped, size - skipped,
+                               ZTRACE__ABOVE_FLOOR);
         index = ZTRACE__ACQUIRE(&slot->next);
     }
     return error;

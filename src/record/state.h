@@ -4,8 +4,8 @@
  *   ztrace__process    streams, encoders, the flush thread; zero again in a forked child
  *   ztrace__session    one trace, from a start to a stop; freed when no stream refers to it
  *
- * Locks are taken only inside a guard (guard.h), in this order: life, flusher, tending, voice, a stream's, an
- * encoder's, output, growth. Recording takes none until a block is full. */
+ * Locks are taken only inside a guard (guard.h), in this order: life, flusher, tending, voice, a
+ * stream's, an encoder's, output, growth. Recording takes none until a block is full. */
 #ifndef ZTRACE__STATE_H
 #define ZTRACE__STATE_H
 
@@ -94,7 +94,8 @@ typedef struct ztrace__session {
     ztrace__settings settings;
     uint32_t run, users, last_stream, last_dictionary;
     uint32_t epoch; /* unique in the process; each pause and stop takes a new one */
-    int os_clock, is_unmapped, is_flight, is_paused, is_stopped, is_explicit, saw_the_start, was_ever_on;
+    int os_clock, is_unmapped, is_flight, is_paused, is_stopped, is_explicit, saw_the_start,
+        was_ever_on;
     uint64_t start_ticks, start_ns, start_wall, read_ticks;
     ztrace__shared64 dropped, paused_at, resumed_at; /* in ticks, and on the counter */
     uint32_t anchor, last_anchor;
@@ -218,7 +219,13 @@ int ztrace__off;
 ZTRACE__THREAD_LOCAL ztrace__ring *ztrace__this_ring;
 #endif
 
-#define ZTRACE__EACH_STREAM(stream) \
-    for (ztrace__stream *stream = ZTRACE__ACQUIRE(&ztrace__process->streams); stream; stream = stream->next)
+/* The unwinder calls this (define.h) while the code that it serves is recording. */
+ZTRACE__FN void ztrace__define_module(uint32_t id, const char *path, const void *build_id,
+                                      size_t build_id_size, uint64_t start, uint64_t size,
+                                      uint64_t file_size, uint64_t file_time);
+
+#define ZTRACE__EACH_STREAM(stream)                                                   \
+    for (ztrace__stream *stream = ZTRACE__ACQUIRE(&ztrace__process->streams); stream; \
+         stream = stream->next)
 
 #endif

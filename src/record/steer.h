@@ -26,7 +26,8 @@ ZTRACE__FN int ztrace__start_as_told(const ztrace_config *config) {
         ztrace__stop_session();
     if (ztrace__lasting.settings.mode == ZTRACE__OFF_MODE)
         return 0;
-    int error = ztrace__process->session ? ztrace__adopt_session(session) : ztrace__start_session(is_first);
+    int error =
+        ztrace__process->session ? ztrace__adopt_session(session) : ztrace__start_session(is_first);
     if (error)
         ztrace__stop_session();
     else
@@ -53,10 +54,12 @@ ZTRACE_API void ztrace_stop(void) {
 
 /* Enters a guard and takes the tending lock of the running session, which a stop waits for. Other
  * threads can still begin to record. Returns NULL, outside any guard, if there is none. */
-ZTRACE__FN ZTRACE__NOINLINE ztrace__session *ztrace__enter_session(ztrace__guard *guard, int may_start) {
+ZTRACE__FN ZTRACE__NOINLINE ztrace__session *ztrace__enter_session(ztrace__guard *guard,
+                                                                   int may_start) {
     if (!ztrace__enter_life(guard, may_start))
         return NULL;
-    ztrace__session *session = may_start || ztrace__process->session ? ztrace__running_session() : NULL;
+    ztrace__session *session =
+        may_start || ztrace__process->session ? ztrace__running_session() : NULL;
     if (session)
         ZTRACE__ADD(&session->users, 1U);
     ztrace__unlock(&ztrace__process->life);
@@ -70,7 +73,8 @@ ZTRACE__FN ZTRACE__NOINLINE ztrace__session *ztrace__enter_session(ztrace__guard
     return NULL;
 }
 
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__leave_session(const ztrace__guard *guard, ztrace__session *session) {
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__leave_session(const ztrace__guard *guard,
+                                                       ztrace__session *session) {
     ztrace__unlock(&session->tending);
     ztrace__print_reports();
     ztrace__release_session(session);
@@ -127,13 +131,16 @@ ZTRACE_API int ztrace_is_on(const char *category) {
     if (!stream)
         return 0;
     ztrace__unclaim(stream, 1);
-    return !category || !*category || ztrace__is_listed(ZTRACE__CATEGORIES_LIST, ztrace__string(category));
+    return !category || !*category ||
+           ztrace__is_listed(ZTRACE__CATEGORIES_LIST, ztrace__string(category));
 }
 
 /* With the life lock. */
-ZTRACE__FN uint32_t ztrace__add_parameter(const char *name, uint32_t site, int32_t value, int32_t least, int32_t most) {
+ZTRACE__FN uint32_t ztrace__add_parameter(const char *name, uint32_t site, int32_t value,
+                                          int32_t least, int32_t most) {
     uint32_t index = ztrace__lasting.parameter_count;
-    ztrace__text kept = ztrace__cut(ztrace__string(name), sizeof ztrace__lasting.parameters[0].name - 1);
+    ztrace__text kept =
+        ztrace__cut(ztrace__string(name), sizeof ztrace__lasting.parameters[0].name - 1);
     if (index == ZTRACE__MAX_PARAMETERS) {
         ztrace__report("more than 256 parameters: '%s' will read as 0", name, 0);
         return 0;
@@ -149,7 +156,8 @@ ZTRACE__FN uint32_t ztrace__add_parameter(const char *name, uint32_t site, int32
     return index + 1;
 }
 
-ZTRACE_API ztrace_parameter_id ztrace_parameter(const char *name, int32_t value, int32_t least, int32_t most) {
+ZTRACE_API ztrace_parameter_id ztrace_parameter(const char *name, int32_t value, int32_t least,
+                                                int32_t most) {
     ztrace__guard guard;
     uint32_t site = ztrace_site(name, NULL, NULL, 0);
     if (!ztrace__enter_life(&guard, 0))
@@ -161,7 +169,9 @@ ZTRACE_API ztrace_parameter_id ztrace_parameter(const char *name, int32_t value,
 }
 
 ZTRACE_API int32_t ztrace_parameter_value(ztrace_parameter_id parameter) {
-    return parameter - 1 < ZTRACE__MAX_PARAMETERS ? ZTRACE__LOAD(&ztrace__lasting.parameters[parameter - 1].value) : 0;
+    return parameter - 1 < ZTRACE__MAX_PARAMETERS
+               ? ZTRACE__LOAD(&ztrace__lasting.parameters[parameter - 1].value)
+               : 0;
 }
 
 #endif

@@ -27,11 +27,13 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__set_name(ztrace__stream *stream, ztrace
 ZTRACE__FN ZTRACE__NOINLINE void ztrace__rename(ztrace__stream *stream, ztrace__text name) {
     ztrace__set_name(stream, name);
     for (size_t i = 0; stream->newest && i < ZTRACE__NAME_WORDS; i++)
-        ZTRACE__STORE(&stream->session->slots[stream->newest].block->header.name[i], ZTRACE__LOAD(&stream->identity.name[i]));
+        ZTRACE__STORE(&stream->session->slots[stream->newest].block->header.name[i],
+                      ZTRACE__LOAD(&stream->identity.name[i]));
 }
 
 ZTRACE__FN int ztrace__follows_system_name(const ztrace__stream *stream) {
-    return stream->identity.kind == ZTRACE__THREAD_STREAM && stream->identity.tid && !ZTRACE__LOAD(&stream->is_named);
+    return stream->identity.kind == ZTRACE__THREAD_STREAM && stream->identity.tid &&
+           !ZTRACE__LOAD(&stream->is_named);
 }
 
 /* By the thread itself. */
@@ -76,8 +78,8 @@ ZTRACE__COLD void ztrace__attach(ztrace__stream *stream, ztrace__session *sessio
     ztrace__release_session(old);
 }
 
-/* Writes out a stream that will get no more events, and frees it for reuse, with those that took its
- * interruptions. With the life lock. */
+/* Writes out a stream that will get no more events, and frees it for reuse, with those that took
+ * its interruptions. With the life lock. */
 ZTRACE__COLD void ztrace__retire(ztrace__stream *stream) {
     (void)ZTRACE__ACQUIRE(&stream->ring.gate); /* its writer's last store */
     for (ztrace__stream *side; stream; stream = side) {
@@ -100,7 +102,8 @@ ZTRACE__FN void ztrace__sweep_threads(void) {
     uint32_t pid = ztrace__os_pid();
     process->thread_count = 0;
     ZTRACE__EACH_STREAM(stream) {
-        if (!stream->is_in_use || stream->identity.kind != ZTRACE__THREAD_STREAM || !stream->identity.tid)
+        if (!stream->is_in_use || stream->identity.kind != ZTRACE__THREAD_STREAM ||
+            !stream->identity.tid)
             continue;
         if (pid == process->pid && ztrace__os_thread_is_gone(pid, stream->identity.tid))
             ztrace__retire(stream);
@@ -149,7 +152,8 @@ ZTRACE__COLD ztrace__stream *ztrace__new_stream(uint32_t kind, uint32_t tid) {
 }
 
 /* Records an event of the tracer's own, on a track of its own. */
-ZTRACE__COLD void ztrace__announce(ztrace__session *session, uint64_t code, const uint64_t *values) {
+ZTRACE__COLD void ztrace__announce(ztrace__session *session, uint64_t code,
+                                   const uint64_t *values) {
     ztrace__process_state *process = ztrace__process;
     ztrace__full_event event = ztrace__event_of(code, values);
     ztrace__take_lock(&process->voice_lock);

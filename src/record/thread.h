@@ -9,7 +9,8 @@ ZTRACE__FN int ztrace__provide_for(ztrace__stream *stream, ztrace__session *sess
     if (!stream || !ztrace__side_stream(stream))
         return -1;
     if (!stream->never_waits)
-        ztrace__process->reserve += ztrace__process->reserve ? ZTRACE__RESERVE_BLOCKS / 8 : ZTRACE__RESERVE_BLOCKS;
+        ztrace__process->reserve +=
+            ztrace__process->reserve ? ZTRACE__RESERVE_BLOCKS / 8 : ZTRACE__RESERVE_BLOCKS;
     ztrace__process->reserve = ZTRACE__MIN(ztrace__process->reserve, 16U * ZTRACE__RESERVE_BLOCKS);
     ZTRACE__STORE(&session->reserve, ztrace__process->reserve);
     ztrace__grow_pool(session, session->reserve);

@@ -10,14 +10,18 @@ enum {
 };
 
 /* Whether this culprit is to be marked: only once, and not during the cool-down. Lock-free. */
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__fires(ztrace__session *session, unsigned trigger, uint64_t start, uint64_t now) {
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__fires(ztrace__session *session, unsigned trigger,
+                                              uint64_t start, uint64_t now) {
     const ztrace__settings *settings = &session->settings;
-    if (trigger > settings->trigger_count || (int64_t)(now - start) <= (int64_t)ztrace__ns_to_ticks(session, settings->trigger_limits[trigger - 1]))
+    if (trigger > settings->trigger_count ||
+        (int64_t)(now - start) <=
+            (int64_t)ztrace__ns_to_ticks(session, settings->trigger_limits[trigger - 1]))
         return 0;
     uint64_t ns = ztrace__os_monotonic(), fired = ZTRACE__LOAD(&session->fired_ns), none = 0;
     /* What began before the last culprit was over its limit then too: the same incident. */
     uint64_t last = ZTRACE__LOAD(&session->last_culprit[trigger - 1]);
-    if ((last && start <= last && now >= last) || (fired && ns - fired < settings->cooldown) || !ZTRACE__REPLACE(&session->fired_ns, &fired, ns))
+    if ((last && start <= last && now >= last) || (fired && ns - fired < settings->cooldown) ||
+        !ZTRACE__REPLACE(&session->fired_ns, &fired, ns))
         return 0;
     ZTRACE__STORE(&session->last_culprit[trigger - 1], start);
     if (session->is_flight)
@@ -26,20 +30,25 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__fires(ztrace__session *session, unsigned
 }
 
 /* Marks it on `writer`, which is the caller's, or with NULL on the tracer's own track. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__check_limit(ztrace__session *session, ztrace__stream *writer, unsigned trigger, const ztrace__watched *culprit, uint64_t now) {
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__check_limit(ztrace__session *session,
+                                                     ztrace__stream *writer, unsigned trigger,
+                                                     const ztrace__watched *culprit, uint64_t now) {
     uint64_t start = ZTRACE__LOAD(&culprit->start);
     if (!start || !ztrace__fires(session, trigger, start, now))
         return;
     ztrace__reading clock = ztrace__read_clock(session);
-    uint64_t values[3] = {ZTRACE__LOAD(&culprit->stream), start + (clock.ticks - clock.counter), session->settings.trigger_limits[trigger - 1]};
-    ztrace__full_event event = ztrace__event_of(ZTRACE__CODE(ZTRACE__TRIGGER, ZTRACE__LOAD(&culprit->site), 3), values);
+    uint64_t values[3] = {ZTRACE__LOAD(&culprit->stream), start + (clock.ticks - clock.counter),
+                          session->settings.trigger_limits[trigger - 1]};
+    ztrace__full_event event =
+        ztrace__event_of(ZTRACE__CODE(ZTRACE__TRIGGER, ZTRACE__LOAD(&culprit->site), 3), values);
     if (writer)
         ztrace__put_event(writer, &event, 0);
     else
         ztrace__announce(session, event.record.code, values);
 }
 
-ZTRACE__FN void ztrace__check_zone(ztrace__session *session, ztrace__stream *writer, uint32_t stream, const ztrace__open *open, uint64_t now) {
+ZTRACE__FN void ztrace__check_zone(ztrace__session *session, ztrace__stream *writer,
+                                   uint32_t stream, const ztrace__open *open, uint64_t now) {
     uint32_t zone = ZTRACE__LOAD(&open->zone);
     ztrace__watched culprit = {0, ZTRACE__LOAD(&open->start), ZTRACE__CODE_SITE(zone), stream};
     if (zone >> ZTRACE__ZONE_TRIGGER_SHIFT)
@@ -47,7 +56,8 @@ ZTRACE__FN void ztrace__check_zone(ztrace__session *session, ztrace__stream *wri
 }
 
 /* A span's slot has the key id << 8 | trigger, mixed. With `wanted` 0, takes a free one. */
-ZTRACE__FN ztrace__watched *ztrace__find_span(ztrace__session *session, uint64_t key, uint64_t wanted) {
+ZTRACE__FN ztrace__watched *ztrace__find_span(ztrace__session *session, uint64_t key,
+                                              uint64_t wanted) {
     for (uint64_t probe = 0; probe < ZTRACE__SPAN_PROBES; probe++) {
         ztrace__watched *span = &session->spans[((key >> 8) + probe) % ZTRACE__SPAN_SLOTS];
         uint64_t expected = wanted;
@@ -58,7 +68,8 @@ ZTRACE__FN ztrace__watched *ztrace__find_span(ztrace__session *session, uint64_t
 }
 
 /* Follows frames and spans, after the event is written. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__watch_event(ztrace__stream *stream, unsigned trigger, const ztrace__full_event *event) {
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__watch_event(ztrace__stream *stream, unsigned trigger,
+                                                     const ztrace__full_event *event) {
     ztrace__session *session = stream->session;
     unsigned kind = ZTRACE__CODE_KIND(event->record.code);
     int begins = kind == ZTRACE__FRAME || kind == ZTRACE__FRAME_BEGIN || kind == ZTRACE__SPAN_BEGIN;
@@ -81,7 +92,8 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__watch_event(ztrace__stream *stream, uns
 }
 
 /* The stack changes under us, but a zone that is seen in it after `now` was read was open then. */
-ZTRACE__FN void ztrace__check_open_zones(ztrace__session *session, ztrace__stream *stream, uint64_t now) {
+ZTRACE__FN void ztrace__check_open_zones(ztrace__session *session, ztrace__stream *stream,
+                                         uint64_t now) {
     if (!ztrace__belongs_to(stream, session) || !ztrace__try_lock(&stream->lock))
         return;
     uint32_t id = ztrace__belongs_to(stream, session) ? stream->identity.stream : 0;
@@ -127,7 +139,9 @@ ZTRACE__FN void ztrace__save_triggered(ztrace__session *session, uint64_t ns) {
     if (session->trigger_files < session->settings.trigger_files)
         ztrace__save_snapshot(session, ztrace__string(""), "trigger", NULL);
     else if (session->trigger_files == session->settings.trigger_files)
-        ztrace__report("triggers have saved as many files as ZTRACE_TRIGGER allows (files=); later ones are only marked", NULL, 0);
+        ztrace__report("triggers have saved as many files as ZTRACE_TRIGGER allows (files=); later "
+                       "ones are only marked",
+                       NULL, 0);
     session->trigger_files++;
 }
 

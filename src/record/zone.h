@@ -1,4 +1,5 @@
-/* Zones, out of line: those with a stack, a run-time name or a trigger, and the repair of nesting. */
+/* Zones, out of line: those with a stack, a run-time name or a trigger, and the repair of nesting.
+ */
 #ifndef ZTRACE__ZONE_H
 #define ZTRACE__ZONE_H
 
@@ -30,7 +31,10 @@ ZTRACE__FN void ztrace__close_skipped(ztrace__stream *stream, uint32_t depth, ui
 }
 
 ZTRACE__COLD int ztrace__deepen(ztrace__stream *stream) {
-    ztrace__open *deep = stream->ring.open == stream->shallow ? (ztrace__open *)ztrace__os_reserve_unforked((ZTRACE__MAX_DEPTH + 1) * sizeof *deep) : NULL;
+    ztrace__open *deep =
+        stream->ring.open == stream->shallow
+            ? (ztrace__open *)ztrace__os_reserve_unforked((ZTRACE__MAX_DEPTH + 1) * sizeof *deep)
+            : NULL;
     if (!deep)
         return 0;
     memcpy(deep, stream->shallow, sizeof stream->shallow);
@@ -48,10 +52,12 @@ ZTRACE__COLD void ztrace__make_depth(ztrace__stream *stream) {
 }
 
 /* Any chores are done first, so that they fall outside the zone. */
-ZTRACE__INLINE void ztrace__write_begin(ztrace__stream *stream, ztrace__full_event *event, uint32_t zone, const void *scope) {
+ZTRACE__INLINE void ztrace__write_begin(ztrace__stream *stream, ztrace__full_event *event,
+                                        uint32_t zone, const void *scope) {
     ztrace__ring *ring = &stream->ring;
     uint32_t bytes = ztrace__record_bytes(&event->record);
-    if (!ztrace__fits(ring, ring->state, bytes, 0) && ztrace__renew(stream, bytes + ZTRACE__PAIR_BYTES, 0))
+    if (!ztrace__fits(ring, ring->state, bytes, 0) &&
+        ztrace__renew(stream, bytes + ZTRACE__PAIR_BYTES, 0))
         ztrace__do_chores(stream, 1);
     bytes = ztrace__write_event(stream, event);
     ztrace__set_open(ztrace__innermost(stream) + 1, bytes ? zone : 0, scope, event->counter);
@@ -62,9 +68,11 @@ ZTRACE__INLINE void ztrace__write_begin(ztrace__stream *stream, ztrace__full_eve
 }
 
 /* A run-time name may be on the lists of stacks and triggers too. */
-ZTRACE__INLINE unsigned ztrace__zone_mode(const ztrace__stream *stream, const ztrace__record *record) {
+ZTRACE__INLINE unsigned ztrace__zone_mode(const ztrace__stream *stream,
+                                          const ztrace__record *record) {
     unsigned mode = ztrace__mode_of(stream, record->code);
-    int has_lists = ZTRACE__LOAD(&ztrace__lasting.lists[ZTRACE__STACKS_LIST]) || ZTRACE__LOAD(&ztrace__lasting.lists[ZTRACE__TRIGGER_LIST]);
+    int has_lists = ZTRACE__LOAD(&ztrace__lasting.lists[ZTRACE__STACKS_LIST]) ||
+                    ZTRACE__LOAD(&ztrace__lasting.lists[ZTRACE__TRIGGER_LIST]);
     if (ZTRACE__UNLIKELY(has_lists) && record->text.size && mode != ZTRACE__MODE_OFF) {
         unsigned listed = ztrace__mode_of_name(record->text), frames = mode & ZTRACE__MODE_FRAMES;
         return frames ? (listed & ~(unsigned)ZTRACE__MODE_FRAMES) | frames : listed;
@@ -73,7 +81,8 @@ ZTRACE__INLINE unsigned ztrace__zone_mode(const ztrace__stream *stream, const zt
 }
 
 /* `event` has the site, and may have a name and a stack. `by` is one of ZTRACE__BY_*. */
-ZTRACE__INLINE void ztrace__begin_event(ztrace__full_event *event, uint32_t by, const void *scope, const void *caller) {
+ZTRACE__INLINE void ztrace__begin_event(ztrace__full_event *event, uint32_t by, const void *scope,
+                                        const void *caller) {
     ztrace__stream *stream = ztrace__claim(ZTRACE__TO_RECORD);
     if (!stream)
         return;
@@ -85,19 +94,25 @@ ZTRACE__INLINE void ztrace__begin_event(ztrace__full_event *event, uint32_t by, 
         ZTRACE__RELEASE(&stream->ring.state, stream->ring.state + ZTRACE__DEPTH_UNIT);
     } else {
         ztrace__give_stack(stream, event, mode, caller);
-        ztrace__write_begin(stream, event, ZTRACE__CODE_SITE(event->record.code) | by | mode >> ZTRACE__MODE_TRIGGER_SHIFT << ZTRACE__ZONE_TRIGGER_SHIFT, scope);
+        ztrace__write_begin(stream, event,
+                            ZTRACE__CODE_SITE(event->record.code) | by |
+                                mode >> ZTRACE__MODE_TRIGGER_SHIFT << ZTRACE__ZONE_TRIGGER_SHIFT,
+                            scope);
     }
     ztrace__unclaim(stream, 1);
 }
 
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__begin_from(uint32_t zone, const void *scope, const char *name, size_t size, const void *caller) {
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__begin_from(uint32_t zone, const void *scope,
+                                                    const char *name, size_t size,
+                                                    const void *caller) {
     ztrace__full_event event = ztrace__event_of(ZTRACE__CODE_SITE(zone), NULL);
     if (size)
         ztrace__give_text(&event, name, size);
     ztrace__begin_event(&event, zone - ZTRACE__CODE_SITE(zone), scope, caller);
 }
 
-ZTRACE_API ZTRACE__NOINLINE void ztrace__begin_slowly(uint32_t zone, const void *scope, const char *name) {
+ZTRACE_API ZTRACE__NOINLINE void ztrace__begin_slowly(uint32_t zone, const void *scope,
+                                                      const char *name) {
     ztrace__begin_from(zone, scope, name, name ? strlen(name) : 0, ZTRACE__CALLER());
 }
 
@@ -109,19 +124,21 @@ ZTRACE_API ZTRACE__NOINLINE int ztrace__end_slowly(const void *scope) {
     if (matches)
         ztrace__close_zone(stream, 0);
     /* Ends of zones that began before this trace, or in a pause, are nobody's fault. */
-    int is_settled = matches || (!ZTRACE__DEPTH(stream->ring.state) && !ZTRACE__LOAD(&stream->session->saw_the_start));
+    int is_settled = matches || (!ZTRACE__DEPTH(stream->ring.state) &&
+                                 !ZTRACE__LOAD(&stream->session->saw_the_start));
     ztrace__unclaim(stream, 1);
     return !is_settled;
 }
 
-/* The innermost level with this scope, or 0. Remembering where a search failed keeps zones that pile
- * up from making every later search longer. */
+/* The innermost level with this scope, or 0. Remembering where a search failed keeps zones that
+ * pile up from making every later search longer. */
 ZTRACE__FN uint32_t ztrace__find_scope(ztrace__stream *stream, const void *scope) {
     const ztrace__open *open = stream->ring.open;
     uint32_t depth = ZTRACE__DEPTH(stream->ring.state), level = depth;
     size_t slot = (size_t)(ztrace__mix(0, (uintptr_t)scope) % ZTRACE__COUNT(stream->misses));
     uint32_t floor = stream->misses[slot].level;
-    if (stream->misses[slot].scope != scope || floor > depth || !open[floor].zone || open[floor].start != stream->misses[slot].start)
+    if (stream->misses[slot].scope != scope || floor > depth || !open[floor].zone ||
+        open[floor].start != stream->misses[slot].start)
         floor = 0;
     while (level > floor && open[level].scope != scope)
         level--;
@@ -141,15 +158,16 @@ ZTRACE__FN void ztrace__put_stray(ztrace__stream *stream, uint32_t site) {
 }
 
 /* `end` is ZONE_END's own site, or ZTRACE__BY_CALL or ZTRACE__BY_SCOPE. If an outer zone has this
- * scope, the inner ones were skipped by an early return or a longjmp. If none has, a ZONE_END closes
- * a zone that another function opened. */
+ * scope, the inner ones were skipped by an early return or a longjmp. If none has, a ZONE_END
+ * closes a zone that another function opened. */
 ZTRACE_API ZTRACE__NOINLINE void ztrace__end_unmatched(const void *scope, uint32_t end) {
     ztrace__stream *stream = ztrace__claim(ZTRACE__TO_END);
     if (!stream)
         return;
     const ztrace__open *innermost = ztrace__innermost(stream);
     uint32_t depth = ZTRACE__DEPTH(stream->ring.state), level = depth;
-    if (end == ZTRACE__BY_SCOPE || (end != ZTRACE__BY_CALL && innermost->scope != &ztrace__called_scope))
+    if (end == ZTRACE__BY_SCOPE ||
+        (end != ZTRACE__BY_CALL && innermost->scope != &ztrace__called_scope))
         level = ztrace__find_scope(stream, scope);
     if (!level && end != ZTRACE__BY_SCOPE && !(innermost->zone & ZTRACE__BY_SCOPE))
         level = depth;
