@@ -365,7 +365,6 @@ ZTRACE__INLINE uintptr_t ztrace__stack_pointer(void) {
     return pointer;
 }
 
-#define ZTRACE__CALLER() __builtin_return_address(0)
 /* After a call, keeps it from becoming a jump, which would take this function off the stack. */
 #define ZTRACE__KEEP_FRAME() __asm__ __volatile__("")
 
@@ -2324,7 +2323,7 @@ enum {
     ZTRACE__CLOCK_ENTRY = 2, /* ticks, monotonic ns */
     ZTRACE__SITE_ENTRY =
         3, /* id, line, options, frame to name it by; name, function, file, category */
-    ZTRACE__MODULE_ENTRY = 4,  /* id, start, size, file size, file time in s; path, build id */
+    ZTRACE__MODULE_ENTRY = 4,  /* id, start, size, file size, its time in ns; path, build id */
     ZTRACE__TRACK_ENTRY = 5,   /* id, 1 for a GPU, parent id; name */
     ZTRACE__STREAM_ENTRY = 6,  /* id, ZTRACE__*_STREAM, thread id, parent stream; name */
     ZTRACE__EVENTS_ENTRY = 7,  /* ZTRACE__EVENTS_*; the zones open before the first event */
@@ -3143,6 +3142,47 @@ ZTRACE__FN size_t ztrace__end_chunk(ztrace__encoder *encoder, uint32_t run,
 }
 
 #endif
+/* What the rest of the recorder keeps for the unwinder. */
+#ifndef ZTRACE__UNWIND_CALLER_H
+#define ZTRACE__UNWIND_CALLER_H
+
+
+#if (defined(__x86_64__) || defined(__AARCH64EL__)) && defined(__LP64__) && defined(__linux__)
+#define ZTRACE__OWN_UNWINDER 1
+#endif
+
+typedef uintptr_t __attribute__((may_alias)) ztrace__any_word;
+
+/* The call that entered the tracer. */
+typedef struct ztrace__caller {
+    uintptr_t pc;
+    uintptr_t sp, fp; /* 0 where the compiler cannot tell: the walk then starts further in */
+} ztrace__caller;
+
+ZTRACE__INLINE ztrace__caller ztrace__caller_at(const void *pc, const void *sp, const void *frame) {
+    ztrace__caller caller = {(uintptr_t)pc, (uintptr_t)sp,
+                             frame ? *(const ztrace__any_word *)frame : 0};
+    return caller;
+}
+
+/* For a function that the program calls, and that is never inlined into it. */
+#if defined(ZTRACE__OWN_UNWINDER) && defined(__x86_64__)
+#define ZTRACE__CALLER()                                                  \
+    ztrace__caller_at(__builtin_return_address(0), __builtin_dwarf_cfa(), \
+                      __builtin_frame_address(0))
+#else
+#define ZTRACE__CALLER() ztrace__caller_at(__builtin_return_address(0), NULL, NULL)
+#endif
+
+/* See unwind_memo.h. It starts zeroed, and one walk at a time may use it. */
+typedef struct ztrace__stack_memo {
+    uint32_t first, count, lifetime;
+    int state;
+    uintptr_t sp[32], pc[32];
+    uint64_t frames[32];
+} ztrace__stack_memo;
+
+#endif
 
 enum {
     ZTRACE__MAX_BLOCKS = 1 << 18,
@@ -3289,6 +3329,7 @@ typedef struct ztrace__stream {
     struct ztrace__stream *next, *next_free;
     ztrace__open shallow[ZTRACE__SHALLOW_DEPTH];
     ztrace__progress progress;
+    ztrace__stack_memo memo;
     uint64_t frames[ZTRACE__MAX_FRAMES];
 } ztrace__stream;
 
@@ -5946,28 +5987,2192 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__tend(ztrace__session *session) {
 }
 
 #endif
-/* Stacks and modules: not built yet, so every stack is only the cut mark. */
+/* Call stacks, as format/frame.h stores them. Each function writes at most `limit` frames and then,
+ * if the stack goes on, the mark that says so: `frames` has room for limit + 1.
+ *
+ *   ztrace__unwind(frames, limit, caller, memo)      from whoever called the tracer
+ *   ztrace__unwind_signal(frames, limit, ucontext)   from where a signal arrived
+ *   ztrace__may_start_thread()                       0 where pthread_create could deadlock
+ *
+ * The built-in unwinder takes no lock, allocates nothing from the program's heap, keeps errno and
+ * is safe in a signal handler. */
 #ifndef ZTRACE__UNWIND_H
 #define ZTRACE__UNWIND_H
 
+/* The program and libraries that frames have been seen in. Each gets an id, and a definition in the
+ * trace, at first sight. Entries are never changed or removed: a library that was unloaded is just
+ * no longer found at its address, and is again if it comes back there. Nothing here takes a lock;
+ * two threads that meet a module at once give it two ids, which does no harm. */
+#ifndef ZTRACE__MODULES_H
+#define ZTRACE__MODULES_H
 
-ZTRACE__FN uint32_t ztrace__unwind(uint64_t *frames, uint32_t limit, const void *caller) {
-    (void)limit, (void)caller;
-    frames[0] = ZTRACE__FRAME_CUT;
+/* The file behind a loaded object. The kernel's name for it is right however it was opened and
+ * wherever the program has moved since; the loader's name serves where there is no /proc. */
+#ifndef ZTRACE__OS_LINUX_IMAGE_FILE_H
+#define ZTRACE__OS_LINUX_IMAGE_FILE_H
+
+/* A loaded ELF object, as its program headers describe it. The types are private copies, so that
+ * <elf.h>'s thousands of macros stay out of the user's file. */
+#ifndef ZTRACE__OS_LINUX_ELF_H
+#define ZTRACE__OS_LINUX_ELF_H
+
+/* Reads memory that may not be there, through the kernel, which refuses rather than faults. */
+#ifndef ZTRACE__OS_LINUX_PEEK_H
+#define ZTRACE__OS_LINUX_PEEK_H
+
+
+/* For code that reads stacks and the loader's data, where sanitizers see faults that are none. */
+#ifdef __clang__
+#define ZTRACE__UNCHECKED __attribute__((no_sanitize("address", "hwaddress", "memory", "thread")))
+#else
+#define ZTRACE__UNCHECKED __attribute__((no_sanitize_address, no_sanitize_thread))
+#endif
+
+enum {
+    ZTRACE__SMALL_PAGE = 4096, /* every page size is a multiple of it */
+
+    ZTRACE__AUX_PROGRAM_HEADERS = 3,
+    ZTRACE__AUX_PROGRAM_HEADER_COUNT = 5,
+    ZTRACE__AUX_LOADER = 7,
+    ZTRACE__AUX_RANDOM = 25,
+    ZTRACE__AUX_PROGRAM_PATH = 31,
+    ZTRACE__AUX_VDSO = 33
+};
+
+typedef struct ztrace__range {
+    uintptr_t start, end;
+} ztrace__range;
+
+ZTRACE__INLINE int ztrace__range_has(ztrace__range range, uintptr_t address) {
+    return address - range.start < range.end - range.start;
+}
+
+ZTRACE__INLINE uintptr_t ztrace__page_of(uintptr_t address) {
+    return address & ~(uintptr_t)(ZTRACE__SMALL_PAGE - 1);
+}
+
+/* The kernel reads the new mask before it finds that `how` is invalid. */
+ZTRACE__FN int ztrace__os_mask_readable(uintptr_t address) {
+    uintptr_t word = address & ~(uintptr_t)7;
+    return word && ZTRACE__SYSCALL(SYS_rt_sigprocmask, -1, word, NULL, 8) == -EINVAL;
+}
+
+/* Up to a page. Emulators and sandboxes may lack process_vm_readv. */
+ZTRACE__FN ZTRACE__UNCHECKED int ztrace__os_peek(void *to, uintptr_t from, size_t size) {
+    uintptr_t local[] = {(uintptr_t)to, size}, remote[] = {from, size};
+    long copied = ZTRACE__SYSCALL(SYS_process_vm_readv, ztrace__os_tid(), local, 1, remote, 1);
+    if (copied >= 0 || copied == -EFAULT)
+        return copied == (long)size;
+    if (!ztrace__os_mask_readable(from) || !ztrace__os_mask_readable(from + size - 1))
+        return 0;
+    for (size_t i = 0; i < size; i++)
+        ((uint8_t *)to)[i] = ((const volatile uint8_t *)from)[i];
     return 1;
 }
 
-ZTRACE__FN uint32_t ztrace__unwind_signal(uint64_t *frames, uint32_t limit, const void *context) {
-    return ztrace__unwind(frames, limit, context);
+ZTRACE__FN int ztrace__os_readable(uintptr_t address) {
+    uint8_t byte = 0;
+    return ztrace__os_peek(&byte, address, 1);
 }
 
+ZTRACE__INLINE int ztrace__read_memory(void *to, uintptr_t from, size_t size, int careful) {
+    if (careful)
+        return ztrace__os_peek(to, from, size);
+    memcpy(to, (const void *)from, size);
+    return 1;
+}
+
+/* An address in this thread's stack, above all its frames: glibc and musl keep a thread's record
+ * there, and the kernel puts a program's random bytes there. */
+ZTRACE__FN uintptr_t ztrace__os_stack_top(void) {
+    if (ztrace__os_is_main_thread())
+        return ztrace__os_auxiliary(ZTRACE__AUX_RANDOM);
+    return (uintptr_t)pthread_self();
+}
+
+#endif
+
+enum {
+    ZTRACE__SEGMENT_LOAD = 1,
+    ZTRACE__SEGMENT_DYNAMIC = 2,
+    ZTRACE__SEGMENT_NOTE = 4,
+    ZTRACE__SEGMENT_HEADERS = 6,
+    ZTRACE__SEGMENT_UNWIND_INDEX = 0x6474e550,
+    ZTRACE__SEGMENT_EXECUTABLE = 1,
+    ZTRACE__SEGMENT_READABLE = 4,
+    ZTRACE__NOTE_BUILD_ID = 3,
+    ZTRACE__BUILD_ID_LIMIT = 64
+};
+
+typedef struct ztrace__elf_header {
+    uint8_t identity[16];
+    uint16_t type, machine;
+    uint32_t version;
+    uintptr_t entry, segments, sections;
+    uint32_t flags;
+    uint16_t size, segment_size, segment_count, section_size, section_count, section_names;
+} ztrace__elf_header;
+
+typedef struct ztrace__elf_segment {
+#if UINTPTR_MAX > UINT32_MAX
+    uint32_t type, flags;
+    uintptr_t offset, address, physical_address, file_size, size, alignment;
+#else
+    uint32_t type, offset, address, physical_address, file_size, size, flags, alignment;
+#endif
+} ztrace__elf_segment;
+
+typedef struct ztrace__elf_section {
+    uint32_t name, type;
+    uintptr_t flags, address, offset, size;
+    uint32_t link, info;
+    uintptr_t alignment, entry_size;
+} ztrace__elf_section;
+
+typedef struct ztrace__image {
+    ztrace__range range, code;
+    uintptr_t bias; /* from link-time addresses to where they are */
+    int permanent;  /* it cannot be unloaded while the tracer is there */
+    uintptr_t segments, segment_count, dynamic;
+    uintptr_t name; /* the loader's, or 0 */
+    ztrace__range unwind_index, build_id;
+
+    /* Bytes that tell it from another object loaded in its place, and their hash. */
+    ztrace__range marks[2];
+    uint64_t fingerprint, name_hash;
+} ztrace__image;
+
+ZTRACE__FN int ztrace__image_segment(const ztrace__image *image, uintptr_t index,
+                                     ztrace__elf_segment *segment, ztrace__range *range) {
+    memset(segment, 0, sizeof *segment);
+    if (index >= image->segment_count ||
+        !ztrace__read_memory(segment, image->segments + index * sizeof *segment, sizeof *segment,
+                             !image->permanent))
+        return 0;
+    range->start = image->bias + segment->address;
+    range->end = range->start + segment->size;
+    return 1;
+}
+
+/* From the address to the end of its segment; empty unless that may be read. */
+ZTRACE__FN ztrace__range ztrace__readable_from(const ztrace__image *image, uintptr_t address) {
+    ztrace__elf_segment segment;
+    ztrace__range range, found = {address, address};
+    for (uintptr_t i = 0; ztrace__image_segment(image, i, &segment, &range); i++)
+        if (segment.type == ZTRACE__SEGMENT_LOAD && (segment.flags & ZTRACE__SEGMENT_READABLE) &&
+            ztrace__range_has(range, address))
+            found.end = range.end;
+    return found;
+}
+
+ZTRACE__FN void ztrace__find_build_id(ztrace__image *image, ztrace__range notes,
+                                      uintptr_t alignment) {
+    uint32_t head[4] = {0}; /* the sizes of the name and the content, the type, the name */
+    uintptr_t mask = alignment == 8 ? 7 : 3, at = notes.start;
+    while (ztrace__range_has(notes, at) && ztrace__os_peek(head, at, sizeof head)) {
+        uintptr_t content = (at + 12 + head[0] + mask) & ~mask;
+        if (head[2] == ZTRACE__NOTE_BUILD_ID && head[0] == 4 && memcmp(head + 3, "GNU", 4) == 0) {
+            image->build_id.start = content;
+            image->build_id.end = content + ZTRACE__MIN(head[1], (uint32_t)ZTRACE__BUILD_ID_LIMIT);
+        }
+        at = (content + head[1] + mask) & ~mask;
+    }
+}
+
+/* Segments are listed in the order of their addresses. */
+ZTRACE__FN void ztrace__extend_range(ztrace__range *range, ztrace__range next) {
+    range->start = range->end ? range->start : next.start;
+    range->end = next.end;
+}
+
+/* Fills in what follows from `segments` and `bias`, but for the build id. */
+ZTRACE__FN void ztrace__measure_image(ztrace__image *image) {
+    ztrace__elf_segment segment;
+    ztrace__range range;
+    for (uintptr_t i = 0; ztrace__image_segment(image, i, &segment, &range); i++) {
+        if (segment.type == ZTRACE__SEGMENT_LOAD) {
+            ztrace__extend_range(&image->range, range);
+            if (segment.flags & ZTRACE__SEGMENT_EXECUTABLE)
+                ztrace__extend_range(&image->code, range);
+        } else if (segment.type == ZTRACE__SEGMENT_UNWIND_INDEX) {
+            image->unwind_index = range;
+        } else if (segment.type == ZTRACE__SEGMENT_DYNAMIC) {
+            image->dynamic = range.start;
+        }
+    }
+}
+
+ZTRACE__FN void ztrace__read_image_notes(ztrace__image *image) {
+    ztrace__elf_segment segment;
+    ztrace__range range;
+    for (uintptr_t i = 0; ztrace__image_segment(image, i, &segment, &range); i++)
+        if (segment.type == ZTRACE__SEGMENT_NOTE)
+            ztrace__find_build_id(image, range, segment.alignment);
+}
+
+/* `header` is where the object's first byte should be. */
+ZTRACE__FN int ztrace__image_at(ztrace__image *image, uintptr_t header, uintptr_t bias) {
+    ztrace__elf_header elf;
+    memset(image, 0, sizeof *image);
+    memset(&elf, 0, sizeof elf);
+    if (!ztrace__os_peek(&elf, header, sizeof elf) || memcmp(elf.identity, "\177ELF", 4) != 0)
+        return 0;
+    image->bias = bias;
+    image->segments = header + elf.segments;
+    image->segment_count = elf.segment_count;
+    ztrace__measure_image(image);
+    return 1;
+}
+
+/* A static program has no segment that says where its headers are: they follow the file's own. */
+ZTRACE__FN void ztrace__program_image(ztrace__image *image) {
+    ztrace__elf_segment segment;
+    ztrace__range range;
+    memset(image, 0, sizeof *image);
+    image->permanent = 1;
+    image->segments = ztrace__os_auxiliary(ZTRACE__AUX_PROGRAM_HEADERS);
+    image->segment_count = ztrace__os_auxiliary(ZTRACE__AUX_PROGRAM_HEADER_COUNT);
+    image->name = ztrace__os_auxiliary(ZTRACE__AUX_PROGRAM_PATH);
+    for (uintptr_t i = 0; ztrace__image_segment(image, i, &segment, &range); i++) {
+        int first_bytes = segment.type == ZTRACE__SEGMENT_LOAD && segment.offset == 0;
+        if (segment.type == ZTRACE__SEGMENT_HEADERS || first_bytes) {
+            image->bias = (first_bytes ? ztrace__page_of(image->segments) : image->segments) -
+                          segment.address;
+            break;
+        }
+    }
+    ztrace__measure_image(image);
+}
+
+#endif
+
+/* Too large for a signal stack. */
+typedef struct ztrace__image_file {
+    uint64_t size, time; /* modified, in nanoseconds; both 0 if it has been replaced */
+    char path[ZTRACE__PATH_SIZE];
+    char buffer[4096];
+} ztrace__image_file;
+
+/* A line of /proc/self/maps starts "start-end ", and its first slash begins the path. */
+typedef struct ztrace__maps_line {
+    uintptr_t bounds[2];
+    size_t field, length;
+} ztrace__maps_line;
+
+/* Returns whether the byte ends the line that has the address. */
+ZTRACE__FN int ztrace__maps_byte(ztrace__maps_line *line, char byte, uintptr_t address,
+                                 ztrace__image_file *file) {
+    if (byte == '\n') {
+        int found = address >= line->bounds[0] && address < line->bounds[1];
+        file->path[found ? line->length : 0] = '\0';
+        memset(line, 0, sizeof *line);
+        return found;
+    }
+    if (line->field < 2 && (byte == '-' || byte == ' '))
+        line->field++;
+    else if (line->field < 2)
+        line->bounds[line->field] = line->bounds[line->field] * 16 +
+                                    (uintptr_t)(byte <= '9' ? byte - '0' : byte - 'a' + 10);
+    else if ((line->length || byte == '/') && line->length + 1 < sizeof file->path)
+        file->path[line->length++] = byte;
+    return 0;
+}
+
+ZTRACE__FN int ztrace__mapped_path(uintptr_t address, ztrace__image_file *file) {
+    ztrace__maps_line line = {{0, 0}, 0, 0};
+    int maps = ztrace__os_open("/proc/self/maps", ZTRACE__OPEN_READ), found = 0;
+    long size = 1;
+    if (maps < 0)
+        return 0;
+    while (!found && size > 0) {
+        size = ZTRACE__SYSCALL(SYS_read, maps, file->buffer, sizeof file->buffer);
+        for (long i = 0; i < size && !found; i++)
+            found = ztrace__maps_byte(&line, file->buffer[i], address, file);
+    }
+    ztrace__os_close(maps);
+    return found && file->path[0];
+}
+
+ZTRACE__FN void ztrace__loader_path(uintptr_t name, ztrace__image_file *file) {
+    size_t length = 0;
+    while (name && length + 1 < sizeof file->path &&
+           ztrace__os_peek(file->path + length, name + length, 1) && file->path[length])
+        length++;
+    file->path[length] = '\0';
+}
+
+ZTRACE__FN void ztrace__stamp_file(ztrace__image_file *file) {
+    ztrace__file_status status;
+    if (ztrace__os_status(-1, file->path, &status) != 0)
+        return;
+    file->size = status.size;
+    file->time = status.modified_ns;
+}
+
+ZTRACE__FN void ztrace__os_image_file(const ztrace__image *image, ztrace__image_file *file) {
+    static const char deleted[] = " (deleted)", vdso[] = "[vdso]";
+    if (image->range.start == ztrace__os_auxiliary(ZTRACE__AUX_VDSO)) {
+        memcpy(file->path, vdso, sizeof vdso);
+        return;
+    }
+    if (!ztrace__mapped_path(image->range.start, file))
+        ztrace__loader_path(image->name, file);
+    size_t end = strlen(file->path) + 1;
+    if (end > sizeof deleted && strcmp(file->path + end - sizeof deleted, deleted) == 0)
+        file->path[end - sizeof deleted] = '\0';
+    else
+        ztrace__stamp_file(file);
+}
+
+ZTRACE__FN int ztrace__read_file_at(int file, uintptr_t offset, void *to, size_t size) {
+    memset(to, 0, size);
+    return ZTRACE__SYSCALL(SYS_lseek, file, offset, 0) >= 0 &&
+           ZTRACE__SYSCALL(SYS_read, file, to, size) == (long)size;
+}
+
+ZTRACE__FN ztrace__elf_section ztrace__frames_section(int file) {
+    ztrace__elf_header elf;
+    ztrace__elf_section names, section;
+    char name[sizeof ".eh_frame"];
+    ztrace__read_file_at(file, 0, &elf, sizeof elf);
+    ztrace__read_file_at(file, elf.sections + elf.section_names * sizeof names, &names,
+                         sizeof names);
+    for (size_t i = 0; i < elf.section_count; i++)
+        if (ztrace__read_file_at(file, elf.sections + i * sizeof section, &section,
+                                 sizeof section) &&
+            ztrace__read_file_at(file, names.offset + section.name, name, sizeof name) &&
+            memcmp(name, ".eh_frame", sizeof name) == 0)
+            return section;
+    memset(&section, 0, sizeof section);
+    return section;
+}
+
+/* Where .eh_frame is, for an object whose segments do not say: only the section headers do. */
+ZTRACE__FN ztrace__range ztrace__os_frames_in_file(const ztrace__image *image,
+                                                   const ztrace__image_file *file) {
+    int is_program = image->segments == ztrace__os_auxiliary(ZTRACE__AUX_PROGRAM_HEADERS);
+    int opened = ztrace__os_open(is_program && !file->size ? "/proc/self/exe" : file->path,
+                                 ZTRACE__OPEN_READ);
+    ztrace__range frames = {0, 0};
+    if (opened < 0)
+        return frames;
+    ztrace__elf_section section = ztrace__frames_section(opened);
+    ztrace__os_close(opened);
+    if (is_program || file->size)
+        frames = ztrace__readable_from(image, image->bias + section.address);
+    frames.end = ZTRACE__MIN(frames.end, frames.start + section.size);
+    return frames;
+}
+
+#endif
+/* Which object holds an address, and whether it is still loaded, without the loader's lock:
+ * dl_iterate_phdr takes it, so a signal handler could deadlock. glibc since 2.35 answers through
+ * _dl_find_object; elsewhere the list that the loader keeps for debuggers is read with care. */
+#ifndef ZTRACE__OS_LINUX_LOADER_H
+#define ZTRACE__OS_LINUX_LOADER_H
+
+
+enum {
+    ZTRACE__DYNAMIC_DEBUG = 21,
+    ZTRACE__LINK_LIMIT = 1 << 16, /* ends the walk of a list that changed under us */
+    ZTRACE__MARK_BYTES = 256
+};
+
+typedef struct ztrace__link {
+    uintptr_t bias, name, dynamic, next; /* the start of struct link_map */
+} ztrace__link;
+
+typedef struct ztrace__found_object {
+    unsigned long long flags; /* struct dl_find_object */
+    uintptr_t start, end, link, rest[18];
+} ztrace__found_object;
+
+ZTRACE__LIBC int ztrace__libc_find_object(void *, ztrace__found_object *) __asm__("_dl_find_object")
+    __attribute__((weak, visibility("default")));
+
+ZTRACE__INLINE int ztrace__loader_can_find(void) {
+#ifdef ZTRACE__TEST_OLD_LOADER
+    return 0;
+#else
+    return ztrace__libc_find_object != NULL;
+#endif
+}
+
+ZTRACE__FN uintptr_t ztrace__first_link(const ztrace__image *program) {
+    const uintptr_t *tag = (const uintptr_t *)program->dynamic;
+    for (; tag && tag[0]; tag += 2)
+        if (tag[0] == ZTRACE__DYNAMIC_DEBUG && tag[1])
+            return ((const uintptr_t *)tag[1])[1];
+    return 0;
+}
+
+/* The loader lists objects as they are loaded, so those before its own came with the program. */
+ZTRACE__FN int ztrace__stays_loaded(const ztrace__image *program, const ztrace__image *image) {
+#ifdef __GLIBC__
+    ztrace__link link = {0, 0, 0, ztrace__first_link(program)};
+    uintptr_t loader = ztrace__os_auxiliary(ZTRACE__AUX_LOADER);
+    int seen = 0;
+    if (ztrace__range_has(image->range, (uintptr_t)ztrace__stays_loaded))
+        return 1;
+    for (unsigned i = 0; loader && link.next && i < ZTRACE__LINK_LIMIT; i++) {
+        if (!ztrace__os_peek(&link, link.next, sizeof link))
+            break;
+        seen |= link.dynamic == image->dynamic;
+        if (link.bias == loader)
+            return seen;
+    }
+    return 0;
+#else
+    (void)program, (void)image;
+    return 1; /* musl's dlclose does nothing */
+#endif
+}
+
+/* Libraries are linked at 0, so the one that holds an address has the nearest bias below it. */
+ZTRACE__FN ztrace__link ztrace__nearest_link(const ztrace__image *program, uintptr_t address) {
+    ztrace__link link = {0, 0, 0, ztrace__first_link(program)}, best = {0, 0, 0, 0};
+    for (unsigned i = 0; link.next && i < ZTRACE__LINK_LIMIT; i++) {
+        if (!ztrace__os_peek(&link, link.next, sizeof link))
+            break;
+        if (link.bias <= address && link.bias > best.bias)
+            best = link;
+    }
+    return best;
+}
+
+ZTRACE__FN int ztrace__find_library(const ztrace__image *program, uintptr_t address,
+                                    ztrace__image *image) {
+    ztrace__found_object found;
+    ztrace__link link = {0, 0, 0, 0};
+    if (!ztrace__loader_can_find()) {
+        link = ztrace__nearest_link(program, address);
+        found.start = link.bias;
+    } else if (ztrace__libc_find_object((void *)address, &found) != 0 ||
+               !ztrace__os_peek(&link, found.link, sizeof link)) {
+        return 0;
+    }
+    if (!found.start || !ztrace__image_at(image, found.start, link.bias))
+        return 0;
+    image->name = link.name;
+    return ztrace__range_has(image->range, address);
+}
+
+ZTRACE__FN int ztrace__find_vdso(uintptr_t address, ztrace__image *image) {
+    uintptr_t header = ztrace__os_auxiliary(ZTRACE__AUX_VDSO);
+    return header && address - header < 16 * ZTRACE__SMALL_PAGE &&
+           ztrace__image_at(image, header, header) && ztrace__range_has(image->range, address);
+}
+
+ZTRACE__FN ZTRACE__UNCHECKED uint64_t ztrace__fingerprint(const ztrace__image *image, int careful) {
+    uint32_t copy[ZTRACE__MARK_BYTES / 4];
+    uint64_t hash = 0;
+    for (size_t mark = 0; mark < ZTRACE__COUNT(image->marks); mark++) {
+        uintptr_t start = image->marks[mark].start, size = image->marks[mark].end - start;
+        const uint32_t *words = careful ? copy : (const uint32_t *)start;
+        if (careful && size && !ztrace__os_peek(copy, start, size))
+            return 0;
+        for (size_t i = 0; i < size / 4; i++)
+            hash = (hash + words[i]) * 0x9e3779b97f4a7c15ULL + 1;
+    }
+    return hash;
+}
+
+ZTRACE__FN ZTRACE__UNCHECKED uint64_t ztrace__hash_name(uintptr_t name, int careful) {
+    uint64_t hash = 0;
+    for (uint8_t byte = 1; name && byte; name++) {
+        if (!careful)
+            byte = *(const uint8_t *)name;
+        else if (!ztrace__os_peek(&byte, name, 1))
+            break;
+        hash = hash * 131 + byte;
+    }
+    return hash;
+}
+
+ZTRACE__FN ztrace__range ztrace__mark_at(const ztrace__image *image, uintptr_t address) {
+    ztrace__range mark = ztrace__readable_from(image, address);
+    mark.end = ZTRACE__MIN(mark.end, mark.start + ZTRACE__MARK_BYTES);
+    return mark;
+}
+
+/* With no build id, the layout, the functions' addresses and the name have to do. */
+ZTRACE__FN void ztrace__mark_image(ztrace__image *image) {
+    ztrace__read_image_notes(image);
+    image->marks[0] = image->build_id;
+    if (!image->build_id.start && !image->permanent) {
+        image->marks[0] = ztrace__mark_at(image, image->range.start);
+        image->marks[1] = ztrace__mark_at(image, image->unwind_index.start);
+        image->name_hash = ztrace__hash_name(image->name, 1);
+    }
+    image->fingerprint = ztrace__fingerprint(image, 1);
+}
+
+ZTRACE__FN int ztrace__os_find_image(uintptr_t address, ztrace__image *image) {
+    ztrace__image program;
+    ztrace__program_image(&program);
+    if (ztrace__range_has(program.range, address))
+        *image = program;
+    else if (ztrace__find_vdso(address, image))
+        image->permanent = 1;
+    else if (ztrace__find_library(&program, address, image))
+        image->permanent = ztrace__stays_loaded(&program, image);
+    else
+        return 0;
+    ztrace__mark_image(image);
+    return 1;
+}
+
+/* Unless `careful`, code at the address is running, so whatever holds it stays loaded meanwhile. */
+ZTRACE__FN ZTRACE__UNCHECKED int ztrace__os_image_is_at(const ztrace__image *image,
+                                                        uintptr_t address, int careful) {
+    ztrace__found_object found;
+    if (careful || !ztrace__loader_can_find())
+        return ztrace__fingerprint(image, 1) == image->fingerprint;
+    if (ztrace__libc_find_object((void *)address, &found) != 0)
+        return 0;
+    const ztrace__link *link = (const ztrace__link *)found.link;
+    return link->bias == image->bias && link->dynamic == image->dynamic &&
+           ztrace__fingerprint(image, 0) == image->fingerprint &&
+           (!image->name_hash || ztrace__hash_name(link->name, 0) == image->name_hash);
+}
+
+#endif
+/* Finds the entry of .eh_frame that covers an address (Linux Standard Base, "Exception Frames").
+ * The linker's sorted index is used where there is one; static programs have none, so the same
+ * index is built for them. */
+#ifndef ZTRACE__UNWIND_TABLES_H
+#define ZTRACE__UNWIND_TABLES_H
+
+/* The bounds-checked reader under every parser of unwind tables. Reading past the end gives zeros
+ * and sets `failed`, so callers check once, when they have finished. */
+#ifndef ZTRACE__UNWIND_CURSOR_H
+#define ZTRACE__UNWIND_CURSOR_H
+
+
+typedef struct ztrace__table_cursor {
+    uintptr_t at, end;
+    int failed;
+    int careful; /* the library may be unloaded meanwhile: read copies that the kernel makes */
+    uintptr_t copied;
+    uint8_t copy[64];
+} ztrace__table_cursor;
+
+ZTRACE__FN void ztrace__table_open(ztrace__table_cursor *cursor, ztrace__range range, uintptr_t at,
+                                   int careful) {
+    cursor->at = at;
+    cursor->end = range.end;
+    cursor->failed = at < range.start;
+    cursor->careful = careful;
+    cursor->copied = 0;
+}
+
+/* Copies are aligned, so none crosses a page. */
+ZTRACE__COLD uint8_t ztrace__table_copied_byte(ztrace__table_cursor *cursor) {
+    uintptr_t offset = cursor->at % sizeof cursor->copy, first = cursor->at++ - offset;
+    if (first != cursor->copied && !ztrace__os_peek(cursor->copy, first, sizeof cursor->copy)) {
+        cursor->failed = 1;
+        return 0;
+    }
+    cursor->copied = first;
+    return cursor->copy[offset];
+}
+
+ZTRACE__FN uint8_t ztrace__table_byte(ztrace__table_cursor *cursor) {
+    cursor->failed |= cursor->at >= cursor->end;
+    if (cursor->failed)
+        return 0;
+    return cursor->careful ? ztrace__table_copied_byte(cursor) : *(const uint8_t *)cursor->at++;
+}
+
+ZTRACE__FN uint64_t ztrace__table_unsigned(ztrace__table_cursor *cursor, unsigned size) {
+    uint64_t value = 0;
+    for (unsigned i = 0; i < size; i++)
+        value |= (uint64_t)ztrace__table_byte(cursor) << (8 * i);
+    return value;
+}
+
+ZTRACE__FN uint64_t ztrace__sign_extend(uint64_t value, unsigned bits) {
+    uint64_t sign = 1ULL << (bits - 1);
+    return (value ^ sign) - sign;
+}
+
+/* Signed values come in two's complement: addresses are added with wrapping. */
+ZTRACE__FN uint64_t ztrace__table_signed(ztrace__table_cursor *cursor, unsigned size) {
+    return ztrace__sign_extend(ztrace__table_unsigned(cursor, size), 8 * size);
+}
+
+ZTRACE__FN uint64_t ztrace__table_leb(ztrace__table_cursor *cursor, int is_signed) {
+    uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64; shift += 7) {
+        uint8_t byte = ztrace__table_byte(cursor);
+        value |= (uint64_t)(byte & 0x7f) << shift;
+        if (!(byte & 0x80))
+            return is_signed && shift < 57 ? ztrace__sign_extend(value, shift + 7) : value;
+    }
+    cursor->failed = 1;
+    return 0;
+}
+
+ZTRACE__FN uint64_t ztrace__table_uleb(ztrace__table_cursor *cursor) {
+    return ztrace__table_leb(cursor, 0);
+}
+
+ZTRACE__FN uint64_t ztrace__table_sleb(ztrace__table_cursor *cursor) {
+    return ztrace__table_leb(cursor, 1);
+}
+
+/* The address `size` bytes on, which must be within bounds. */
+ZTRACE__FN uintptr_t ztrace__table_ahead(ztrace__table_cursor *cursor, uint64_t size) {
+    cursor->failed |= cursor->at > cursor->end || size > cursor->end - cursor->at;
+    return cursor->failed ? cursor->at : cursor->at + (uintptr_t)size;
+}
+
+/* DW_EH_PE_*: how a pointer is stored, and what it is relative to. */
+enum {
+    ZTRACE__POINTER_FORM = 0x0f,
+    ZTRACE__POINTER_LEB = 0x01,
+    ZTRACE__POINTER_SIGNED = 0x08,
+    ZTRACE__POINTER_FROM_HERE = 0x10,
+    ZTRACE__POINTER_INDEX_ENTRY = 0x3b /* 4 bytes, signed, from the start of .eh_frame_hdr */
+};
+
+ZTRACE__FN uintptr_t ztrace__table_pointer(ztrace__table_cursor *cursor, unsigned encoding) {
+    static const uint8_t sizes[8] = {8, 0, 2, 4, 8, 0, 0, 0};
+    unsigned size = sizes[encoding & 7], base = encoding & ~(unsigned)ZTRACE__POINTER_FORM;
+    int is_signed = (encoding & ZTRACE__POINTER_SIGNED) != 0;
+    uintptr_t origin = base ? cursor->at : 0;
+    cursor->failed |= base != 0 && base != ZTRACE__POINTER_FROM_HERE;
+    if (size)
+        return origin + (uintptr_t)(is_signed ? ztrace__table_signed(cursor, size)
+                                              : ztrace__table_unsigned(cursor, size));
+    cursor->failed |= (encoding & 7) != ZTRACE__POINTER_LEB;
+    return origin + (uintptr_t)ztrace__table_leb(cursor, is_signed);
+}
+
+#endif
+
+typedef struct ztrace__index_entry {
+    int32_t function, entry; /* from the index's base */
+} ztrace__index_entry;
+
+typedef struct ztrace__unwind_tables {
+    ztrace__range frames; /* readable, and holds .eh_frame */
+    ztrace__range index;
+    uintptr_t base;
+} ztrace__unwind_tables;
+
+/* A function's entry (FDE), with what it shares with others (CIE). */
+typedef struct ztrace__unwind_entry {
+    ztrace__range code, common_program, program;
+    uint64_t code_factor, data_factor, return_column;
+    unsigned encoding;
+    int has_extras, is_signal;
+} ztrace__unwind_entry;
+
+/* Narrows the cursor to one record and returns the address of its CIE, or 0 if it is one. */
+ZTRACE__FN uintptr_t ztrace__enter_record(ztrace__table_cursor *cursor) {
+    uint64_t size = ztrace__table_unsigned(cursor, 4);
+    if (size == UINT32_MAX)
+        size = ztrace__table_unsigned(cursor, 8);
+    cursor->end = ztrace__table_ahead(cursor, size);
+    uintptr_t here = cursor->at, back = (uintptr_t)ztrace__table_unsigned(cursor, 4);
+    return back ? here - back : 0;
+}
+
+ZTRACE__FN void ztrace__read_extras(ztrace__table_cursor *cursor, uint64_t letters,
+                                    ztrace__unwind_entry *entry) {
+    uintptr_t end = ztrace__table_ahead(cursor, ztrace__table_uleb(cursor));
+    for (; letters; letters >>= 8) {
+        char letter = (char)letters;
+        if (letter == 'R')
+            entry->encoding = ztrace__table_byte(cursor);
+        else if (letter == 'P')
+            ztrace__table_pointer(cursor, ztrace__table_byte(cursor) & ZTRACE__POINTER_FORM);
+        else if (letter == 'L')
+            ztrace__table_byte(cursor);
+        else if (letter == 'S')
+            entry->is_signal = 1;
+    }
+    cursor->at = end;
+}
+
+ZTRACE__FN int ztrace__read_common(ztrace__table_cursor *cursor, ztrace__unwind_entry *entry) {
+    uint64_t letters = 0, letter;
+    if (ztrace__enter_record(cursor))
+        return 0;
+    uint8_t version = ztrace__table_byte(cursor);
+    for (unsigned shift = 0; (letter = ztrace__table_byte(cursor)) != 0; shift += 8) {
+        if (shift == 64)
+            return 0;
+        letters |= letter << shift;
+    }
+    entry->code_factor = ztrace__table_uleb(cursor);
+    entry->data_factor = ztrace__table_sleb(cursor);
+    entry->return_column = version == 1 ? ztrace__table_byte(cursor) : ztrace__table_uleb(cursor);
+    entry->has_extras = (char)letters == 'z';
+    entry->encoding = 0;
+    entry->is_signal = 0;
+    if (entry->has_extras)
+        ztrace__read_extras(cursor, letters >> 8, entry);
+    entry->common_program.start = cursor->at;
+    entry->common_program.end = cursor->end;
+    return !cursor->failed && (version == 1 || version == 3) && (entry->has_extras || !letters);
+}
+
+ZTRACE__FN int ztrace__read_entry(ztrace__range frames, uintptr_t at, int careful,
+                                  ztrace__unwind_entry *entry) {
+    ztrace__table_cursor cursor, common;
+    ztrace__table_open(&cursor, frames, at, careful);
+    ztrace__table_open(&common, frames, ztrace__enter_record(&cursor), careful);
+    if (!ztrace__read_common(&common, entry))
+        return 0;
+    entry->code.start = ztrace__table_pointer(&cursor, entry->encoding);
+    entry->code.end =
+        entry->code.start + ztrace__table_pointer(&cursor, entry->encoding & ZTRACE__POINTER_FORM);
+    entry->program.start =
+        ztrace__table_ahead(&cursor, entry->has_extras ? ztrace__table_uleb(&cursor) : 0);
+    entry->program.end = cursor.end;
+    return !cursor.failed;
+}
+
+ZTRACE__FN uintptr_t ztrace__index_field(const ztrace__unwind_tables *tables, uintptr_t field,
+                                         int careful) {
+    int32_t offset = 0;
+    uintptr_t at = tables->index.start + field * sizeof offset;
+    ztrace__read_memory(&offset, at, sizeof offset, careful);
+    return tables->base + (uintptr_t)(intptr_t)offset;
+}
+
+ZTRACE__FN int ztrace__find_entry(const ztrace__unwind_tables *tables, uintptr_t address,
+                                  int careful, ztrace__unwind_entry *entry) {
+    uintptr_t first = 0;
+    uintptr_t count = (tables->index.end - tables->index.start) / sizeof(ztrace__index_entry);
+    if (!count)
+        return 0;
+    for (; count > 1; count -= count / 2)
+        if (ztrace__index_field(tables, 2 * (first + count / 2), careful) <= address)
+            first += count / 2;
+    uintptr_t at = ztrace__index_field(tables, 2 * first + 1, careful);
+    return ztrace__read_entry(tables->frames, at, careful, entry) &&
+           ztrace__range_has(entry->code, address);
+}
+
+/* Takes the index from .eh_frame_hdr if it has one, and returns where .eh_frame starts, or 0. */
+ZTRACE__FN uintptr_t ztrace__read_index(ztrace__unwind_tables *tables, ztrace__range header,
+                                        int careful) {
+    ztrace__table_cursor cursor;
+    ztrace__table_open(&cursor, header, header.start, careful);
+    uint8_t version = ztrace__table_byte(&cursor), frames_form = ztrace__table_byte(&cursor);
+    uint8_t count_form = ztrace__table_byte(&cursor), entry_form = ztrace__table_byte(&cursor);
+    uintptr_t frames = ztrace__table_pointer(&cursor, frames_form);
+    if (cursor.failed || version != 1)
+        return 0;
+    uint64_t count = (uint32_t)ztrace__table_pointer(&cursor, count_form);
+    uintptr_t end = ztrace__table_ahead(&cursor, count * sizeof(ztrace__index_entry));
+    if (!cursor.failed && entry_form == ZTRACE__POINTER_INDEX_ENTRY) {
+        tables->base = header.start;
+        tables->index.start = cursor.at;
+        tables->index.end = end;
+    }
+    return frames;
+}
+
+/* Returns how many functions .eh_frame describes, and lists the first `room` of them. */
+ZTRACE__COLD size_t ztrace__list_entries(ztrace__range frames, int careful,
+                                         ztrace__index_entry *list, size_t room) {
+    ztrace__table_cursor cursor;
+    ztrace__unwind_entry entry;
+    size_t count = 0;
+    for (uintptr_t at = frames.start;; at = cursor.end) {
+        ztrace__table_open(&cursor, frames, at, careful);
+        uintptr_t common = ztrace__enter_record(&cursor);
+        if (cursor.failed)
+            return count;
+        if (!common || !ztrace__read_entry(frames, at, careful, &entry) ||
+            entry.code.start == entry.code.end)
+            continue;
+        if (count < room) {
+            list[count].function = (int32_t)(entry.code.start - frames.start);
+            list[count].entry = (int32_t)(at - frames.start);
+        }
+        count++;
+    }
+}
+
+/* A shell sort, since qsort may allocate. */
+ZTRACE__COLD void ztrace__sort_index(ztrace__index_entry *list, size_t count) {
+    for (size_t gap = count; gap > 1;) {
+        gap = gap < 5 ? 1 : (gap * 5 - 1) / 11;
+        for (size_t i = gap; i < count; i++) {
+            ztrace__index_entry moved = list[i];
+            size_t to = i;
+            for (; to >= gap && list[to - gap].function > moved.function; to -= gap)
+                list[to] = list[to - gap];
+            list[to] = moved;
+        }
+    }
+}
+
+ZTRACE__COLD void ztrace__build_index(ztrace__unwind_tables *tables, int careful) {
+    size_t count = ztrace__list_entries(tables->frames, careful, NULL, 0);
+    ztrace__index_entry *list =
+        count ? (ztrace__index_entry *)ztrace__os_reserve(count * sizeof *list) : NULL;
+    if (!list)
+        return;
+    ztrace__list_entries(tables->frames, careful, list, count);
+    ztrace__sort_index(list, count);
+    tables->base = tables->frames.start;
+    tables->index.start = (uintptr_t)list;
+    tables->index.end = (uintptr_t)(list + count);
+}
+
+#endif
+
+enum {
+    ZTRACE__MODULE_HINTS = 4096,
+    ZTRACE__MODULE_LIMIT = 1 << 16
+};
+
+typedef struct ztrace__module {
+    uint64_t to_frame; /* add to an address */
+    struct {
+        uintptr_t origin, first_pc, size; /* unwind_cache.h */
+    } rules;
+    ztrace__image image;
+    ztrace__unwind_tables tables;
+    const struct ztrace__module *older;
+} ztrace__module;
+
+static struct {
+    const ztrace__module *newest;
+    const ztrace__module *hints[ZTRACE__MODULE_HINTS]; /* the last found, by page */
+    uint32_t last_id;
+} ztrace__modules;
+
+/* In define.h, which is built on the recorder's core, and that needs the unwinder. */
+ZTRACE__FN void ztrace__define_module(uint32_t id, const char *path, const void *build_id,
+                                      size_t build_id_size, uint64_t start, uint64_t size,
+                                      uint64_t file_size, uint64_t file_time);
+
+ZTRACE__FN void ztrace__find_tables(ztrace__module *module, const ztrace__image_file *file) {
+    const ztrace__image *image = &module->image;
+    ztrace__unwind_tables *tables = &module->tables;
+    ztrace__range index = ztrace__readable_from(image, image->unwind_index.start);
+    uintptr_t frames = ztrace__read_index(tables, index, !image->permanent);
+    tables->frames =
+        frames ? ztrace__readable_from(image, frames) : ztrace__os_frames_in_file(image, file);
+    if (!tables->index.start)
+        ztrace__build_index(tables, !image->permanent);
+}
+
+/* A return address follows its call, so the last may lie just past the code. */
+ZTRACE__FN void ztrace__reserve_rules(ztrace__module *module) {
+    uintptr_t size = module->image.code.end - module->image.code.start;
+    uintptr_t memory = (uintptr_t)ztrace__os_reserve(2 * size + 8);
+    module->rules.first_pc = module->image.code.start + 1;
+    module->rules.origin = memory - 2 * module->image.code.start;
+    module->rules.size = memory ? size : 0;
+}
+
+ZTRACE__FN void ztrace__describe_module(ztrace__module *module, uint32_t id,
+                                        ztrace__image_file *file) {
+    const ztrace__image *image = &module->image;
+    size_t id_size = image->build_id.end - image->build_id.start;
+    module->to_frame = ((uint64_t)id << ZTRACE__FRAME_MODULE_SHIFT) - image->bias;
+    ztrace__os_image_file(image, file);
+    ztrace__find_tables(module, file);
+    ztrace__reserve_rules(module);
+    if (!ztrace__os_peek(file->buffer, image->build_id.start, id_size))
+        id_size = 0;
+    ztrace__define_module(id, file->path, file->buffer, id_size, image->range.start,
+                          image->range.end - image->range.start, file->size, file->time);
+}
+
+ZTRACE__COLD const ztrace__module *ztrace__add_module(uintptr_t address) {
+    ztrace__image image;
+    if (ZTRACE__LOAD(&ztrace__modules.last_id) >= ZTRACE__MODULE_LIMIT ||
+        !ztrace__os_find_image(address, &image) ||
+        (uint64_t)(image.range.end - image.bias) >> ZTRACE__FRAME_MODULE_SHIFT)
+        return NULL;
+    ztrace__image_file *file = (ztrace__image_file *)ztrace__os_reserve(sizeof *file);
+    if (!file)
+        return NULL;
+    ztrace__module *module = (ztrace__module *)ztrace__os_reserve(sizeof *module);
+    if (module) {
+        module->image = image;
+        ztrace__describe_module(module, ZTRACE__ADD(&ztrace__modules.last_id, 1U) + 1, file);
+        module->older = ZTRACE__LOAD(&ztrace__modules.newest);
+        while (!ZTRACE__REPLACE(&ztrace__modules.newest, &module->older, module)) {
+        }
+    }
+    ztrace__os_release(file, sizeof *file);
+    return module;
+}
+
+ZTRACE__INLINE int ztrace__module_has(const ztrace__module *module, uintptr_t address,
+                                      int careful) {
+    return ztrace__range_has(module->image.range, address) &&
+           (ZTRACE__LIKELY(module->image.permanent) ||
+            ztrace__os_image_is_at(&module->image, address, careful));
+}
+
+ZTRACE__COLD const ztrace__module *ztrace__search_modules(uintptr_t address, int careful) {
+    const ztrace__module *module = ZTRACE__ACQUIRE(&ztrace__modules.newest);
+    while (module && !ztrace__module_has(module, address, careful))
+        module = module->older;
+    return module ? module : ztrace__add_module(address);
+}
+
+ZTRACE__INLINE const ztrace__module **ztrace__module_hint(uintptr_t address) {
+    return &ztrace__modules.hints[address / ZTRACE__SMALL_PAGE % ZTRACE__MODULE_HINTS];
+}
+
+/* NULL for generated code. `careful` says that the code may not be running, and so may go away. */
+ZTRACE__INLINE const ztrace__module *ztrace__module_at(uintptr_t address, int careful) {
+    const ztrace__module **hint = ztrace__module_hint(address);
+    const ztrace__module *module = ZTRACE__ACQUIRE(hint);
+    if (ZTRACE__LIKELY(module && ztrace__module_has(module, address, careful)))
+        return module;
+    module = ztrace__search_modules(address, careful);
+    if (module)
+        ZTRACE__RELEASE(hint, module);
+    return module;
+}
+
+ZTRACE__INLINE uint64_t ztrace__frame_in(const ztrace__module *module, uintptr_t address) {
+    return module ? address + module->to_frame : address | ZTRACE__FRAME_ABSOLUTE;
+}
+
+/* The frame for an address in running code. `permanent` says that it will always be the same. */
 ZTRACE__FN uint64_t ztrace__frame_of(uintptr_t address, int *permanent) {
-    *permanent = 1;
-    return ZTRACE__FRAME_ABSOLUTE | address;
+    const ztrace__module *module = ztrace__module_at(address, 0);
+    *permanent = module && module->image.permanent;
+    return ztrace__frame_in(module, address);
 }
 
-ZTRACE__FN int ztrace__may_start_thread(void) {
+#endif
+
+/* Creating a thread allocates, which must not happen inside the program's own allocator. */
+ZTRACE__FN int ztrace__is_allocator(uintptr_t function) {
+    return function == (uintptr_t)malloc || function == (uintptr_t)calloc ||
+           function == (uintptr_t)realloc || function == (uintptr_t)free;
+}
+
+/* Stacks on other CPUs, from the compiler's unwinder. It is some fifty times slower, and may take
+ * the loader's lock. */
+#ifndef ZTRACE__UNWIND_LIBGCC_H
+#define ZTRACE__UNWIND_LIBGCC_H
+#ifndef ZTRACE__OWN_UNWINDER
+
+#include <unwind.h>
+
+typedef struct ztrace__backtrace {
+    uint64_t *next, *end;
+    uintptr_t first; /* the return address to start at; 0 for where the last signal arrived */
+    int started, ended;
+} ztrace__backtrace;
+
+ZTRACE__FN _Unwind_Reason_Code ztrace__backtrace_frame(struct _Unwind_Context *context,
+                                                       void *data) {
+    ztrace__backtrace *trace = (ztrace__backtrace *)data;
+    int exact = 0, permanent;
+    uintptr_t pc = (uintptr_t)_Unwind_GetIPInfo(context, &exact);
+    trace->started |= trace->first ? pc == trace->first : exact;
+    trace->ended = !pc && !exact;
+    if (trace->ended || trace->next == trace->end)
+        return _URC_END_OF_STACK;
+    if (trace->started)
+        *trace->next++ = ztrace__frame_of(pc - !exact, &permanent);
+    return _URC_NO_REASON;
+}
+
+ZTRACE__FN uint32_t ztrace__backtrace_from(uint64_t *frames, uint32_t limit, uintptr_t first) {
+    ztrace__backtrace trace = {frames, frames + limit, first, 0, 0};
+    int saved = errno;
+    _Unwind_Backtrace(ztrace__backtrace_frame, &trace);
+    errno = saved;
+    if (!trace.started || !trace.ended)
+        *trace.next++ = ZTRACE__FRAME_CUT;
+    return (uint32_t)(trace.next - frames);
+}
+
+ZTRACE__FN uint32_t ztrace__unwind_signal(uint64_t *frames, uint32_t limit, const void *ucontext) {
+    (void)ucontext;
+    return ztrace__backtrace_from(frames, limit, 0);
+}
+
+ZTRACE__FN _Unwind_Reason_Code ztrace__inspect_frame(struct _Unwind_Context *context, void *data) {
+    int exact = 0;
+    _Unwind_GetIPInfo(context, &exact);
+    if (exact || ztrace__is_allocator((uintptr_t)_Unwind_GetRegionStart(context)))
+        *(int *)data = 0;
+    return *(int *)data ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+ZTRACE__COLD int ztrace__may_start_thread(void) {
+    int safe = 1;
+    _Unwind_Backtrace(ztrace__inspect_frame, &safe);
+    return safe;
+}
+
+#endif
+#endif
+/* ZTRACE_USE_LIBUNWIND: stacks from libunwind, which also knows tables that a JIT registers. */
+#ifndef ZTRACE__UNWIND_LIBUNWIND_H
+#define ZTRACE__UNWIND_LIBUNWIND_H
+#ifdef ZTRACE_USE_LIBUNWIND
+
+#include <libunwind.h>
+
+ZTRACE__FN ZTRACE__NOINLINE uint32_t ztrace__unwind_by_libunwind(uint64_t *frames, uint32_t limit,
+                                                                 const ztrace__caller *caller) {
+    int room =
+        (int)limit + 16; /* for the tracer's own frames, and one to show that there are more */
+    void **addresses = (void **)__builtin_alloca((size_t)room * sizeof *addresses);
+    int saved = errno, found = unw_backtrace(addresses, room), at = 0, permanent;
+    uint32_t count = 0;
+    errno = saved;
+    while (at < found && (uintptr_t)addresses[at] != caller->pc)
+        at++;
+    for (; at < found && count < limit; at++)
+        frames[count++] = ztrace__frame_of((uintptr_t)addresses[at] - 1, &permanent);
+    if (at < found || found == room || !count)
+        frames[count++] = ZTRACE__FRAME_CUT;
+    return count;
+}
+
+#endif
+#endif
+/* The ways into the built-in unwinder. */
+#ifndef ZTRACE__UNWIND_OWN_H
+#define ZTRACE__UNWIND_OWN_H
+#ifdef ZTRACE__OWN_UNWINDER
+
+/* A thread's outer frames rarely change, and checking that they have not is several times quicker
+ * than walking them, since no load waits for another. The check is exact: where frames are measured
+ * from sp, the same return address at the same place has its caller at the same place too. */
+#ifndef ZTRACE__UNWIND_MEMO_H
+#define ZTRACE__UNWIND_MEMO_H
+
+/* The built-in unwinder's walk: cached rules for as long as they apply, and a step by the tables
+ * for each frame that has none. */
+#ifndef ZTRACE__UNWIND_WALK_H
+#define ZTRACE__UNWIND_WALK_H
+
+/* What is known about each return address seen: nearly every frame comes down to "the caller's
+ * stack pointer is sp or fp plus so many words, and its fp and return address are in these slots".
+ *
+ * Each module has two bytes of address space for each byte of its code, of which only the pages
+ * that are written take memory. So a lookup is one load, with no hash, tag or eviction, and a rule
+ * is never applied to other code that is later loaded at the same address. Threads share the rules
+ * with no lock: all would write the same bytes, and the form goes last. */
+#ifndef ZTRACE__UNWIND_CACHE_H
+#define ZTRACE__UNWIND_CACHE_H
+
+/* One step from a frame to its caller, by the tables and with every register. It is slow, and
+ * right for any frame; unwind_walk.h keeps what it learns about the ordinary ones. */
+#ifndef ZTRACE__UNWIND_STEP_H
+#define ZTRACE__UNWIND_STEP_H
+
+/* The DWARF expressions that unwind tables use: for realigned frames, PLT stubs and hand-written
+ * assembly. Anything else, such as a branch, is refused. */
+#ifndef ZTRACE__UNWIND_EXPRESSION_H
+#define ZTRACE__UNWIND_EXPRESSION_H
+
+/* The stack as the unwinder may read it. Tables can be wrong and stacks overwritten, so nothing is
+ * loaded from outside a window that is known to be readable. */
+#ifndef ZTRACE__UNWIND_MEMORY_H
+#define ZTRACE__UNWIND_MEMORY_H
+
+
+enum {
+    ZTRACE__STACK_REACH = 64 << 20 /* farther than this below the known part is another stack */
+};
+
+typedef struct ztrace__stack_view {
+    ztrace__range window;
+    uintptr_t shift; /* from an address to where its copy is */
+    int is_copy;     /* if not, the window moves to wherever is readable */
+} ztrace__stack_view;
+
+/* A thread's own stack lives as long as it does, so what has been found readable stays so. That
+ * does not hold for fibers and signal stacks, whose pages are tried anew in each walk. */
+typedef struct ztrace__home_stack {
+    uintptr_t start, end;
+    uintptr_t floor; /* a page below `start` that could not be read */
+} ztrace__home_stack;
+
+static ZTRACE__THREAD_LOCAL ztrace__home_stack ztrace__home;
+
+/* Each store leaves the range true, so a signal handler may run between any two. */
+ZTRACE__COLD void ztrace__explore_home(ztrace__home_stack *home, uintptr_t sp) {
+    if (!home->end) {
+        uintptr_t top = ztrace__os_stack_top();
+        home->start = ztrace__page_of(top);
+        ZTRACE__BARRIER();
+        home->end = ztrace__page_of(top) + ZTRACE__SMALL_PAGE;
+    }
+    uintptr_t known = home->start, page = ztrace__page_of(sp);
+    if (page >= known || page <= home->floor || known - page > ZTRACE__STACK_REACH)
+        return;
+    while (page < known && ztrace__os_readable(page))
+        page += ZTRACE__SMALL_PAGE;
+    if (page < known)
+        home->floor = page;
+    else
+        home->start = ztrace__page_of(sp);
+}
+
+ZTRACE__INLINE int ztrace__view_home(ztrace__stack_view *stack, uintptr_t sp) {
+    const ztrace__home_stack *home = &ztrace__home;
+    stack->window.end = home->end;
+    ZTRACE__BARRIER();
+    stack->window.start = home->start;
+    return sp >= stack->window.start && sp < stack->window.end;
+}
+
+ZTRACE__INLINE void ztrace__view_live_stack(ztrace__stack_view *stack, uintptr_t sp) {
+    stack->shift = 0;
+    stack->is_copy = 0;
+    if (ZTRACE__LIKELY(ztrace__view_home(stack, sp)))
+        return;
+    ztrace__explore_home(&ztrace__home, sp);
+    if (!ztrace__view_home(stack, sp))
+        stack->window.start = stack->window.end = 0;
+}
+
+ZTRACE__COLD int ztrace__move_window(ztrace__stack_view *stack, uintptr_t address) {
+    uintptr_t page = ztrace__page_of(address);
+    ztrace__stack_view home = *stack;
+    if (stack->is_copy)
+        return 0;
+    if (ztrace__view_home(&home, address)) {
+        *stack = home;
+        return 1;
+    }
+    if (!ztrace__os_readable(page))
+        return 0;
+    if (page != stack->window.end)
+        stack->window.start = page;
+    stack->window.end = page + ZTRACE__SMALL_PAGE;
     return 1;
+}
+
+ZTRACE__FN ZTRACE__UNCHECKED int ztrace__read_stack(ztrace__stack_view *stack, uintptr_t address,
+                                                    uintptr_t *value) {
+    if (address % sizeof *value ||
+        (!ztrace__range_has(stack->window, address) && !ztrace__move_window(stack, address)))
+        return 0;
+    *value = *(const ztrace__any_word *)(address + stack->shift);
+    return 1;
+}
+
+#endif
+/* The registers that unwinding follows, by their DWARF numbers. Each arch_*_unwind.h gives:
+ *
+ *   ZTRACE__REGISTERS, ZTRACE__SP, ZTRACE__FP, ZTRACE__RETURN_COLUMN, ZTRACE__CODE_ALIGNMENT
+ *   ZTRACE__RETURN_SLOT      where every frame keeps its return address, in words below the CFA;
+ *                            0 if that varies
+ *   ZTRACE__SIGNAL_CONTEXT   from the stack pointer at the signal trampoline to the ucontext
+ *   ZTRACE__CONTEXT_PC, ztrace__context_offset    where a ucontext keeps each register
+ *   ztrace__is_trampoline, ztrace__plain_address, ztrace__capture_registers
+ */
+#ifndef ZTRACE__UNWIND_REGISTERS_H
+#define ZTRACE__UNWIND_REGISTERS_H
+
+/* AArch64 for the unwinder (AAPCS64, and Linux's signal frames). */
+#ifndef ZTRACE__ARCH_AARCH64_UNWIND_H
+#define ZTRACE__ARCH_AARCH64_UNWIND_H
+#ifdef __aarch64__
+
+enum {
+    ZTRACE__FP = 29,
+    ZTRACE__RETURN_COLUMN = 30,
+    ZTRACE__SP = 31,
+    ZTRACE__REGISTERS = 32,
+    ZTRACE__RETURN_SLOT = 0,
+    ZTRACE__CODE_ALIGNMENT = 4,
+    ZTRACE__SIGNAL_CONTEXT = 128,
+    ZTRACE__CONTEXT_PC = 440,
+    ZTRACE__TRAMPOLINE_BYTES = 8
+};
+
+#define ZTRACE__PRESERVED_REGISTERS 0xfff80000U /* x19 to x30, sp */
+
+ZTRACE__FN size_t ztrace__context_offset(unsigned number) {
+    return 184 + 8 * (size_t)number;
+}
+
+/* mov x8, #139; svc #0 */
+ZTRACE__FN int ztrace__is_trampoline(const uint8_t *code) {
+    return memcmp(code, "\x68\x11\x80\xd2\x01\x00\x00\xd4", ZTRACE__TRAMPOLINE_BYTES) == 0;
+}
+
+/* Removes a pointer authentication code. XPACLRI does nothing on a CPU that has none. */
+ZTRACE__INLINE uintptr_t ztrace__plain_address(uintptr_t address) {
+    __asm__("mov x30, %0\n\thint #7\n\tmov %0, x30" : "+r"(address) : : "x30");
+    return address;
+}
+
+ZTRACE__INLINE uintptr_t ztrace__capture_registers(uintptr_t *value) {
+    uintptr_t pc;
+    __asm__ volatile("stp x19, x20, [%1, #152]\n\t"
+                     "stp x21, x22, [%1, #168]\n\t"
+                     "stp x23, x24, [%1, #184]\n\t"
+                     "stp x25, x26, [%1, #200]\n\t"
+                     "stp x27, x28, [%1, #216]\n\t"
+                     "stp x29, x30, [%1, #232]\n\t"
+                     "mov %0, sp\n\t"
+                     "str %0, [%1, #248]\n\t"
+                     "adr %0, ."
+                     : "=&r"(pc)
+                     : "r"(value)
+                     : "memory");
+    return pc;
+}
+
+#endif
+#endif
+/* x86-64 for the unwinder (System V ABI, and Linux's signal frames). */
+#ifndef ZTRACE__ARCH_X86_64_UNWIND_H
+#define ZTRACE__ARCH_X86_64_UNWIND_H
+#ifdef __x86_64__
+
+enum {
+    ZTRACE__FP = 6,
+    ZTRACE__SP = 7,
+    ZTRACE__RETURN_COLUMN = 16,
+    ZTRACE__REGISTERS = 17,
+    ZTRACE__RETURN_SLOT = 1,
+    ZTRACE__CODE_ALIGNMENT = 1,
+    ZTRACE__SIGNAL_CONTEXT = 0,
+    ZTRACE__CONTEXT_PC = 168,
+    ZTRACE__TRAMPOLINE_BYTES = 9
+};
+
+#define ZTRACE__PRESERVED_REGISTERS 0xf0c8U /* rbx, rbp, rsp, r12 to r15 */
+
+ZTRACE__FN size_t ztrace__context_offset(unsigned number) {
+    static const uint8_t order[] = {13, 12, 14, 11, 9, 8, 10, 15, 0, 1, 2, 3, 4, 5, 6, 7, 16};
+    return 40 + 8 * (size_t)order[number];
+}
+
+/* mov $15, %rax; syscall */
+ZTRACE__FN int ztrace__is_trampoline(const uint8_t *code) {
+    return memcmp(code, "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05", ZTRACE__TRAMPOLINE_BYTES) == 0;
+}
+
+ZTRACE__INLINE uintptr_t ztrace__plain_address(uintptr_t address) {
+    return address;
+}
+
+ZTRACE__INLINE uintptr_t ztrace__capture_registers(uintptr_t *value) {
+    uintptr_t pc;
+    __asm__ volatile("{movq %%rbx, 24(%1)|mov [%1+24], rbx}\n\t"
+                     "{movq %%rbp, 48(%1)|mov [%1+48], rbp}\n\t"
+                     "{movq %%rsp, 56(%1)|mov [%1+56], rsp}\n\t"
+                     "{movq %%r12, 96(%1)|mov [%1+96], r12}\n\t"
+                     "{movq %%r13, 104(%1)|mov [%1+104], r13}\n\t"
+                     "{movq %%r14, 112(%1)|mov [%1+112], r14}\n\t"
+                     "{movq %%r15, 120(%1)|mov [%1+120], r15}\n\t"
+                     "{leaq 0(%%rip), %0|lea %0, [rip]}"
+                     : "=r"(pc)
+                     : "r"(value)
+                     : "memory");
+    return pc;
+}
+
+#endif
+#endif
+
+typedef struct ztrace__registers {
+    uintptr_t pc;
+    uint32_t known; /* a bit for each of `value` */
+    uint32_t exact; /* pc is where the thread was stopped, not a return address */
+    uintptr_t value[ZTRACE__REGISTERS];
+} ztrace__registers;
+
+#define ZTRACE__ALL_REGISTERS ((uint32_t)((1ULL << ZTRACE__REGISTERS) - 1))
+#define ZTRACE__REGISTER_BIT(number) (1U << (number))
+#define ZTRACE__SP_AND_FP (ZTRACE__REGISTER_BIT(ZTRACE__SP) | ZTRACE__REGISTER_BIT(ZTRACE__FP))
+
+/* Those of the function that this is inlined into, which must not return while they are in use. */
+ZTRACE__INLINE void ztrace__registers_here(ztrace__registers *registers) {
+    registers->pc = ztrace__capture_registers(registers->value);
+    registers->known = ZTRACE__PRESERVED_REGISTERS;
+    registers->exact = 0;
+}
+
+#endif
+
+typedef struct ztrace__expression {
+    ztrace__table_cursor cursor;
+    const ztrace__registers *registers;
+    ztrace__stack_view *stack;
+    unsigned count;
+    uintptr_t values[8];
+} ztrace__expression;
+
+ZTRACE__FN void ztrace__expression_push(ztrace__expression *expression, uintptr_t value) {
+    if (expression->count < ZTRACE__COUNT(expression->values))
+        expression->values[expression->count++] = value;
+    else
+        expression->cursor.failed = 1;
+}
+
+ZTRACE__FN uintptr_t ztrace__expression_pop(ztrace__expression *expression) {
+    expression->cursor.failed |= !expression->count;
+    return expression->count ? expression->values[--expression->count] : 0;
+}
+
+ZTRACE__FN int ztrace__get_register(const ztrace__registers *registers, uint64_t number,
+                                    uintptr_t *value) {
+    if (number >= ZTRACE__REGISTERS || !(registers->known & ZTRACE__REGISTER_BIT(number)))
+        return 0;
+    *value = registers->value[number];
+    return 1;
+}
+
+ZTRACE__FN uintptr_t ztrace__expression_binary(ztrace__expression *expression, uint8_t code) {
+    uintptr_t right = ztrace__expression_pop(expression), left = ztrace__expression_pop(expression);
+    switch (code) {
+    case 0x1a:
+        return left & right;
+    case 0x1c:
+        return left - right;
+    case 0x1e:
+        return left * right;
+    case 0x22:
+        return left + right;
+    case 0x24:
+        return right < 64 ? left << right : 0;
+    case 0x2a:
+        return (intptr_t)left >= (intptr_t)right;
+    default:
+        expression->cursor.failed = 1;
+        return 0;
+    }
+}
+
+ZTRACE__FN uintptr_t ztrace__expression_operation(ztrace__expression *expression) {
+    ztrace__table_cursor *cursor = &expression->cursor;
+    uint8_t code = ztrace__table_byte(cursor);
+    uintptr_t value = 0;
+    if (code >= 0x30 && code <= 0x4f) /* lit0... */
+        return code - 0x30U;
+    if (code >= 0x70 && code <= 0x8f) { /* breg0... */
+        int known = ztrace__get_register(expression->registers, code - 0x70U, &value);
+        cursor->failed |= !known;
+        return value + ztrace__table_sleb(cursor);
+    }
+    if (code >= 0x08 && code <= 0x0f) { /* const1u, const1s... */
+        unsigned size = 1U << ((code - 0x08) / 2);
+        return code & 1 ? ztrace__table_signed(cursor, size) : ztrace__table_unsigned(cursor, size);
+    }
+    if (code == 0x10 || code == 0x11) /* constu, consts */
+        return ztrace__table_leb(cursor, code & 1);
+    if (code == 0x23) /* plus_uconst */
+        return ztrace__table_uleb(cursor) + ztrace__expression_pop(expression);
+    if (code != 0x06) /* deref */
+        return ztrace__expression_binary(expression, code);
+    if (!ztrace__read_stack(expression->stack, ztrace__expression_pop(expression), &value))
+        cursor->failed = 1;
+    return value;
+}
+
+/* The cursor is at the expression's size. */
+ZTRACE__FN int ztrace__evaluate(ztrace__expression *expression, uintptr_t *result) {
+    ztrace__table_cursor *cursor = &expression->cursor;
+    cursor->end = ztrace__table_ahead(cursor, ztrace__table_uleb(cursor));
+    while (cursor->at < cursor->end && !cursor->failed)
+        ztrace__expression_push(expression, ztrace__expression_operation(expression));
+    *result = ztrace__expression_pop(expression);
+    return !cursor->failed;
+}
+
+#endif
+/* Runs an entry's program up to an address, which gives that address's row: how to compute the
+ * caller's stack pointer (the CFA) and where each register is saved (DWARF 5, section 6.4). */
+#ifndef ZTRACE__UNWIND_ROWS_H
+#define ZTRACE__UNWIND_ROWS_H
+
+
+enum {
+    ZTRACE__SAVED_NOWHERE, /* it still has the caller's value */
+    ZTRACE__SAVED_LOST,
+    ZTRACE__SAVED_AT_OFFSET,
+    ZTRACE__SAVED_AS_OFFSET,
+    ZTRACE__SAVED_IN_REGISTER,
+    ZTRACE__SAVED_AT_EXPRESSION,
+    ZTRACE__SAVED_AS_EXPRESSION,
+
+    ZTRACE__CFA_EXPRESSION = ZTRACE__REGISTERS, /* in place of a register */
+    ZTRACE__REMEMBERED_ROWS = 3                 /* compilers nest one deep */
+};
+
+/* An expression is kept as its distance from the start of the entry's program. */
+typedef struct ztrace__unwind_row {
+    int32_t cfa_offset, cfa_expression;
+    uint32_t cfa_register;
+    int32_t operand[ZTRACE__REGISTERS];
+    uint8_t saved[ZTRACE__REGISTERS];
+} ztrace__unwind_row;
+
+typedef struct ztrace__row_machine {
+    ztrace__table_cursor cursor;
+    const ztrace__unwind_entry *entry;
+    uintptr_t location;
+    unsigned depth;
+    ztrace__unwind_row *row, initial, remembered[ZTRACE__REMEMBERED_ROWS];
+} ztrace__row_machine;
+
+ZTRACE__FN int32_t ztrace__row_operand(ztrace__row_machine *machine, uint64_t value) {
+    machine->cursor.failed |= (int64_t)value != (int32_t)value;
+    return (int32_t)value;
+}
+
+ZTRACE__FN void ztrace__row_save(ztrace__row_machine *machine, uint64_t column, uint8_t how,
+                                 uint64_t operand) {
+    if (column >= ZTRACE__REGISTERS)
+        return;
+    machine->row->saved[column] = how;
+    machine->row->operand[column] = ztrace__row_operand(machine, operand);
+}
+
+ZTRACE__FN void ztrace__row_restore(ztrace__row_machine *machine, uint64_t column) {
+    if (column < ZTRACE__REGISTERS)
+        ztrace__row_save(machine, column, machine->initial.saved[column],
+                         (uint64_t)(int64_t)machine->initial.operand[column]);
+}
+
+ZTRACE__FN uint64_t ztrace__row_factored(ztrace__row_machine *machine, int is_signed) {
+    return ztrace__table_leb(&machine->cursor, is_signed) * machine->entry->data_factor;
+}
+
+ZTRACE__FN uint64_t ztrace__row_expression(ztrace__row_machine *machine) {
+    ztrace__table_cursor *cursor = &machine->cursor;
+    uint64_t distance = cursor->at - machine->entry->program.start;
+    cursor->at = ztrace__table_ahead(cursor, ztrace__table_uleb(cursor));
+    return distance;
+}
+
+/* The instructions whose first operand is a register that they give a rule for. */
+ZTRACE__FN void ztrace__row_register_rule(ztrace__row_machine *machine, uint8_t code) {
+    uint64_t column = ztrace__table_uleb(&machine->cursor);
+    switch (code) {
+    case 0x05: /* offset_extended */
+    case 0x11: /* offset_extended_sf */
+        ztrace__row_save(machine, column, ZTRACE__SAVED_AT_OFFSET,
+                         ztrace__row_factored(machine, code == 0x11));
+        break;
+    case 0x14: /* val_offset */
+    case 0x15: /* val_offset_sf */
+        ztrace__row_save(machine, column, ZTRACE__SAVED_AS_OFFSET,
+                         ztrace__row_factored(machine, code == 0x15));
+        break;
+    case 0x06: /* restore_extended */
+        ztrace__row_restore(machine, column);
+        break;
+    case 0x07: /* undefined */
+    case 0x08: /* same_value */
+        ztrace__row_save(machine, column, code == 7 ? ZTRACE__SAVED_LOST : ZTRACE__SAVED_NOWHERE,
+                         0);
+        break;
+    case 0x09: /* register */
+        ztrace__row_save(machine, column, ZTRACE__SAVED_IN_REGISTER,
+                         ztrace__table_uleb(&machine->cursor));
+        break;
+    case 0x10: /* expression */
+    case 0x16: /* val_expression */
+        ztrace__row_save(machine, column,
+                         code == 0x10 ? ZTRACE__SAVED_AT_EXPRESSION : ZTRACE__SAVED_AS_EXPRESSION,
+                         ztrace__row_expression(machine));
+        break;
+    default:
+        machine->cursor.failed = 1;
+    }
+}
+
+ZTRACE__FN void ztrace__row_cfa_rule(ztrace__row_machine *machine, uint8_t code) {
+    ztrace__unwind_row *row = machine->row;
+    if (code == 0x0c || code == 0x0d || code == 0x12) { /* def_cfa, _register, _sf */
+        uint64_t column = ztrace__table_uleb(&machine->cursor);
+        machine->cursor.failed |= column >= ZTRACE__REGISTERS;
+        row->cfa_register = (uint32_t)column;
+    }
+    if (code == 0x0c || code == 0x0e) /* def_cfa, _offset */
+        row->cfa_offset = ztrace__row_operand(machine, ztrace__table_uleb(&machine->cursor));
+    if (code == 0x12 || code == 0x13) /* def_cfa_sf, _offset_sf */
+        row->cfa_offset = ztrace__row_operand(machine, ztrace__row_factored(machine, 1));
+    if (code == 0x0f) { /* def_cfa_expression */
+        row->cfa_register = ZTRACE__CFA_EXPRESSION;
+        row->cfa_expression = ztrace__row_operand(machine, ztrace__row_expression(machine));
+    }
+}
+
+ZTRACE__FN void ztrace__row_remember(ztrace__row_machine *machine, int push) {
+    if (machine->depth == (push ? (unsigned)ZTRACE__REMEMBERED_ROWS : 0))
+        machine->cursor.failed = 1;
+    else if (push)
+        machine->remembered[machine->depth++] = *machine->row;
+    else
+        *machine->row = machine->remembered[--machine->depth];
+}
+
+ZTRACE__FN void ztrace__row_instruction(ztrace__row_machine *machine) {
+    ztrace__table_cursor *cursor = &machine->cursor;
+    uint8_t code = ztrace__table_byte(cursor), small = code & 0x3f;
+    if (code >= 0xc0) /* restore */
+        ztrace__row_restore(machine, small);
+    else if (code >= 0x80) /* offset */
+        ztrace__row_save(machine, small, ZTRACE__SAVED_AT_OFFSET, ztrace__row_factored(machine, 0));
+    else if (code >= 0x40) /* advance_loc */
+        machine->location += small * machine->entry->code_factor;
+    else if (code == 0x01) /* set_loc */
+        machine->location = ztrace__table_pointer(cursor, machine->entry->encoding);
+    else if (code >= 0x02 && code <= 0x04) /* advance_loc1, 2, 4 */
+        machine->location +=
+            ztrace__table_unsigned(cursor, 1U << (code - 2)) * machine->entry->code_factor;
+    else if (code == 0x0a || code == 0x0b) /* remember_state, restore_state */
+        ztrace__row_remember(machine, code == 0x0a);
+    else if ((code >= 0x0c && code <= 0x0f) || code == 0x12 || code == 0x13)
+        ztrace__row_cfa_rule(machine, code);
+    else if (code == 0x2e) /* GNU_args_size */
+        ztrace__table_uleb(cursor);
+    else if (code != 0x00 && code != 0x2d) /* nop; negate_ra_state: signatures are always removed */
+        ztrace__row_register_rule(machine, code);
+}
+
+ZTRACE__FN int ztrace__row_run(ztrace__row_machine *machine, ztrace__range program,
+                               uintptr_t address, int careful) {
+    ztrace__table_cursor *cursor = &machine->cursor;
+    ztrace__table_open(cursor, program, program.start, careful);
+    while (cursor->at < cursor->end && machine->location <= address && !cursor->failed)
+        ztrace__row_instruction(machine);
+    return !cursor->failed;
+}
+
+ZTRACE__FN int ztrace__find_row(const ztrace__unwind_entry *entry, uintptr_t address, int careful,
+                                ztrace__unwind_row *row) {
+    ztrace__row_machine machine;
+    memset(row, 0, sizeof *row);
+    machine.entry = entry;
+    machine.location = entry->code.start;
+    machine.depth = 0;
+    machine.row = row;
+    machine.initial = *row;
+    if (entry->return_column >= ZTRACE__REGISTERS ||
+        !ztrace__row_run(&machine, entry->common_program, address, careful))
+        return 0;
+    machine.initial = *row;
+    return ztrace__row_run(&machine, entry->program, address, careful);
+}
+
+#endif
+
+enum {
+    ZTRACE__FRAME_ORDINARY,  /* it has a row */
+    ZTRACE__FRAME_OUTERMOST, /* the row says that nothing called it */
+    ZTRACE__FRAME_SIGNAL,    /* the trampoline that a handler returns to */
+    ZTRACE__FRAME_UNKNOWN
+};
+
+typedef struct ztrace__frame_plan {
+    ztrace__unwind_entry entry;
+    ztrace__unwind_row row;
+    ztrace__range tables;
+    int careful;
+} ztrace__frame_plan;
+
+ZTRACE__INLINE uintptr_t ztrace__instruction_of(const ztrace__registers *registers) {
+    return registers->pc - !registers->exact;
+}
+
+/* The kernel makes the copy, and refuses code that is execute-only. */
+ZTRACE__FN int ztrace__at_trampoline(uintptr_t pc) {
+    uint8_t code[ZTRACE__TRAMPOLINE_BYTES];
+    return ztrace__os_peek(code, pc, sizeof code) && ztrace__is_trampoline(code);
+}
+
+/* Returns the kind of frame. A library that holds a frame of a live stack cannot be unloaded, but
+ * one that held a frame of a copied stack can. */
+ZTRACE__FN int ztrace__plan_frame(const ztrace__module *module, const ztrace__registers *registers,
+                                  int is_copy, ztrace__frame_plan *plan) {
+    uintptr_t address = ztrace__instruction_of(registers);
+    plan->careful = module && is_copy && !module->image.permanent;
+    if (!module || !ztrace__find_entry(&module->tables, address, plan->careful, &plan->entry))
+        return ztrace__at_trampoline(registers->pc) ? ZTRACE__FRAME_SIGNAL : ZTRACE__FRAME_UNKNOWN;
+    if (plan->entry.is_signal && ztrace__at_trampoline(registers->pc))
+        return ZTRACE__FRAME_SIGNAL;
+    plan->tables = module->tables.frames;
+    if (!ztrace__find_row(&plan->entry, address, plan->careful, &plan->row))
+        return ZTRACE__FRAME_UNKNOWN;
+    return plan->row.saved[plan->entry.return_column] == ZTRACE__SAVED_LOST
+               ? ZTRACE__FRAME_OUTERMOST
+               : ZTRACE__FRAME_ORDINARY;
+}
+
+/* A register's expression starts with the CFA pushed; the CFA's own starts with nothing. */
+ZTRACE__FN int ztrace__run_expression(const ztrace__frame_plan *plan, int32_t distance,
+                                      const ztrace__registers *registers, ztrace__stack_view *stack,
+                                      const uintptr_t *cfa, uintptr_t *result) {
+    ztrace__expression expression;
+    ztrace__table_open(&expression.cursor, plan->tables,
+                       plan->entry.program.start + (uintptr_t)(intptr_t)distance, plan->careful);
+    expression.registers = registers;
+    expression.stack = stack;
+    expression.count = 0;
+    if (cfa)
+        ztrace__expression_push(&expression, *cfa);
+    return ztrace__evaluate(&expression, result);
+}
+
+ZTRACE__FN int ztrace__compute_cfa(const ztrace__frame_plan *plan,
+                                   const ztrace__registers *registers, ztrace__stack_view *stack,
+                                   uintptr_t *cfa) {
+    if (plan->row.cfa_register == ZTRACE__CFA_EXPRESSION)
+        return ztrace__run_expression(plan, plan->row.cfa_expression, registers, stack, NULL, cfa);
+    if (!ztrace__get_register(registers, plan->row.cfa_register, cfa))
+        return 0;
+    *cfa += (uintptr_t)(intptr_t)plan->row.cfa_offset;
+    return 1;
+}
+
+ZTRACE__FN int ztrace__recover_register(const ztrace__frame_plan *plan, unsigned number,
+                                        const ztrace__registers *registers,
+                                        ztrace__stack_view *stack, uintptr_t cfa,
+                                        uintptr_t *value) {
+    int32_t operand = plan->row.operand[number];
+    uint8_t how = plan->row.saved[number];
+    *value = cfa + (uintptr_t)(intptr_t)operand;
+    if (how == ZTRACE__SAVED_LOST ||
+        (how >= ZTRACE__SAVED_AT_EXPRESSION &&
+         !ztrace__run_expression(plan, operand, registers, stack, &cfa, value)))
+        return 0;
+    if (how == ZTRACE__SAVED_AS_OFFSET || how == ZTRACE__SAVED_AS_EXPRESSION)
+        return 1;
+    if (how == ZTRACE__SAVED_IN_REGISTER)
+        return ztrace__get_register(registers, (uint32_t)operand, value);
+    /* In an epilogue, the tables still name the slot of a register that has been popped. */
+    int popped = how == ZTRACE__SAVED_AT_OFFSET && stack->is_copy && *value < stack->window.start;
+    if (how == ZTRACE__SAVED_NOWHERE || popped)
+        return ztrace__get_register(registers, number, value);
+    return ztrace__read_stack(stack, *value, value);
+}
+
+ZTRACE__FN int ztrace__step_by_row(const ztrace__frame_plan *plan, ztrace__registers *registers,
+                                   ztrace__stack_view *stack) {
+    ztrace__registers caller;
+    uintptr_t cfa = 0;
+    unsigned return_column = (unsigned)plan->entry.return_column;
+    if (!ztrace__compute_cfa(plan, registers, stack, &cfa))
+        return 0;
+    caller.known = 0;
+    for (unsigned number = 0; number < ZTRACE__REGISTERS; number++)
+        if (ztrace__recover_register(plan, number, registers, stack, cfa, &caller.value[number]))
+            caller.known |= ZTRACE__REGISTER_BIT(number);
+    if (plan->row.saved[ZTRACE__SP] == ZTRACE__SAVED_NOWHERE)
+        caller.value[ZTRACE__SP] = cfa;
+    if (!ztrace__get_register(&caller, return_column, &caller.pc) ||
+        !(caller.known & ZTRACE__REGISTER_BIT(ZTRACE__SP)))
+        return 0;
+    caller.pc = ztrace__plain_address(caller.pc);
+    caller.exact = plan->entry.is_signal != 0;
+    caller.known &= caller.exact ? ZTRACE__ALL_REGISTERS : ZTRACE__PRESERVED_REGISTERS;
+    if (caller.pc == registers->pc && caller.value[ZTRACE__SP] == registers->value[ZTRACE__SP])
+        return 0;
+    *registers = caller;
+    return 1;
+}
+
+ZTRACE__FN int ztrace__load_context(ztrace__registers *registers, ztrace__stack_view *stack,
+                                    uintptr_t context) {
+    int whole = ztrace__read_stack(stack, context + ZTRACE__CONTEXT_PC, &registers->pc);
+    for (unsigned number = 0; number < ZTRACE__REGISTERS; number++)
+        whole &= ztrace__read_stack(stack, context + ztrace__context_offset(number),
+                                    &registers->value[number]);
+    registers->known = ZTRACE__ALL_REGISTERS;
+    registers->exact = 1;
+    return whole;
+}
+
+/* A call through a bad pointer faults before the callee has changed anything. */
+ZTRACE__FN int ztrace__step_from_bad_call(ztrace__registers *registers, ztrace__stack_view *stack) {
+    uintptr_t *sp = &registers->value[ZTRACE__SP], pc = registers->value[ZTRACE__RETURN_COLUMN];
+    if (!registers->exact || stack->is_copy || registers->pc >= ZTRACE__SMALL_PAGE ||
+        (ZTRACE__RETURN_SLOT != 0 && !ztrace__read_stack(stack, *sp, &pc)) ||
+        !ztrace__module_at(ztrace__plain_address(pc), 0))
+        return 0;
+    *sp += ZTRACE__RETURN_SLOT * sizeof pc;
+    registers->pc = ztrace__plain_address(pc);
+    registers->exact = 0;
+    return 1;
+}
+
+/* Returns whether `registers` are now the caller's. */
+ZTRACE__FN int ztrace__step(int kind, const ztrace__frame_plan *plan, ztrace__registers *registers,
+                            ztrace__stack_view *stack) {
+    if (kind == ZTRACE__FRAME_SIGNAL)
+        return ztrace__load_context(registers, stack,
+                                    registers->value[ZTRACE__SP] + ZTRACE__SIGNAL_CONTEXT);
+    if (kind == ZTRACE__FRAME_UNKNOWN)
+        return ztrace__step_from_bad_call(registers, stack);
+    return kind == ZTRACE__FRAME_ORDINARY && ztrace__step_by_row(plan, registers, stack);
+}
+
+#endif
+
+/* A rule's bytes. The last two exist where instructions are four bytes long. */
+enum {
+    ZTRACE__RULE_WORDS, /* the frame's size, modulo 256 */
+    ZTRACE__RULE_FORM,
+    ZTRACE__RULE_RETURN_LOW, /* the return address's slot, in words below the caller's sp */
+    ZTRACE__RULE_RETURN_HIGH
+};
+
+/* A form whose low three bits are not 0 is a frame measured from sp. They are 1 more than the words
+ * from the return address down to the saved fp, or 1 if it is not saved; the rest is size / 256. */
+enum {
+    ZTRACE__FORM_NONE = 0,
+    ZTRACE__FORM_FP_BITS = 7,
+    ZTRACE__FORM_FROM_FP = 8, /* with fp saved next to the return address */
+    ZTRACE__FORM_OUTERMOST = 16,
+    ZTRACE__FORM_UNKNOWN = 24,
+    ZTRACE__RULE_MAX_WORDS = 32 * 256 - 1
+};
+
+ZTRACE__INLINE int ztrace__has_rule_for(const ztrace__module *module, uintptr_t pc) {
+    return pc - module->rules.first_pc < module->rules.size && pc % ZTRACE__CODE_ALIGNMENT == 0;
+}
+
+ZTRACE__INLINE uint8_t *ztrace__rule_at(uintptr_t origin, uintptr_t pc) {
+    return (uint8_t *)(origin + 2 * pc);
+}
+
+ZTRACE__INLINE uintptr_t ztrace__return_slot(const uint8_t *rule) {
+    if (ZTRACE__RETURN_SLOT != 0)
+        return ZTRACE__RETURN_SLOT;
+    return ZTRACE__LOAD(rule + ZTRACE__RULE_RETURN_LOW) |
+           (uintptr_t)ZTRACE__LOAD(rule + ZTRACE__RULE_RETURN_HIGH) << 8;
+}
+
+/* 0 unless the register is in a slot between the frame's base register and the CFA. */
+ZTRACE__FN int32_t ztrace__slot_of(const ztrace__unwind_row *row, unsigned number) {
+    int32_t offset = row->operand[number];
+    int usable = row->saved[number] == ZTRACE__SAVED_AT_OFFSET && offset < 0 && offset % 8 == 0 &&
+                 row->cfa_offset > 0 && offset >= -row->cfa_offset;
+    return usable ? -offset / 8 : 0;
+}
+
+ZTRACE__FN int32_t ztrace__form_of(const ztrace__frame_plan *plan) {
+    const ztrace__unwind_row *row = &plan->row;
+    int32_t words = row->cfa_offset / 8, back = ztrace__slot_of(row, ZTRACE__RETURN_COLUMN);
+    int32_t to_fp = ztrace__slot_of(row, ZTRACE__FP) - back;
+    if (plan->entry.is_signal || plan->entry.return_column != ZTRACE__RETURN_COLUMN || !back ||
+        (ZTRACE__RETURN_SLOT != 0 && back != ZTRACE__RETURN_SLOT) || row->cfa_offset % 8 ||
+        words > ZTRACE__RULE_MAX_WORDS || row->saved[ZTRACE__SP] != ZTRACE__SAVED_NOWHERE)
+        return ZTRACE__FORM_NONE;
+    if (row->cfa_register == ZTRACE__FP && words < 256 && to_fp == 1)
+        return ZTRACE__FORM_FROM_FP;
+    if (row->cfa_register != ZTRACE__SP)
+        return ZTRACE__FORM_NONE;
+    if (row->saved[ZTRACE__FP] == ZTRACE__SAVED_NOWHERE)
+        return words / 256 * 8 + 1;
+    return to_fp > 0 && to_fp < ZTRACE__FORM_FP_BITS ? words / 256 * 8 + 1 + to_fp : 0;
+}
+
+ZTRACE__FN void ztrace__cache_rule(const ztrace__module *module, uintptr_t pc, int kind,
+                                   const ztrace__frame_plan *plan) {
+    uint8_t *rule = ztrace__rule_at(module->rules.origin, pc);
+    int32_t form = kind == ZTRACE__FRAME_OUTERMOST ? ZTRACE__FORM_OUTERMOST : ZTRACE__FORM_NONE;
+    if (!ztrace__has_rule_for(module, pc) || ZTRACE__LOAD(rule + ZTRACE__RULE_FORM))
+        return;
+    if (kind == ZTRACE__FRAME_UNKNOWN && !plan->careful) /* a careful read may just have failed */
+        form = ZTRACE__FORM_UNKNOWN;
+    if (kind == ZTRACE__FRAME_ORDINARY)
+        form = ztrace__form_of(plan);
+    if (kind == ZTRACE__FRAME_ORDINARY && form) {
+        int32_t back = ztrace__slot_of(&plan->row, ZTRACE__RETURN_COLUMN);
+        ZTRACE__STORE(rule, (uint8_t)(plan->row.cfa_offset / 8));
+        for (int i = 0; i < 2 && ZTRACE__RETURN_SLOT == 0; i++)
+            ZTRACE__STORE(rule + ZTRACE__RULE_RETURN_LOW + i, (uint8_t)(back >> 8 * i));
+    }
+    if (form)
+        ZTRACE__RELEASE(rule + ZTRACE__RULE_FORM, (uint8_t)form);
+}
+
+#endif
+
+enum {
+    ZTRACE__WALK_ON,
+    ZTRACE__WALK_ENDED,
+    ZTRACE__WALK_CUT,
+    ZTRACE__WALK_NO_RULE,
+    ZTRACE__WALK_NEEDS_REGISTERS /* cached rules keep only sp and fp, and a frame wants another */
+};
+
+typedef struct ztrace__walk {
+    uint64_t *next, *end;
+    ztrace__stack_view stack;
+    ztrace__registers registers;
+} ztrace__walk;
+
+/* What cached rules need of a walk, small enough to stay in the CPU's registers. Addresses are of
+ * the copy, if there is one. Few frames need fp, so only where it is saved is followed. */
+typedef struct ztrace__stride {
+    uint64_t *next, *end;
+    uintptr_t pc, sp, fp_at, top, shift;
+} ztrace__stride;
+
+/* Stops the compiler from sharing a sum that a load can do for nothing, and would wait for. */
+ZTRACE__INLINE uintptr_t ztrace__opaque(uintptr_t value) {
+    __asm__("" : "+r"(value));
+    return value;
+}
+
+ZTRACE__UNCHECKED ZTRACE__INLINE int ztrace__stride_over(ztrace__stride *at, const uint8_t *rule,
+                                                         uintptr_t base, uintptr_t words,
+                                                         uintptr_t to_fp) {
+    uintptr_t return_slot = ztrace__return_slot(rule), cfa = base + 8 * words;
+    if (ZTRACE__UNLIKELY(cfa > at->top))
+        return 0;
+    words = ztrace__opaque(words);
+    at->pc = ztrace__plain_address(((const ztrace__any_word *)base)[words - return_slot]);
+    uintptr_t slot = cfa - 8 * (return_slot + to_fp);
+    at->fp_at = to_fp ? slot : at->fp_at;
+    at->sp = cfa;
+    return 1;
+}
+
+ZTRACE__UNCHECKED ZTRACE__INLINE int ztrace__stride_rarely(ztrace__stride *at, const uint8_t *rule,
+                                                           uintptr_t form, uintptr_t words) {
+    if (form & ZTRACE__FORM_FP_BITS)
+        return ztrace__stride_over(at, rule, at->sp, form / 8 * 256 + words,
+                                   (form & ZTRACE__FORM_FP_BITS) - 1);
+    if (form != ZTRACE__FORM_FROM_FP)
+        return 0;
+    uintptr_t fp = *(const ztrace__any_word *)at->fp_at + at->shift;
+    return fp >= at->sp && fp <= at->top && fp % 8 == 0 &&
+           ztrace__stride_over(at, rule, fp, words, 1);
+}
+
+/* Follows cached rules within one module. A frame costs two dependent loads, its return address and
+ * then its size; all else overlaps them. */
+ZTRACE__UNCHECKED ZTRACE__INLINE int ztrace__stride_in(ztrace__stride *at,
+                                                       const ztrace__module *module) {
+    const uintptr_t origin = module->rules.origin, first = module->rules.first_pc;
+    const uintptr_t size = module->rules.size;
+    const uint64_t to_frame = module->to_frame - 1;
+    uintptr_t words_origin = ztrace__opaque(origin + ZTRACE__RULE_WORDS);
+    do {
+        const uint8_t *rule = ztrace__rule_at(origin, at->pc);
+        uintptr_t form = ZTRACE__ACQUIRE(rule + ZTRACE__RULE_FORM);
+        uintptr_t words = *(const volatile uint8_t *)ztrace__rule_at(words_origin, at->pc);
+        *at->next = at->pc + to_frame;
+        if (ZTRACE__LIKELY(form - 1 < ZTRACE__FORM_FP_BITS)
+                ? !ztrace__stride_over(at, rule, at->sp, words, form - 1)
+                : !ztrace__stride_rarely(at, rule, form, words)) {
+            at->next += form == ZTRACE__FORM_OUTERMOST || form == ZTRACE__FORM_UNKNOWN;
+            return form == ZTRACE__FORM_OUTERMOST ? ZTRACE__WALK_ENDED
+                   : form == ZTRACE__FORM_UNKNOWN ? ZTRACE__WALK_CUT
+                                                  : ZTRACE__WALK_NO_RULE;
+        }
+    } while (++at->next != at->end && at->pc - first < size &&
+             at->pc % ZTRACE__CODE_ALIGNMENT == 0);
+    return ZTRACE__WALK_ON;
+}
+
+/* Goes on from module to module for as long as cached rules apply. */
+ZTRACE__UNCHECKED ZTRACE__INLINE int ztrace__stride_on(ztrace__stride *at, int is_copy) {
+    int state = ZTRACE__WALK_ON;
+    while (state == ZTRACE__WALK_ON) {
+        if (at->next == at->end || !at->pc)
+            return at->pc ? ZTRACE__WALK_CUT : ZTRACE__WALK_ENDED;
+        const ztrace__module *module = ztrace__module_at(at->pc - 1, is_copy);
+        if (ZTRACE__UNLIKELY(!module || !ztrace__has_rule_for(module, at->pc)))
+            return ZTRACE__WALK_NO_RULE;
+        state = ztrace__stride_in(at, module);
+    }
+    return state;
+}
+
+ZTRACE__UNCHECKED ZTRACE__FN int ztrace__follow_rules(ztrace__walk *walk) {
+    ztrace__registers *registers = &walk->registers;
+    uintptr_t shift = walk->stack.shift, *fp = &registers->value[ZTRACE__FP];
+    ztrace__stride at = {walk->next,    walk->end,
+                         registers->pc, registers->value[ZTRACE__SP] + shift,
+                         (uintptr_t)fp, walk->stack.window.end + shift,
+                         shift};
+    int state = ztrace__stride_on(&at, walk->stack.is_copy);
+    if (at.next != walk->next)
+        registers->known = ZTRACE__SP_AND_FP;
+    registers->pc = at.pc;
+    registers->value[ZTRACE__SP] = at.sp - shift;
+    *fp = *(const ztrace__any_word *)at.fp_at;
+    walk->next = at.next;
+    return state;
+}
+
+ZTRACE__COLD int ztrace__walk_slowly(ztrace__walk *walk) {
+    ztrace__registers *registers = &walk->registers;
+    ztrace__frame_plan plan;
+    uintptr_t address = ztrace__instruction_of(registers);
+    const ztrace__module *module = ztrace__module_at(address, walk->stack.is_copy);
+    int kind = ztrace__plan_frame(module, registers, walk->stack.is_copy, &plan);
+    if (module && !registers->exact)
+        ztrace__cache_rule(module, registers->pc, kind, &plan);
+    /* No call comes before the trampoline. */
+    *walk->next++ =
+        ztrace__frame_in(module, kind == ZTRACE__FRAME_SIGNAL ? registers->pc : address);
+    int has_all = (~registers->known & ZTRACE__PRESERVED_REGISTERS) == 0;
+    if (ztrace__step(kind, &plan, registers, &walk->stack))
+        return ZTRACE__WALK_ON;
+    if (kind == ZTRACE__FRAME_OUTERMOST)
+        return ZTRACE__WALK_ENDED;
+    return kind == ZTRACE__FRAME_ORDINARY && !has_all ? ZTRACE__WALK_NEEDS_REGISTERS
+                                                      : ZTRACE__WALK_CUT;
+}
+
+ZTRACE__INLINE int ztrace__rules_apply(const ztrace__walk *walk) {
+    const ztrace__registers *registers = &walk->registers;
+    uintptr_t sp = registers->value[ZTRACE__SP];
+    return !registers->exact && (registers->known & ZTRACE__REGISTER_BIT(ZTRACE__FP)) &&
+           sp % 8 == 0 && ztrace__range_has(walk->stack.window, sp);
+}
+
+/* Adds frames until `end`, and returns how the walk stopped. */
+ZTRACE__FN int ztrace__walk_frames(ztrace__walk *walk, int use_rules) {
+    int state = ZTRACE__WALK_ON;
+    while (state == ZTRACE__WALK_ON) {
+        if (!walk->registers.pc && !walk->registers.exact)
+            return ZTRACE__WALK_ENDED;
+        if (walk->next == walk->end)
+            return ZTRACE__WALK_CUT;
+        state = use_rules && ztrace__rules_apply(walk) ? ztrace__follow_rules(walk)
+                                                       : ZTRACE__WALK_NO_RULE;
+        if (state == ZTRACE__WALK_NO_RULE)
+            state = ztrace__walk_slowly(walk);
+    }
+    return state;
+}
+
+/* `frames` has room for the mark after `end`. */
+ZTRACE__INLINE uint32_t ztrace__finish_walk(ztrace__walk *walk, const uint64_t *frames, int state) {
+    if (state != ZTRACE__WALK_ENDED)
+        *walk->next++ = ZTRACE__FRAME_CUT;
+    return (uint32_t)(walk->next - frames);
+}
+
+/* For a start from all the registers. The walk's stack is set. */
+ZTRACE__FN uint32_t ztrace__walk_from(ztrace__walk *walk, uint64_t *frames, uint32_t limit,
+                                      const ztrace__registers *start) {
+    int state = ZTRACE__WALK_NEEDS_REGISTERS;
+    for (int use_rules = 1; use_rules >= 0 && state == ZTRACE__WALK_NEEDS_REGISTERS; use_rules--) {
+        walk->next = frames;
+        walk->end = frames + limit;
+        walk->registers = *start;
+        state = ztrace__walk_frames(walk, use_rules);
+    }
+    return ztrace__finish_walk(walk, frames, state);
+}
+
+#endif
+
+enum {
+    ZTRACE__MEMO_LIFETIME = 1024 /* walks that it serves less than fully, until it is made anew */
+};
+
+/* The stack pointer at which a walk can hand over. */
+ZTRACE__INLINE uintptr_t ztrace__memo_anchor(const ztrace__stack_memo *memo, uintptr_t top) {
+    return memo->first < memo->count && memo->sp[memo->count - 1] <= top ? memo->sp[memo->first]
+                                                                         : top;
+}
+
+/* Adds the remembered frames, if the walk has come to them and they are all still there. */
+ZTRACE__UNCHECKED ZTRACE__INLINE int ztrace__memo_recall(const ztrace__stack_memo *memo,
+                                                         ztrace__stride *at) {
+    size_t first = memo->first, count = memo->count;
+    uintptr_t changes = 0;
+    if (at->sp != memo->sp[first] || count - first > (size_t)(at->end - at->next))
+        return 0;
+    for (size_t i = first; i < count; i++) {
+        changes |= ((const ztrace__any_word *)memo->sp[i])[-ZTRACE__RETURN_SLOT] ^ memo->pc[i];
+        at->next[i - first] = memo->frames[i];
+    }
+    if (changes)
+        return 0;
+    at->next += count - first;
+    return 1;
+}
+
+/* Walks the stack again, of which cached rules have just given `count` frames, and keeps the outer
+ * ones from the last that depends on fp or could be unloaded. */
+ZTRACE__UNCHECKED ZTRACE__COLD void ztrace__memo_learn(ztrace__stack_memo *memo,
+                                                       const ztrace__caller *caller, uintptr_t top,
+                                                       uint32_t count) {
+    ztrace__stride at = {NULL, NULL, caller->pc, caller->sp, (uintptr_t)&caller->fp, top, 0};
+    int state = ZTRACE__WALK_ON;
+    memo->first = memo->count = 0;
+    memo->lifetime = ZTRACE__MEMO_LIFETIME;
+    for (; count && state == ZTRACE__WALK_ON; count--) {
+        const ztrace__module *module = ztrace__module_at(at.pc - 1, 0);
+        if (!module || !ztrace__has_rule_for(module, at.pc))
+            break;
+        uint8_t form = ztrace__rule_at(module->rules.origin, at.pc)[ZTRACE__RULE_FORM];
+        int keep = module->image.permanent && form != ZTRACE__FORM_FROM_FP &&
+                   count <= ZTRACE__COUNT(memo->frames);
+        memo->sp[memo->count] = at.sp;
+        memo->pc[memo->count] = at.pc;
+        at.next = memo->frames + memo->count;
+        at.end = at.next + 1;
+        state = ztrace__stride_in(&at, module);
+        memo->count = keep ? memo->count + 1 : 0;
+    }
+    memo->state = state;
+    if (state != ZTRACE__WALK_ENDED && state != ZTRACE__WALK_CUT)
+        memo->count = 0;
+}
+
+#endif
+
+enum {
+    ZTRACE__TRACER_FRAMES = 16, /* between the user's call and the unwinder, at most */
+    ZTRACE__INSPECTED_FRAMES = 256
+};
+
+/* Steps out of the tracer's own frames. */
+ZTRACE__FN int ztrace__walk_to(ztrace__walk *walk, uintptr_t pc, int use_rules) {
+    uint64_t skipped;
+    for (unsigned i = 0; i < ZTRACE__TRACER_FRAMES && walk->registers.pc != pc; i++) {
+        walk->next = &skipped;
+        walk->end = &skipped + 1;
+        ztrace__walk_frames(walk, use_rules);
+    }
+    return walk->registers.pc == pc;
+}
+
+ZTRACE__FN ZTRACE__NOINLINE uint32_t ztrace__unwind_from_here(uint64_t *frames, uint32_t limit,
+                                                              uintptr_t caller) {
+    ztrace__registers here;
+    ztrace__walk walk;
+    int state = ZTRACE__WALK_NEEDS_REGISTERS;
+    ztrace__registers_here(&here);
+    caller = ztrace__plain_address(caller);
+    ztrace__view_live_stack(&walk.stack, here.value[ZTRACE__SP]);
+    for (int use_rules = 1; use_rules >= 0 && state == ZTRACE__WALK_NEEDS_REGISTERS; use_rules--) {
+        walk.registers = here;
+        int arrived = ztrace__walk_to(&walk, caller, use_rules);
+        walk.next = frames;
+        walk.end = frames + limit;
+        if (arrived)
+            state = ztrace__walk_frames(&walk, use_rules);
+        else if (limit) /* the tracer was built without tables */
+            *walk.next++ = ztrace__frame_in(ztrace__module_at(caller - 1, 0), caller - 1);
+    }
+    return ztrace__finish_walk(&walk, frames, state);
+}
+
+/* Cached rules down to the memo, and that for the rest. After a miss the memo starts one frame
+ * further out, so that it shrinks to the part that stays. */
+ZTRACE__UNCHECKED ZTRACE__INLINE int ztrace__stride_with_memo(ztrace__stride *at,
+                                                              ztrace__stack_memo *memo) {
+    uintptr_t top = at->top;
+    for (at->top = ztrace__memo_anchor(memo, top);; at->top = top) {
+        int state = at->sp == at->top ? ZTRACE__WALK_NO_RULE : ztrace__stride_on(at, 0);
+        if (state != ZTRACE__WALK_NO_RULE || at->top == top)
+            return state;
+        if (ZTRACE__LIKELY(ztrace__memo_recall(memo, at)))
+            return memo->state;
+        memo->first++;
+    }
+}
+
+/* Once a program has warmed up, hardly any stack gets as far as the last line. */
+ZTRACE__FN ZTRACE__NOINLINE ZTRACE__UNCHECKED uint32_t ztrace__unwind_caller(
+    uint64_t *frames, uint32_t limit, const ztrace__caller *caller, ztrace__stack_memo *memo) {
+    ztrace__stack_view stack;
+    if (ZTRACE__LIKELY(ZTRACE__RETURN_SLOT != 0 && ztrace__view_home(&stack, caller->sp))) {
+        ztrace__stride at = {frames,     frames + limit,         caller->pc,
+                             caller->sp, (uintptr_t)&caller->fp, stack.window.end,
+                             0};
+        int state = ztrace__stride_with_memo(&at, memo);
+        uint32_t count = (uint32_t)(at.next - frames);
+        if (ZTRACE__LIKELY(state != ZTRACE__WALK_NO_RULE)) {
+            if ((memo->first || memo->count < count) && ZTRACE__UNLIKELY(!memo->lifetime--))
+                ztrace__memo_learn(memo, caller, stack.window.end, count);
+            frames[count] = ZTRACE__FRAME_CUT;
+            return count + (state == ZTRACE__WALK_CUT);
+        }
+    }
+    return ztrace__unwind_from_here(frames, limit, caller->pc);
+}
+
+ZTRACE__FN uint32_t ztrace__unwind_signal(uint64_t *frames, uint32_t limit, const void *ucontext) {
+    ztrace__registers start;
+    ztrace__walk walk;
+    memset(&walk, 0, sizeof walk);
+    walk.stack.window.start = (uintptr_t)ucontext;
+    walk.stack.window.end = (uintptr_t)ucontext + ZTRACE__CONTEXT_PC + sizeof start.pc;
+    ztrace__load_context(&start, &walk.stack, (uintptr_t)ucontext);
+    ztrace__view_live_stack(&walk.stack, start.value[ZTRACE__SP]);
+    return ztrace__walk_from(&walk, frames, limit, &start);
+}
+
+/* For a sample: `copy`, aligned to a word, holds `size` bytes of a thread's stack from its stack
+ * pointer up. Any thread may do this, at any later time. */
+ZTRACE__FN uint32_t ztrace__unwind_copy(uint64_t *frames, uint32_t limit,
+                                        const ztrace__registers *start, const void *copy,
+                                        size_t size) {
+    ztrace__walk walk;
+    uintptr_t sp = start->value[ZTRACE__SP];
+    int usable = sp % sizeof sp == 0 && sp + size > sp;
+    walk.stack.window.start = sp;
+    walk.stack.window.end = usable ? sp + size - size % sizeof sp : sp;
+    walk.stack.shift = (uintptr_t)copy - sp;
+    walk.stack.is_copy = 1;
+    return ztrace__walk_from(&walk, frames, limit, start);
+}
+
+ZTRACE__COLD int ztrace__may_start_thread(void) {
+    ztrace__registers registers;
+    ztrace__stack_view stack;
+    ztrace__frame_plan plan;
+    ztrace__registers_here(&registers);
+    ztrace__view_live_stack(&stack, registers.value[ZTRACE__SP]);
+    for (unsigned i = 0; i < ZTRACE__INSPECTED_FRAMES; i++) {
+        const ztrace__module *module = ztrace__module_at(registers.pc - 1, 0);
+        int kind = ztrace__plan_frame(module, &registers, 0, &plan);
+        if (kind == ZTRACE__FRAME_SIGNAL ||
+            (kind == ZTRACE__FRAME_ORDINARY && ztrace__is_allocator(plan.entry.code.start)))
+            return 0;
+        if (!ztrace__step(kind, &plan, &registers, &stack))
+            break;
+    }
+    return 1;
+}
+
+#endif
+#endif
+
+ZTRACE__INLINE uint32_t ztrace__unwind(uint64_t *frames, uint32_t limit,
+                                       const ztrace__caller *caller, ztrace__stack_memo *memo) {
+#if defined(ZTRACE_USE_LIBUNWIND)
+    (void)memo;
+    return ztrace__unwind_by_libunwind(frames, limit, caller);
+#elif defined(ZTRACE__OWN_UNWINDER)
+    return ztrace__unwind_caller(frames, limit, caller, memo);
+#else
+    (void)memo;
+    return ztrace__backtrace_from(frames, limit, caller->pc);
+#endif
+}
+
+/* Makes the system calls that a thread's first stack needs. */
+ZTRACE__COLD void ztrace__prepare_unwinding(ztrace__caller caller) {
+    ztrace__stack_memo memo;
+    uint64_t frames[32];
+    memset(&memo, 0, sizeof memo);
+    ztrace__unwind(frames, ZTRACE__COUNT(frames) - 1, &caller, &memo);
 }
 
 #endif
@@ -6977,21 +9182,21 @@ ZTRACE__INLINE void ztrace__give_text(ztrace__full_event *event, const char *tex
 }
 
 ZTRACE__INLINE void ztrace__give_stack(ztrace__stream *stream, ztrace__full_event *event,
-                                       unsigned mode, const void *caller) {
+                                       unsigned mode, ztrace__caller caller) {
     if (ZTRACE__LIKELY(!(mode & ZTRACE__MODE_FRAMES)) || (event->record.code & ZTRACE__WITH_STACK))
         return;
     event->record.code |= ZTRACE__WITH_STACK;
     event->record.frames = stream->frames;
-    event->record.frame_count = ztrace__unwind(stream->frames, mode & ZTRACE__MODE_FRAMES, caller);
+    event->record.frame_count =
+        ztrace__unwind(stream->frames, mode & ZTRACE__MODE_FRAMES, &caller, &stream->memo);
 }
 
 ZTRACE__INLINE unsigned ztrace__mode_of(const ztrace__stream *stream, uint64_t code) {
     return ZTRACE__LOAD(&stream->ring.modes[ZTRACE__CODE_SITE(code)]);
 }
 
-/* Any event but a zone's begin or end; with site 0 it is always recorded. `caller` is the return
- * address into the program. */
-ZTRACE__INLINE void ztrace__record_event(ztrace__full_event *event, const void *caller) {
+/* Any event but a zone's begin or end; with site 0 it is always recorded. */
+ZTRACE__INLINE void ztrace__record_event(ztrace__full_event *event, ztrace__caller caller) {
     ztrace__stream *stream = ztrace__claim(ZTRACE__TO_RECORD);
     if (!stream)
         return;
@@ -7117,7 +9322,7 @@ ZTRACE__INLINE unsigned ztrace__zone_mode(const ztrace__stream *stream,
 
 /* `event` has the site, and may have a name and a stack. `by` is one of ZTRACE__BY_*. */
 ZTRACE__INLINE void ztrace__begin_event(ztrace__full_event *event, uint32_t by, const void *scope,
-                                        const void *caller) {
+                                        ztrace__caller caller) {
     ztrace__stream *stream = ztrace__claim(ZTRACE__TO_RECORD);
     if (!stream)
         return;
@@ -7139,7 +9344,7 @@ ZTRACE__INLINE void ztrace__begin_event(ztrace__full_event *event, uint32_t by, 
 
 ZTRACE__FN ZTRACE__NOINLINE void ztrace__begin_from(uint32_t zone, const void *scope,
                                                     const char *name, size_t size,
-                                                    const void *caller) {
+                                                    ztrace__caller caller) {
     ztrace__full_event event = ztrace__event_of(ZTRACE__CODE_SITE(zone), NULL);
     if (size)
         ztrace__give_text(&event, name, size);
@@ -7487,10 +9692,9 @@ ZTRACE__FN int ztrace__provide_for(ztrace__stream *stream, ztrace__session *sess
 
 ZTRACE_API int ztrace_thread_never_wait(void) {
     ztrace__guard guard;
-    uint64_t frames[32];
     if (!ztrace__set_up())
         return -1;
-    ztrace__unwind(frames, ZTRACE__COUNT(frames) - 1, ZTRACE__CALLER());
+    ztrace__prepare_unwinding(ZTRACE__CALLER());
     if (!ztrace__enter_life(&guard, 1))
         return -1;
     ztrace__session *session = ztrace__running_session();

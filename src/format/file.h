@@ -25,7 +25,7 @@ enum {
     ZTRACE__CLOCK_ENTRY = 2, /* ticks, monotonic ns */
     ZTRACE__SITE_ENTRY =
         3, /* id, line, options, frame to name it by; name, function, file, category */
-    ZTRACE__MODULE_ENTRY = 4,  /* id, start, size, file size, file time in s; path, build id */
+    ZTRACE__MODULE_ENTRY = 4,  /* id, start, size, file size, its time in ns; path, build id */
     ZTRACE__TRACK_ENTRY = 5,   /* id, 1 for a GPU, parent id; name */
     ZTRACE__STREAM_ENTRY = 6,  /* id, ZTRACE__*_STREAM, thread id, parent stream; name */
     ZTRACE__EVENTS_ENTRY = 7,  /* ZTRACE__EVENTS_*; the zones open before the first event */

@@ -43,7 +43,6 @@ ZTRACE__INLINE uintptr_t ztrace__stack_pointer(void) {
     return pointer;
 }
 
-#define ZTRACE__CALLER() __builtin_return_address(0)
 /* After a call, keeps it from becoming a jump, which would take this function off the stack. */
 #define ZTRACE__KEEP_FRAME() __asm__ __volatile__("")
 

@@ -16,21 +16,21 @@ ZTRACE__INLINE void ztrace__give_text(ztrace__full_event *event, const char *tex
 }
 
 ZTRACE__INLINE void ztrace__give_stack(ztrace__stream *stream, ztrace__full_event *event,
-                                       unsigned mode, const void *caller) {
+                                       unsigned mode, ztrace__caller caller) {
     if (ZTRACE__LIKELY(!(mode & ZTRACE__MODE_FRAMES)) || (event->record.code & ZTRACE__WITH_STACK))
         return;
     event->record.code |= ZTRACE__WITH_STACK;
     event->record.frames = stream->frames;
-    event->record.frame_count = ztrace__unwind(stream->frames, mode & ZTRACE__MODE_FRAMES, caller);
+    event->record.frame_count =
+        ztrace__unwind(stream->frames, mode & ZTRACE__MODE_FRAMES, &caller, &stream->memo);
 }
 
 ZTRACE__INLINE unsigned ztrace__mode_of(const ztrace__stream *stream, uint64_t code) {
     return ZTRACE__LOAD(&stream->ring.modes[ZTRACE__CODE_SITE(code)]);
 }
 
-/* Any event but a zone's begin or end; with site 0 it is always recorded. `caller` is the return
- * address into the program. */
-ZTRACE__INLINE void ztrace__record_event(ztrace__full_event *event, const void *caller) {
+/* Any event but a zone's begin or end; with site 0 it is always recorded. */
+ZTRACE__INLINE void ztrace__record_event(ztrace__full_event *event, ztrace__caller caller) {
     ztrace__stream *stream = ztrace__claim(ZTRACE__TO_RECORD);
     if (!stream)
         return;

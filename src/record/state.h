@@ -12,6 +12,7 @@
 #include "format/encode.h"
 #include "record/hot.h"
 #include "record/os.h"
+#include "record/unwind_caller.h"
 
 enum {
     ZTRACE__MAX_BLOCKS = 1 << 18,
@@ -158,6 +159,7 @@ typedef struct ztrace__stream {
     struct ztrace__stream *next, *next_free;
     ztrace__open shallow[ZTRACE__SHALLOW_DEPTH];
     ztrace__progress progress;
+    ztrace__stack_memo memo;
     uint64_t frames[ZTRACE__MAX_FRAMES];
 } ztrace__stream;
 

@@ -28,10 +28,9 @@ ZTRACE__FN int ztrace__provide_for(ztrace__stream *stream, ztrace__session *sess
 
 ZTRACE_API int ztrace_thread_never_wait(void) {
     ztrace__guard guard;
-    uint64_t frames[32];
     if (!ztrace__set_up())
         return -1;
-    ztrace__unwind(frames, ZTRACE__COUNT(frames) - 1, ZTRACE__CALLER());
+    ztrace__prepare_unwinding(ZTRACE__CALLER());
     if (!ztrace__enter_life(&guard, 1))
         return -1;
     ztrace__session *session = ztrace__running_session();

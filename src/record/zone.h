@@ -82,7 +82,7 @@ ZTRACE__INLINE unsigned ztrace__zone_mode(const ztrace__stream *stream,
 
 /* `event` has the site, and may have a name and a stack. `by` is one of ZTRACE__BY_*. */
 ZTRACE__INLINE void ztrace__begin_event(ztrace__full_event *event, uint32_t by, const void *scope,
-                                        const void *caller) {
+                                        ztrace__caller caller) {
     ztrace__stream *stream = ztrace__claim(ZTRACE__TO_RECORD);
     if (!stream)
         return;
@@ -104,7 +104,7 @@ ZTRACE__INLINE void ztrace__begin_event(ztrace__full_event *event, uint32_t by, 
 
 ZTRACE__FN ZTRACE__NOINLINE void ztrace__begin_from(uint32_t zone, const void *scope,
                                                     const char *name, size_t size,
-                                                    const void *caller) {
+                                                    ztrace__caller caller) {
     ztrace__full_event event = ztrace__event_of(ZTRACE__CODE_SITE(zone), NULL);
     if (size)
         ztrace__give_text(&event, name, size);

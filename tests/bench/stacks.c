@@ -1,0 +1,139 @@
+/* What a zone with a 21-frame stack costs, beside libunwind's unw_backtrace alone.
+ *
+ * Stacks are chains of functions with frames of different sizes, picked at random. The time that it
+ * takes to make the calls is measured with nothing at the bottom, and subtracted. */
+#define UNW_LOCAL_ONLY
+#define ZTRACE_IMPLEMENTATION
+#include "ztrace.h"
+
+#include <libunwind.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <time.h>
+
+enum {
+    FRAMES = 21,
+    PATHS = 4096,
+    CALLS = 100000,
+    ROUNDS = 15
+};
+
+enum action {
+    NOTHING,
+    PLAIN_ZONE,
+    STACK_ZONE,
+    LIBUNWIND,
+    ACTIONS
+};
+
+static enum action action;
+static int repeats, depth, frames_seen;
+static unsigned char paths[PATHS][FRAMES];
+
+__attribute__((noinline)) static int bottom(void) {
+    void *addresses[128];
+    for (int i = 0; i < repeats; i++) {
+        if (action == PLAIN_ZONE) {
+            ZONE("plain");
+            ZONE_END();
+        } else if (action == STACK_ZONE) {
+            ZONE("with stack", ZTRACE_STACK);
+            ZONE_END();
+        } else if (action == LIBUNWIND) {
+            frames_seen = unw_backtrace(addresses, 128);
+        }
+        __asm__ volatile("" ::: "memory");
+    }
+    return 0;
+}
+
+typedef int link_fn(const unsigned char *path, int left);
+static link_fn *const links[16];
+
+#define LINK(number)                                                                          \
+    __attribute__((noinline)) static int link_##number(const unsigned char *path, int left) { \
+        volatile char local[1 + 13 * (number)];                                               \
+        local[0] = 0;                                                                         \
+        return (left ? links[*path](path + 1, left - 1) : bottom()) + local[0];               \
+    }
+#define EACH(X) \
+    X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(14) X(15)
+#define NAME(number) link_##number,
+EACH(LINK)
+static link_fn *const links[16] = {EACH(NAME)};
+
+static double thread_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
+}
+
+/* With one path the calls are made once, and the bottom repeats. */
+__attribute__((noinline)) static double time_calls(enum action chosen, unsigned path_count) {
+    action = chosen;
+    repeats = path_count == 1 ? CALLS : 1;
+    static unsigned seed;
+    double start = thread_ns();
+    for (int i = 0; i < CALLS; i += repeats) {
+        seed = seed * 1664525 + 1013904223;
+        link_0(paths[(seed >> 16) % path_count], depth);
+    }
+    return (thread_ns() - start) / CALLS;
+}
+
+static int ascending(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static double median(double *values) {
+    qsort(values, ROUNDS, sizeof *values, ascending);
+    return values[ROUNDS / 2];
+}
+
+static double file_bytes(const char *path) {
+    struct stat status;
+    ztrace_flush();
+    return stat(path, &status) == 0 ? (double)status.st_size : 0;
+}
+
+static const char *verdict(int met) {
+    return met ? "met" : "MISSED";
+}
+
+__attribute__((noinline)) static void measure(const char *title, unsigned path_count,
+                                              const char *trace) {
+    double ours[ROUNDS], theirs[ROUNDS], ratios[ROUNDS], bytes[ACTIONS] = {0};
+    for (int round = 0; round < ROUNDS; round++) {
+        double times[ACTIONS];
+        for (enum action each = NOTHING; each < ACTIONS; each++) {
+            double before = file_bytes(trace);
+            times[each] = time_calls(each, path_count);
+            bytes[each] = (file_bytes(trace) - before) / CALLS;
+        }
+        ours[round] = times[STACK_ZONE] - times[NOTHING];
+        theirs[round] = times[LIBUNWIND] - times[NOTHING];
+        ratios[round] = ours[round] / theirs[round];
+    }
+    double ratio = median(ratios), added = bytes[STACK_ZONE] - bytes[PLAIN_ZONE];
+    printf("%s, %d frames: zone %.1f ns, unw_backtrace %.1f ns: %.2fx, target 0.50x: %s\n", title,
+           frames_seen, median(ours), median(theirs), ratio, verdict(ratio <= 0.5));
+    printf("%s, seen before: %.2f bytes more than a plain zone, target 2: %s\n", title, added,
+           verdict(added <= 2));
+}
+
+int main(void) {
+    const char *trace = getenv("ZTRACE_FILE");
+    unsigned seed = 1;
+    if (!trace)
+        return fprintf(stderr, "set ZTRACE_FILE\n"), 2;
+    for (size_t i = 0; i < sizeof paths; i++) {
+        seed = seed * 1664525 + 1013904223;
+        paths[i / FRAMES][i % FRAMES] = (unsigned char)(seed >> 28);
+    }
+    time_calls(LIBUNWIND, 1);
+    depth = FRAMES - frames_seen - 1; /* measure() adds one */
+    measure("one stack", 1, trace);
+    measure("16 stacks", 16, trace);
+    measure("4096 stacks", PATHS, trace);
+    return 0;
+}
