@@ -24,3 +24,26 @@ $(BUILD)/bench/duktape-traced: $(DUKTAPE_OBJECTS) $(BUILD)/bench/ztrace-auto.o
 $(BUILD)/bench/duktape.ztrace: $(BUILD)/bench/duktape-traced $(WORKLOAD)
 	rm -f $@ $@.live
 	ZTRACE_FILE=$@ $< $(WORKLOAD)
+
+$(BUILD)/bench/duktape-uftrace: $(DUKTAPE_OBJECTS)
+	$(CC) $^ -lm -o $@
+
+$(BUILD)/bench/duktape-clock: $(DUKTAPE_OBJECTS) tests/bench/clock_hooks.c $(BUILD)/include/ztrace.h
+	$(CC) $(CFLAGS) -I$(BUILD)/include $(filter-out %.h,$^) -lm -o $@
+
+$(BUILD)/bench/duktape: tests/bench/duktape.c tests/bench/bench.h
+	@mkdir -p $(@D)
+	$(COMPILE) $< -o $@
+
+.PHONY: bench-duktape test-duktape-counts duktape
+BENCHES += bench-duktape
+bench-duktape: $(addprefix $(BUILD)/bench/duktape,-traced -clock -uftrace) $(BUILD)/bench/duktape $(BUILD)/ztrace
+	cd $(BUILD)/bench && ./duktape ../ztrace '$(abspath $(WORKLOAD))'
+
+FULL_TESTS += test-duktape-counts
+test-duktape-counts: $(addprefix $(BUILD)/bench/duktape,-traced -uftrace) $(BUILD)/ztrace
+	cd $(BUILD)/bench && '$(CURDIR)/tests/full/duktape-counts' ../ztrace '$(abspath $(WORKLOAD))'
+
+# Traces every function of Duktape, checks the trace against uftrace and Perfetto, and prints it.
+duktape: test-duktape-counts test-duktape-perfetto $(BUILD)/bench/duktape.ztrace
+	$(BUILD)/ztrace stats $(BUILD)/bench/duktape.ztrace

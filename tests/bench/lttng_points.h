@@ -1,0 +1,18 @@
+/* LTTng-UST reads this file several times to make its tracepoints. */
+#undef LTTNG_UST_TRACEPOINT_PROVIDER
+#define LTTNG_UST_TRACEPOINT_PROVIDER bench
+#undef LTTNG_UST_TRACEPOINT_INCLUDE
+#define LTTNG_UST_TRACEPOINT_INCLUDE "lttng_points.h"
+
+#if !defined(TESTS_BENCH_LTTNG_POINTS_H) || defined(LTTNG_UST_TRACEPOINT_HEADER_MULTI_READ)
+#define TESTS_BENCH_LTTNG_POINTS_H
+
+#include <lttng/tracepoint.h>
+
+LTTNG_UST_TRACEPOINT_EVENT(bench, begin, LTTNG_UST_TP_ARGS(uint16_t, site),
+                           LTTNG_UST_TP_FIELDS(lttng_ust_field_integer(uint16_t, site, site)))
+LTTNG_UST_TRACEPOINT_EVENT(bench, end, LTTNG_UST_TP_ARGS(), LTTNG_UST_TP_FIELDS())
+
+#endif
+
+#include <lttng/tracepoint-event.h>
