@@ -417,7 +417,7 @@ enum {
 typedef struct ztrace__open {
     const void *scope; /* what its end will show: compared, never followed */
     uint64_t start ZTRACE__ALIGNED64;
-    uint32_t zone; /* site | ZTRACE__BY_* | trigger; 0 if it is not being recorded */
+    uint32_t zone; /* site | ZTRACE__BY_* | trigger; 0 if it is not recorded, and above the top */
 } ztrace__open;
 
 /* A ring's gate is one of these, or while an event is being written an address on the stack. */
@@ -431,13 +431,12 @@ enum {
 
 typedef struct ztrace__ring {
     uintptr_t gate;
-    uint32_t state;    /* depth << 16 | bytes used: one store commits an event and its nesting */
-    uint32_t room;     /* bytes; others zero it to get the thread's attention */
-    uint32_t capacity; /* of `open` */
+    uint32_t state; /* recorded depth << 16 | bytes used: one store commits an event */
+    uint32_t room;  /* bytes; others zero it to get the thread's attention */
     uint64_t base ZTRACE__ALIGNED64; /* the counter at the last TIME record */
     uint64_t *words;
     uint32_t *published;
-    ztrace__open *open; /* the first is a sentinel */
+    ztrace__open *top, *deepest; /* the innermost open zone, or a sentinel; the limit */
     const uint16_t *modes;
 } ztrace__ring;
 
@@ -491,40 +490,50 @@ ZTRACE__INLINE void ztrace__commit(ztrace__ring *ring, uint32_t state) {
     ZTRACE__RELEASE(ring->published, ZTRACE__USED(state));
 }
 
-ZTRACE__INLINE void ztrace__set_open(ztrace__open *open, uint32_t zone, const void *scope,
-                                     uint64_t start) {
-    open->scope = scope;
-    ZTRACE__STORE(&open->start, start);
-    ZTRACE__STORE(&open->zone, zone);
+/* A zone is on the stack from before its begin is committed until after its end is. */
+ZTRACE__INLINE void ztrace__push(ztrace__ring *ring, ztrace__open *top, uint32_t zone,
+                                 const void *scope, uint64_t start) {
+    ZTRACE__RELEASE(&ring->top, top + 1);
+    top[1].scope = scope;
+    ZTRACE__STORE(&top[1].start, start);
+    ZTRACE__RELEASE(&top[1].zone, zone);
 }
 
+ZTRACE__INLINE void ztrace__pop(ztrace__ring *ring, ztrace__open *top) {
+    ZTRACE__RELEASE(&top->zone, 0U);
+    ZTRACE__RELEASE(&ring->top, top - 1);
+}
+
+/* A zone that is not recorded needs no gate: once its place is taken, handlers build above it. */
 ZTRACE__INLINE int ztrace__try_skip(ztrace__ring *ring, const void *scope) {
-    uint32_t depth = ZTRACE__DEPTH(ring->state) + 1;
-    if (ZTRACE__UNLIKELY(depth >= ring->capacity))
-        return ztrace__open_gate(ring, 0);
-    ring->open[depth].scope = scope;
-    ZTRACE__STORE(&ring->open[depth].zone, 0U);
-    ZTRACE__RELEASE(&ring->state, ring->state + ZTRACE__DEPTH_UNIT);
-    return ztrace__open_gate(ring, 1);
+    ztrace__open *top = ring->top;
+    if (ZTRACE__UNLIKELY(top >= ring->deepest))
+        return 0;
+    ZTRACE__STORE(&ring->top, top + 1);
+    ZTRACE__BARRIER();
+    top[1].scope = scope;
+    return 1;
 }
 
 /* `may_be_off` is a constant: it keeps the code for skipping out of zones that never are. */
-ZTRACE__INLINE int ztrace__try_begin(uint32_t zone, const void *scope, int may_be_off) {
+ZTRACE__INLINE int ztrace__try_begin(uint32_t site, uint32_t by, const void *scope,
+                                     int may_be_off) {
     ztrace__ring *ring = ztrace__this_ring;
     if (!ztrace__is_open(ring))
         return 0;
-    ztrace__take_gate(ring);
-    unsigned mode = ZTRACE__LOAD(&ring->modes[ZTRACE__CODE_SITE(zone)]);
+    unsigned mode = ZTRACE__LOAD(&ring->modes[site]);
     if (may_be_off && mode == ZTRACE__MODE_OFF)
         return ztrace__try_skip(ring, scope);
     if (ZTRACE__UNLIKELY(mode))
-        return ztrace__open_gate(ring, 0);
+        return 0;
+    ztrace__take_gate(ring);
     uint64_t now = ztrace__counter(), elapsed = now - ring->base;
-    uint32_t state = ring->state, depth = ZTRACE__DEPTH(state) + 1;
-    if (!ztrace__fits(ring, state, 8, elapsed) || ZTRACE__UNLIKELY(depth >= ring->capacity))
+    uint32_t state = ring->state;
+    ztrace__open *top = ring->top;
+    if (!ztrace__fits(ring, state, 8, elapsed) || ZTRACE__UNLIKELY(top >= ring->deepest))
         return ztrace__open_gate(ring, 0);
-    ztrace__set_open(&ring->open[depth], zone, scope, now);
-    *ztrace__cursor(ring, state) = elapsed << ZTRACE__TIME_SHIFT | ZTRACE__CODE_SITE(zone);
+    *ztrace__cursor(ring, state) = elapsed << ZTRACE__TIME_SHIFT | site;
+    ztrace__push(ring, top, site | by, scope, now);
     ztrace__commit(ring, state + ZTRACE__DEPTH_UNIT + 8);
     return ztrace__open_gate(ring, 1);
 }
@@ -533,27 +542,29 @@ ZTRACE__INLINE int ztrace__try_end(const void *scope) {
     ztrace__ring *ring = ztrace__this_ring;
     if (!ztrace__is_open(ring))
         return 0;
-    ztrace__take_gate(ring);
-    uint32_t state = ring->state;
-    const ztrace__open *open = &ring->open[ZTRACE__DEPTH(state)];
-    if (ZTRACE__UNLIKELY(open->scope != scope) ||
-        ZTRACE__UNLIKELY(open->zone >> ZTRACE__ZONE_TRIGGER_SHIFT))
-        return ztrace__open_gate(ring, 0);
-    if (!open->zone) {
-        ZTRACE__RELEASE(&ring->state, state - ZTRACE__DEPTH_UNIT);
-        return ztrace__open_gate(ring, 1);
+    ztrace__open *top = ring->top;
+    if (ZTRACE__UNLIKELY(top->scope != scope))
+        return 0;
+    if (!ZTRACE__LOAD(&top->zone)) {
+        ZTRACE__STORE(&ring->top, top - 1);
+        return 1;
     }
+    ztrace__take_gate(ring);
     uint64_t elapsed = ztrace__counter() - ring->base;
-    if (!ztrace__fits(ring, state, 8, elapsed))
+    uint32_t state = ring->state;
+    /* Either a trigger watches it, or a handler has just found that recording was paused. */
+    if (!ztrace__fits(ring, state, 8, elapsed) ||
+        ZTRACE__UNLIKELY((top->zone - 1) >> ZTRACE__ZONE_TRIGGER_SHIFT))
         return ztrace__open_gate(ring, 0);
     *ztrace__cursor(ring, state) = elapsed << ZTRACE__TIME_SHIFT;
     ztrace__commit(ring, state - ZTRACE__DEPTH_UNIT + 8);
+    ztrace__pop(ring, top);
     return ztrace__open_gate(ring, 1);
 }
 
-ZTRACE__INLINE void ztrace__begin(uint32_t zone, const void *scope, int may_be_off) {
-    if (ZTRACE__UNLIKELY(!ztrace__try_begin(zone, scope, may_be_off))) {
-        ztrace__begin_slowly(zone, scope, NULL);
+ZTRACE__INLINE void ztrace__begin(uint32_t site, uint32_t by, const void *scope, int may_be_off) {
+    if (ZTRACE__UNLIKELY(!ztrace__try_begin(site, by, scope, may_be_off))) {
+        ztrace__begin_slowly(site | by, scope, NULL);
         ZTRACE__KEEP_FRAME();
     }
 }
@@ -732,10 +743,10 @@ ZTRACE__INLINE uint32_t ztrace__id(uint32_t *cell, const ztrace__source *source)
 /* A zone with no name of its own gets its function's, without the signature that C++ adds. */
 #define ZTRACE__ZONE_NAME(name) (sizeof("" name) > 1 ? "" name : __func__)
 
-#define ZTRACE__ZONE(may_be_off, condition, category, name, options, ...) \
-    ZTRACE__WITH_SITE(                                                    \
-        category, ZTRACE__ZONE_NAME(name), options,                       \
-        ztrace__begin((condition) ? ZTRACE__ID : 0, ZTRACE__THIS_FUNCTION, may_be_off))
+#define ZTRACE__ZONE(may_be_off, condition, category, name, options, ...)           \
+    ZTRACE__WITH_SITE(category, ZTRACE__ZONE_NAME(name), options,                   \
+                      ztrace__begin((condition) ? ZTRACE__ID : 0, ZTRACE__BY_MACRO, \
+                                    ZTRACE__THIS_FUNCTION, may_be_off))
 
 #define ZTRACE__ZONE_DYNAMIC(name, options, ...)                                     \
     ZTRACE__WITH_SITE("", __func__, options,                                         \
@@ -745,7 +756,7 @@ ZTRACE__INLINE uint32_t ztrace__id(uint32_t *cell, const ztrace__source *source)
 #define ZTRACE__ZONE_SCOPED(variable, name, options, ...)   \
     ZTRACE__SCOPE(variable);                                \
     ZTRACE__WITH_SITE("", ZTRACE__ZONE_NAME(name), options, \
-                      ztrace__begin(ZTRACE__ID | ZTRACE__BY_SCOPE, &variable, 0))
+                      ztrace__begin(ZTRACE__ID, ZTRACE__BY_SCOPE, &variable, 0))
 
 #define ZTRACE_ZONE_END()                                             \
     do {                                                              \
@@ -3190,8 +3201,8 @@ enum {
     ZTRACE__MAX_TRIGGERS = 16,
     ZTRACE__MAX_PARTS = 64,
     ZTRACE__MAX_PARAMETERS = 256,
-    ZTRACE__SHALLOW_DEPTH = 64,
-    ZTRACE__MAX_DEPTH = 65535,
+
+    ZTRACE__MAX_DEPTH = sizeof(void *) > 4 ? 65535 : 16383,
     ZTRACE__ANCHORS = 16,
     ZTRACE__SPAN_SLOTS = 1 << 16,
     ZTRACE__REGISTRY_SEGMENTS = 2048,
@@ -3327,10 +3338,12 @@ typedef struct ztrace__stream {
     int is_in_use, is_closed, is_renamed;
     uint64_t last_chunk_at, written_depth;
     struct ztrace__stream *next, *next_free;
-    ztrace__open shallow[ZTRACE__SHALLOW_DEPTH];
+
     ztrace__progress progress;
     ztrace__stack_memo memo;
     uint64_t frames[ZTRACE__MAX_FRAMES];
+    ztrace__open
+        open[1 + ZTRACE__MAX_DEPTH]; /* a sentinel first; touched only as deep as it goes */
 } ztrace__stream;
 
 typedef struct ztrace__process_state {
@@ -5195,6 +5208,12 @@ ZTRACE__FN void ztrace__forget_blocks(ztrace__stream *stream) {
     ZTRACE__STORE(&stream->backlog, 0U);
 }
 
+ZTRACE__FN void ztrace__forget_zones(ztrace__stream *stream) {
+    while (stream->ring.top > stream->open)
+        ztrace__pop(&stream->ring, stream->ring.top);
+    ZTRACE__STORE(&stream->ring.state, ZTRACE__USED(stream->ring.state));
+}
+
 /* Moves the stream to another session, or to none. The old one must have all that it recorded. */
 ZTRACE__COLD void ztrace__attach(ztrace__stream *stream, ztrace__session *session) {
     ztrace__session *old = stream->session;
@@ -5206,7 +5225,7 @@ ZTRACE__COLD void ztrace__attach(ztrace__stream *stream, ztrace__session *sessio
     stream->position = stream->lost_count = stream->lost_since = stream->stalled_ns = 0;
     stream->written_depth = stream->last_chunk_at = 0;
     stream->lost_ends = stream->last_stray = stream->epoch = 0;
-    ZTRACE__STORE(&stream->ring.state, 0U);
+    ztrace__forget_zones(stream);
     if (session) {
         ZTRACE__ADD(&session->users, 1U);
         stream->identity.stream = ZTRACE__ADD(&session->last_stream, 1U) + 1;
@@ -5263,9 +5282,9 @@ ZTRACE__FN ztrace__stream *ztrace__allocate_stream(void) {
     if (!memory)
         return NULL;
     stream = (ztrace__stream *)(void *)(memory + ZTRACE__SIGNAL_STACK_SIZE);
-    stream->shallow[0].scope = &ztrace__no_scope;
-    stream->ring.open = stream->shallow;
-    stream->ring.capacity = ZTRACE__SHALLOW_DEPTH;
+    stream->open[0].scope = &ztrace__no_scope;
+    stream->ring.top = stream->open;
+    stream->ring.deepest = stream->open + ZTRACE__MAX_DEPTH;
     stream->ring.modes = ztrace__lasting.modes;
     stream->next = ztrace__process->streams;
     ZTRACE__RELEASE(&ztrace__process->streams, stream);
@@ -5739,7 +5758,7 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__check_limit(ztrace__session *session,
 
 ZTRACE__FN void ztrace__check_zone(ztrace__session *session, ztrace__stream *writer,
                                    uint32_t stream, const ztrace__open *open, uint64_t now) {
-    uint32_t zone = ZTRACE__LOAD(&open->zone);
+    uint32_t zone = ZTRACE__ACQUIRE(&open->zone);
     ztrace__watched culprit = {0, ZTRACE__LOAD(&open->start), ZTRACE__CODE_SITE(zone), stream};
     if (zone >> ZTRACE__ZONE_TRIGGER_SHIFT)
         ztrace__check_limit(session, writer, zone >> ZTRACE__ZONE_TRIGGER_SHIFT, &culprit, now);
@@ -5788,11 +5807,10 @@ ZTRACE__FN void ztrace__check_open_zones(ztrace__session *session, ztrace__strea
         return;
     uint32_t id = ztrace__belongs_to(stream, session) ? stream->identity.stream : 0;
     ztrace__unlock(&stream->lock);
-    uint32_t depth = ZTRACE__DEPTH(ZTRACE__ACQUIRE(&stream->ring.state));
-    const ztrace__open *open = ZTRACE__ACQUIRE(&stream->ring.open);
-    for (uint32_t level = 1; id && level <= depth; level++)
-        if ((int64_t)(ZTRACE__LOAD(&open[level].start) - ZTRACE__LOAD(&session->resumed_at)) > 0)
-            ztrace__check_zone(session, NULL, id, &open[level], now);
+    const ztrace__open *top = ZTRACE__ACQUIRE(&stream->ring.top);
+    for (const ztrace__open *open = stream->open + 1; id && open <= top; open++)
+        if ((int64_t)(ZTRACE__LOAD(&open->start) - ZTRACE__LOAD(&session->resumed_at)) > 0)
+            ztrace__check_zone(session, NULL, id, open, now);
 }
 
 ZTRACE__FN void ztrace__check_hangs(ztrace__session *session) {
@@ -8915,7 +8933,13 @@ ZTRACE__FN int ztrace__gate_is_stale(uintptr_t gate, uintptr_t stack_pointer) {
     return stack_pointer - gate < (8U << 20) && !ztrace__os_on_signal_stack();
 }
 
+/* The innermost zone may be on the stack and not in the ring, or the event not yet published. */
 ZTRACE__FN void ztrace__recover_gate(ztrace__stream *stream) {
+    uint32_t recorded = 0;
+    for (const ztrace__open *open = stream->ring.top; open > stream->open; open--)
+        recorded += open->zone != 0;
+    if (recorded > ZTRACE__DEPTH(stream->ring.state))
+        ztrace__pop(&stream->ring, stream->ring.top);
     if (stream->newest)
         ztrace__commit(&stream->ring, stream->ring.state);
     ZTRACE__STORE(&stream->ring.room, 0U);
@@ -8978,12 +9002,10 @@ ZTRACE__FN void ztrace__join_session(ztrace__stream *stream, ztrace__session *se
 
 /* Zones that were open when recording paused end there, unfinished. */
 ZTRACE__FN void ztrace__abandon_zones(ztrace__stream *stream) {
-    ztrace__ring *ring = &stream->ring;
-    for (uint32_t level = ZTRACE__DEPTH(ring->state); level; level--)
-        stream->lost_ends += ring->open[level].zone != 0;
+    stream->lost_ends += ZTRACE__DEPTH(stream->ring.state);
     if (stream->lost_ends && !stream->lost_since)
         stream->lost_since = ZTRACE__LOAD(&stream->session->paused_at);
-    ZTRACE__RELEASE(&ring->state, ZTRACE__USED(ring->state));
+    ztrace__forget_zones(stream);
 }
 
 /* Brings a stream that has no room up to date. Returns whether it is to record. */
@@ -9248,47 +9270,31 @@ ZTRACE__FN void ztrace__record_crash(int signal, int code, uintptr_t address, co
 /* The scope of every zone that ztrace_begin opens. */
 static const char ztrace__called_scope = 0;
 
-ZTRACE__INLINE ztrace__open *ztrace__innermost(ztrace__stream *stream) {
-    return &stream->ring.open[ZTRACE__DEPTH(stream->ring.state)];
+ZTRACE__INLINE uint32_t ztrace__depth(const ztrace__stream *stream) {
+    return (uint32_t)(stream->ring.top - stream->open);
 }
 
 /* `code` is 0 for a proper end. */
 ZTRACE__FN ZTRACE__NOINLINE void ztrace__close_zone(ztrace__stream *stream, uint64_t code) {
-    const ztrace__open *open = ztrace__innermost(stream);
+    ztrace__open *top = stream->ring.top;
     ztrace__full_event event = ztrace__event_of(code, NULL);
-    if (!open->zone) {
-        ZTRACE__RELEASE(&stream->ring.state, stream->ring.state - ZTRACE__DEPTH_UNIT);
-        return;
-    }
-    ztrace__put_event(stream, &event, 0U - ZTRACE__DEPTH_UNIT);
-    if (!code && open->zone >> ZTRACE__ZONE_TRIGGER_SHIFT)
-        ztrace__check_zone(stream->session, stream, stream->identity.stream, open, event.counter);
+    if (top->zone)
+        ztrace__put_event(stream, &event, 0U - ZTRACE__DEPTH_UNIT);
+    if (!code && top->zone >> ZTRACE__ZONE_TRIGGER_SHIFT)
+        ztrace__check_zone(stream->session, stream, stream->identity.stream, top, event.counter);
+    ztrace__pop(&stream->ring, top);
 }
 
 ZTRACE__FN void ztrace__close_skipped(ztrace__stream *stream, uint32_t depth, uint32_t site) {
-    while (ZTRACE__DEPTH(stream->ring.state) > depth)
+    while (ztrace__depth(stream) > depth)
         ztrace__close_zone(stream, ZTRACE__CODE(ZTRACE__END_SKIPPED, site, 0));
-}
-
-ZTRACE__COLD int ztrace__deepen(ztrace__stream *stream) {
-    ztrace__open *deep =
-        stream->ring.open == stream->shallow
-            ? (ztrace__open *)ztrace__os_reserve_unforked((ZTRACE__MAX_DEPTH + 1) * sizeof *deep)
-            : NULL;
-    if (!deep)
-        return 0;
-    memcpy(deep, stream->shallow, sizeof stream->shallow);
-    ZTRACE__RELEASE(&stream->ring.open, deep);
-    stream->ring.capacity = ZTRACE__MAX_DEPTH + 1;
-    return 1;
 }
 
 /* Only zones that are never closed get this deep. Closing the inner half lets recording go on. */
 ZTRACE__COLD void ztrace__make_depth(ztrace__stream *stream) {
-    if (ztrace__deepen(stream))
-        return;
-    ztrace__close_skipped(stream, stream->ring.capacity / 2, 0);
-    ztrace__note("zones were nested past the limit of 65,535; the inner half were closed");
+    ztrace__close_skipped(stream, ZTRACE__MAX_DEPTH / 2, 0);
+    ztrace__note("zones were nested past the limit of 65,535 (16,383 on a 32-bit CPU); the inner "
+                 "half were closed");
 }
 
 /* Any chores are done first, so that they fall outside the zone. */
@@ -9300,11 +9306,9 @@ ZTRACE__INLINE void ztrace__write_begin(ztrace__stream *stream, ztrace__full_eve
         ztrace__renew(stream, bytes + ZTRACE__PAIR_BYTES, 0))
         ztrace__do_chores(stream, 1);
     bytes = ztrace__write_event(stream, event);
-    ztrace__set_open(ztrace__innermost(stream) + 1, bytes ? zone : 0, scope, event->counter);
+    ztrace__push(ring, ring->top, bytes ? zone : 0, scope, event->counter);
     if (ZTRACE__LIKELY(bytes))
         ztrace__commit(ring, ring->state + bytes + ZTRACE__DEPTH_UNIT);
-    else
-        ZTRACE__RELEASE(&ring->state, ring->state + ZTRACE__DEPTH_UNIT);
 }
 
 /* A run-time name may be on the lists of stacks and triggers too. */
@@ -9326,12 +9330,11 @@ ZTRACE__INLINE void ztrace__begin_event(ztrace__full_event *event, uint32_t by, 
     ztrace__stream *stream = ztrace__claim(ZTRACE__TO_RECORD);
     if (!stream)
         return;
-    if (ZTRACE__UNLIKELY(ZTRACE__DEPTH(stream->ring.state) + 1 >= stream->ring.capacity))
+    if (ZTRACE__UNLIKELY(stream->ring.top >= stream->ring.deepest))
         ztrace__make_depth(stream);
     unsigned mode = ztrace__zone_mode(stream, &event->record);
     if (mode == ZTRACE__MODE_OFF) {
-        ztrace__set_open(ztrace__innermost(stream) + 1, 0, scope, 0);
-        ZTRACE__RELEASE(&stream->ring.state, stream->ring.state + ZTRACE__DEPTH_UNIT);
+        ztrace__try_skip(&stream->ring, scope);
     } else {
         ztrace__give_stack(stream, event, mode, caller);
         ztrace__write_begin(stream, event,
@@ -9360,12 +9363,12 @@ ZTRACE_API ZTRACE__NOINLINE int ztrace__end_slowly(const void *scope) {
     ztrace__stream *stream = ztrace__claim(ZTRACE__TO_END);
     if (!stream)
         return 0;
-    int matches = ztrace__innermost(stream)->scope == scope;
+    int matches = stream->ring.top->scope == scope;
     if (matches)
         ztrace__close_zone(stream, 0);
     /* Ends of zones that began before this trace, or in a pause, are nobody's fault. */
-    int is_settled = matches || (!ZTRACE__DEPTH(stream->ring.state) &&
-                                 !ZTRACE__LOAD(&stream->session->saw_the_start));
+    int is_settled =
+        matches || (!ztrace__depth(stream) && !ZTRACE__LOAD(&stream->session->saw_the_start));
     ztrace__unclaim(stream, 1);
     return !is_settled;
 }
@@ -9373,8 +9376,8 @@ ZTRACE_API ZTRACE__NOINLINE int ztrace__end_slowly(const void *scope) {
 /* The innermost level with this scope, or 0. Remembering where a search failed keeps zones that
  * pile up from making every later search longer. */
 ZTRACE__FN uint32_t ztrace__find_scope(ztrace__stream *stream, const void *scope) {
-    const ztrace__open *open = stream->ring.open;
-    uint32_t depth = ZTRACE__DEPTH(stream->ring.state), level = depth;
+    const ztrace__open *open = stream->open;
+    uint32_t depth = ztrace__depth(stream), level = depth;
     size_t slot = (size_t)(ztrace__mix(0, (uintptr_t)scope) % ZTRACE__COUNT(stream->misses));
     uint32_t floor = stream->misses[slot].level;
     if (stream->misses[slot].scope != scope || floor > depth || !open[floor].zone ||
@@ -9404,8 +9407,8 @@ ZTRACE_API ZTRACE__NOINLINE void ztrace__end_unmatched(const void *scope, uint32
     ztrace__stream *stream = ztrace__claim(ZTRACE__TO_END);
     if (!stream)
         return;
-    const ztrace__open *innermost = ztrace__innermost(stream);
-    uint32_t depth = ZTRACE__DEPTH(stream->ring.state), level = depth;
+    const ztrace__open *innermost = stream->ring.top;
+    uint32_t depth = ztrace__depth(stream), level = depth;
     if (end == ZTRACE__BY_SCOPE ||
         (end != ZTRACE__BY_CALL && innermost->scope != &ztrace__called_scope))
         level = ztrace__find_scope(stream, scope);
@@ -9426,9 +9429,11 @@ ZTRACE__INLINE uint32_t ztrace__checked_site(ztrace_site_id site) {
 }
 
 ZTRACE_API ZTRACE__NOINLINE void ztrace_begin(ztrace_site_id site) {
-    uint32_t zone = ztrace__checked_site(site) | ZTRACE__BY_CALL;
-    if (!ztrace__is_off() && ZTRACE__UNLIKELY(!ztrace__try_begin(zone, &ztrace__called_scope, 1)))
-        ztrace__begin_from(zone, &ztrace__called_scope, NULL, 0, ZTRACE__CALLER());
+    site = ztrace__checked_site(site);
+    if (!ztrace__is_off() &&
+        ZTRACE__UNLIKELY(!ztrace__try_begin(site, ZTRACE__BY_CALL, &ztrace__called_scope, 1)))
+        ztrace__begin_from(site | ZTRACE__BY_CALL, &ztrace__called_scope, NULL, 0,
+                           ZTRACE__CALLER());
 }
 
 ZTRACE_API void ztrace_end(void) {
@@ -9684,7 +9689,7 @@ ZTRACE__FN int ztrace__provide_for(ztrace__stream *stream, ztrace__session *sess
         return -1;
     for (; stream; stream = stream->side) {
         ztrace__join_session(stream, session);
-        ztrace__deepen(stream);
+
         stream->never_waits = 1;
     }
     return 0;
@@ -9765,7 +9770,7 @@ ZTRACE__FN ZTRACE__NOINLINE uint32_t ztrace__function_site(uintptr_t address) {
 
 ZTRACE__FN ZTRACE__NOINLINE void ztrace__enter_function(const void *function) {
     uint32_t site = ztrace__cached_function((uintptr_t)function);
-    ztrace__begin((site ? site : ztrace__function_site((uintptr_t)function)) | ZTRACE__BY_SCOPE,
+    ztrace__begin((site ? site : ztrace__function_site((uintptr_t)function)), ZTRACE__BY_SCOPE,
                   function, 0);
 }
 
@@ -9779,8 +9784,8 @@ ZTRACE__UNTRACED void __cyg_profile_func_exit(void *function, void *caller);
 __attribute__((used)) void __cyg_profile_func_enter(void *function, void *caller) {
     (void)caller;
     if (!ztrace__is_off() &&
-        ZTRACE__UNLIKELY(!ztrace__try_begin(
-            ztrace__cached_function((uintptr_t)function) | ZTRACE__BY_SCOPE, function, 0)))
+        ZTRACE__UNLIKELY(!ztrace__try_begin(ztrace__cached_function((uintptr_t)function),
+                                            ZTRACE__BY_SCOPE, function, 0)))
         ztrace__enter_function(function);
 }
 

@@ -45,7 +45,7 @@ ZTRACE__FN ZTRACE__NOINLINE uint32_t ztrace__function_site(uintptr_t address) {
 
 ZTRACE__FN ZTRACE__NOINLINE void ztrace__enter_function(const void *function) {
     uint32_t site = ztrace__cached_function((uintptr_t)function);
-    ztrace__begin((site ? site : ztrace__function_site((uintptr_t)function)) | ZTRACE__BY_SCOPE,
+    ztrace__begin((site ? site : ztrace__function_site((uintptr_t)function)), ZTRACE__BY_SCOPE,
                   function, 0);
 }
 
@@ -59,8 +59,8 @@ ZTRACE__UNTRACED void __cyg_profile_func_exit(void *function, void *caller);
 __attribute__((used)) void __cyg_profile_func_enter(void *function, void *caller) {
     (void)caller;
     if (!ztrace__is_off() &&
-        ZTRACE__UNLIKELY(!ztrace__try_begin(
-            ztrace__cached_function((uintptr_t)function) | ZTRACE__BY_SCOPE, function, 0)))
+        ZTRACE__UNLIKELY(!ztrace__try_begin(ztrace__cached_function((uintptr_t)function),
+                                            ZTRACE__BY_SCOPE, function, 0)))
         ztrace__enter_function(function);
 }
 

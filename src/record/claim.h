@@ -24,7 +24,13 @@ ZTRACE__FN int ztrace__gate_is_stale(uintptr_t gate, uintptr_t stack_pointer) {
     return stack_pointer - gate < (8U << 20) && !ztrace__os_on_signal_stack();
 }
 
+/* The innermost zone may be on the stack and not in the ring, or the event not yet published. */
 ZTRACE__FN void ztrace__recover_gate(ztrace__stream *stream) {
+    uint32_t recorded = 0;
+    for (const ztrace__open *open = stream->ring.top; open > stream->open; open--)
+        recorded += open->zone != 0;
+    if (recorded > ZTRACE__DEPTH(stream->ring.state))
+        ztrace__pop(&stream->ring, stream->ring.top);
     if (stream->newest)
         ztrace__commit(&stream->ring, stream->ring.state);
     ZTRACE__STORE(&stream->ring.room, 0U);
@@ -87,12 +93,10 @@ ZTRACE__FN void ztrace__join_session(ztrace__stream *stream, ztrace__session *se
 
 /* Zones that were open when recording paused end there, unfinished. */
 ZTRACE__FN void ztrace__abandon_zones(ztrace__stream *stream) {
-    ztrace__ring *ring = &stream->ring;
-    for (uint32_t level = ZTRACE__DEPTH(ring->state); level; level--)
-        stream->lost_ends += ring->open[level].zone != 0;
+    stream->lost_ends += ZTRACE__DEPTH(stream->ring.state);
     if (stream->lost_ends && !stream->lost_since)
         stream->lost_since = ZTRACE__LOAD(&stream->session->paused_at);
-    ZTRACE__RELEASE(&ring->state, ZTRACE__USED(ring->state));
+    ztrace__forget_zones(stream);
 }
 
 /* Brings a stream that has no room up to date. Returns whether it is to record. */

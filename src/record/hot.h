@@ -34,7 +34,7 @@ enum {
 typedef struct ztrace__open {
     const void *scope; /* what its end will show: compared, never followed */
     uint64_t start ZTRACE__ALIGNED64;
-    uint32_t zone; /* site | ZTRACE__BY_* | trigger; 0 if it is not being recorded */
+    uint32_t zone; /* site | ZTRACE__BY_* | trigger; 0 if it is not recorded, and above the top */
 } ztrace__open;
 
 /* A ring's gate is one of these, or while an event is being written an address on the stack. */
@@ -48,13 +48,12 @@ enum {
 
 typedef struct ztrace__ring {
     uintptr_t gate;
-    uint32_t state;    /* depth << 16 | bytes used: one store commits an event and its nesting */
-    uint32_t room;     /* bytes; others zero it to get the thread's attention */
-    uint32_t capacity; /* of `open` */
+    uint32_t state; /* recorded depth << 16 | bytes used: one store commits an event */
+    uint32_t room;  /* bytes; others zero it to get the thread's attention */
     uint64_t base ZTRACE__ALIGNED64; /* the counter at the last TIME record */
     uint64_t *words;
     uint32_t *published;
-    ztrace__open *open; /* the first is a sentinel */
+    ztrace__open *top, *deepest; /* the innermost open zone, or a sentinel; the limit */
     const uint16_t *modes;
 } ztrace__ring;
 
@@ -108,40 +107,50 @@ ZTRACE__INLINE void ztrace__commit(ztrace__ring *ring, uint32_t state) {
     ZTRACE__RELEASE(ring->published, ZTRACE__USED(state));
 }
 
-ZTRACE__INLINE void ztrace__set_open(ztrace__open *open, uint32_t zone, const void *scope,
-                                     uint64_t start) {
-    open->scope = scope;
-    ZTRACE__STORE(&open->start, start);
-    ZTRACE__STORE(&open->zone, zone);
+/* A zone is on the stack from before its begin is committed until after its end is. */
+ZTRACE__INLINE void ztrace__push(ztrace__ring *ring, ztrace__open *top, uint32_t zone,
+                                 const void *scope, uint64_t start) {
+    ZTRACE__RELEASE(&ring->top, top + 1);
+    top[1].scope = scope;
+    ZTRACE__STORE(&top[1].start, start);
+    ZTRACE__RELEASE(&top[1].zone, zone);
 }
 
+ZTRACE__INLINE void ztrace__pop(ztrace__ring *ring, ztrace__open *top) {
+    ZTRACE__RELEASE(&top->zone, 0U);
+    ZTRACE__RELEASE(&ring->top, top - 1);
+}
+
+/* A zone that is not recorded needs no gate: once its place is taken, handlers build above it. */
 ZTRACE__INLINE int ztrace__try_skip(ztrace__ring *ring, const void *scope) {
-    uint32_t depth = ZTRACE__DEPTH(ring->state) + 1;
-    if (ZTRACE__UNLIKELY(depth >= ring->capacity))
-        return ztrace__open_gate(ring, 0);
-    ring->open[depth].scope = scope;
-    ZTRACE__STORE(&ring->open[depth].zone, 0U);
-    ZTRACE__RELEASE(&ring->state, ring->state + ZTRACE__DEPTH_UNIT);
-    return ztrace__open_gate(ring, 1);
+    ztrace__open *top = ring->top;
+    if (ZTRACE__UNLIKELY(top >= ring->deepest))
+        return 0;
+    ZTRACE__STORE(&ring->top, top + 1);
+    ZTRACE__BARRIER();
+    top[1].scope = scope;
+    return 1;
 }
 
 /* `may_be_off` is a constant: it keeps the code for skipping out of zones that never are. */
-ZTRACE__INLINE int ztrace__try_begin(uint32_t zone, const void *scope, int may_be_off) {
+ZTRACE__INLINE int ztrace__try_begin(uint32_t site, uint32_t by, const void *scope,
+                                     int may_be_off) {
     ztrace__ring *ring = ztrace__this_ring;
     if (!ztrace__is_open(ring))
         return 0;
-    ztrace__take_gate(ring);
-    unsigned mode = ZTRACE__LOAD(&ring->modes[ZTRACE__CODE_SITE(zone)]);
+    unsigned mode = ZTRACE__LOAD(&ring->modes[site]);
     if (may_be_off && mode == ZTRACE__MODE_OFF)
         return ztrace__try_skip(ring, scope);
     if (ZTRACE__UNLIKELY(mode))
-        return ztrace__open_gate(ring, 0);
+        return 0;
+    ztrace__take_gate(ring);
     uint64_t now = ztrace__counter(), elapsed = now - ring->base;
-    uint32_t state = ring->state, depth = ZTRACE__DEPTH(state) + 1;
-    if (!ztrace__fits(ring, state, 8, elapsed) || ZTRACE__UNLIKELY(depth >= ring->capacity))
+    uint32_t state = ring->state;
+    ztrace__open *top = ring->top;
+    if (!ztrace__fits(ring, state, 8, elapsed) || ZTRACE__UNLIKELY(top >= ring->deepest))
         return ztrace__open_gate(ring, 0);
-    ztrace__set_open(&ring->open[depth], zone, scope, now);
-    *ztrace__cursor(ring, state) = elapsed << ZTRACE__TIME_SHIFT | ZTRACE__CODE_SITE(zone);
+    *ztrace__cursor(ring, state) = elapsed << ZTRACE__TIME_SHIFT | site;
+    ztrace__push(ring, top, site | by, scope, now);
     ztrace__commit(ring, state + ZTRACE__DEPTH_UNIT + 8);
     return ztrace__open_gate(ring, 1);
 }
@@ -150,27 +159,29 @@ ZTRACE__INLINE int ztrace__try_end(const void *scope) {
     ztrace__ring *ring = ztrace__this_ring;
     if (!ztrace__is_open(ring))
         return 0;
-    ztrace__take_gate(ring);
-    uint32_t state = ring->state;
-    const ztrace__open *open = &ring->open[ZTRACE__DEPTH(state)];
-    if (ZTRACE__UNLIKELY(open->scope != scope) ||
-        ZTRACE__UNLIKELY(open->zone >> ZTRACE__ZONE_TRIGGER_SHIFT))
-        return ztrace__open_gate(ring, 0);
-    if (!open->zone) {
-        ZTRACE__RELEASE(&ring->state, state - ZTRACE__DEPTH_UNIT);
-        return ztrace__open_gate(ring, 1);
+    ztrace__open *top = ring->top;
+    if (ZTRACE__UNLIKELY(top->scope != scope))
+        return 0;
+    if (!ZTRACE__LOAD(&top->zone)) {
+        ZTRACE__STORE(&ring->top, top - 1);
+        return 1;
     }
+    ztrace__take_gate(ring);
     uint64_t elapsed = ztrace__counter() - ring->base;
-    if (!ztrace__fits(ring, state, 8, elapsed))
+    uint32_t state = ring->state;
+    /* Either a trigger watches it, or a handler has just found that recording was paused. */
+    if (!ztrace__fits(ring, state, 8, elapsed) ||
+        ZTRACE__UNLIKELY((top->zone - 1) >> ZTRACE__ZONE_TRIGGER_SHIFT))
         return ztrace__open_gate(ring, 0);
     *ztrace__cursor(ring, state) = elapsed << ZTRACE__TIME_SHIFT;
     ztrace__commit(ring, state - ZTRACE__DEPTH_UNIT + 8);
+    ztrace__pop(ring, top);
     return ztrace__open_gate(ring, 1);
 }
 
-ZTRACE__INLINE void ztrace__begin(uint32_t zone, const void *scope, int may_be_off) {
-    if (ZTRACE__UNLIKELY(!ztrace__try_begin(zone, scope, may_be_off))) {
-        ztrace__begin_slowly(zone, scope, NULL);
+ZTRACE__INLINE void ztrace__begin(uint32_t site, uint32_t by, const void *scope, int may_be_off) {
+    if (ZTRACE__UNLIKELY(!ztrace__try_begin(site, by, scope, may_be_off))) {
+        ztrace__begin_slowly(site | by, scope, NULL);
         ZTRACE__KEEP_FRAME();
     }
 }

@@ -125,10 +125,10 @@ ZTRACE__INLINE uint32_t ztrace__id(uint32_t *cell, const ztrace__source *source)
 /* A zone with no name of its own gets its function's, without the signature that C++ adds. */
 #define ZTRACE__ZONE_NAME(name) (sizeof("" name) > 1 ? "" name : __func__)
 
-#define ZTRACE__ZONE(may_be_off, condition, category, name, options, ...) \
-    ZTRACE__WITH_SITE(                                                    \
-        category, ZTRACE__ZONE_NAME(name), options,                       \
-        ztrace__begin((condition) ? ZTRACE__ID : 0, ZTRACE__THIS_FUNCTION, may_be_off))
+#define ZTRACE__ZONE(may_be_off, condition, category, name, options, ...)           \
+    ZTRACE__WITH_SITE(category, ZTRACE__ZONE_NAME(name), options,                   \
+                      ztrace__begin((condition) ? ZTRACE__ID : 0, ZTRACE__BY_MACRO, \
+                                    ZTRACE__THIS_FUNCTION, may_be_off))
 
 #define ZTRACE__ZONE_DYNAMIC(name, options, ...)                                     \
     ZTRACE__WITH_SITE("", __func__, options,                                         \
@@ -138,7 +138,7 @@ ZTRACE__INLINE uint32_t ztrace__id(uint32_t *cell, const ztrace__source *source)
 #define ZTRACE__ZONE_SCOPED(variable, name, options, ...)   \
     ZTRACE__SCOPE(variable);                                \
     ZTRACE__WITH_SITE("", ZTRACE__ZONE_NAME(name), options, \
-                      ztrace__begin(ZTRACE__ID | ZTRACE__BY_SCOPE, &variable, 0))
+                      ztrace__begin(ZTRACE__ID, ZTRACE__BY_SCOPE, &variable, 0))
 
 #define ZTRACE_ZONE_END()                                             \
     do {                                                              \

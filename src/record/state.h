@@ -20,8 +20,8 @@ enum {
     ZTRACE__MAX_TRIGGERS = 16,
     ZTRACE__MAX_PARTS = 64,
     ZTRACE__MAX_PARAMETERS = 256,
-    ZTRACE__SHALLOW_DEPTH = 64,
-    ZTRACE__MAX_DEPTH = 65535,
+
+    ZTRACE__MAX_DEPTH = sizeof(void *) > 4 ? 65535 : 16383,
     ZTRACE__ANCHORS = 16,
     ZTRACE__SPAN_SLOTS = 1 << 16,
     ZTRACE__REGISTRY_SEGMENTS = 2048,
@@ -157,10 +157,12 @@ typedef struct ztrace__stream {
     int is_in_use, is_closed, is_renamed;
     uint64_t last_chunk_at, written_depth;
     struct ztrace__stream *next, *next_free;
-    ztrace__open shallow[ZTRACE__SHALLOW_DEPTH];
+
     ztrace__progress progress;
     ztrace__stack_memo memo;
     uint64_t frames[ZTRACE__MAX_FRAMES];
+    ztrace__open
+        open[1 + ZTRACE__MAX_DEPTH]; /* a sentinel first; touched only as deep as it goes */
 } ztrace__stream;
 
 typedef struct ztrace__process_state {

@@ -55,6 +55,12 @@ ZTRACE__FN void ztrace__forget_blocks(ztrace__stream *stream) {
     ZTRACE__STORE(&stream->backlog, 0U);
 }
 
+ZTRACE__FN void ztrace__forget_zones(ztrace__stream *stream) {
+    while (stream->ring.top > stream->open)
+        ztrace__pop(&stream->ring, stream->ring.top);
+    ZTRACE__STORE(&stream->ring.state, ZTRACE__USED(stream->ring.state));
+}
+
 /* Moves the stream to another session, or to none. The old one must have all that it recorded. */
 ZTRACE__COLD void ztrace__attach(ztrace__stream *stream, ztrace__session *session) {
     ztrace__session *old = stream->session;
@@ -66,7 +72,7 @@ ZTRACE__COLD void ztrace__attach(ztrace__stream *stream, ztrace__session *sessio
     stream->position = stream->lost_count = stream->lost_since = stream->stalled_ns = 0;
     stream->written_depth = stream->last_chunk_at = 0;
     stream->lost_ends = stream->last_stray = stream->epoch = 0;
-    ZTRACE__STORE(&stream->ring.state, 0U);
+    ztrace__forget_zones(stream);
     if (session) {
         ZTRACE__ADD(&session->users, 1U);
         stream->identity.stream = ZTRACE__ADD(&session->last_stream, 1U) + 1;
@@ -123,9 +129,9 @@ ZTRACE__FN ztrace__stream *ztrace__allocate_stream(void) {
     if (!memory)
         return NULL;
     stream = (ztrace__stream *)(void *)(memory + ZTRACE__SIGNAL_STACK_SIZE);
-    stream->shallow[0].scope = &ztrace__no_scope;
-    stream->ring.open = stream->shallow;
-    stream->ring.capacity = ZTRACE__SHALLOW_DEPTH;
+    stream->open[0].scope = &ztrace__no_scope;
+    stream->ring.top = stream->open;
+    stream->ring.deepest = stream->open + ZTRACE__MAX_DEPTH;
     stream->ring.modes = ztrace__lasting.modes;
     stream->next = ztrace__process->streams;
     ZTRACE__RELEASE(&ztrace__process->streams, stream);

@@ -20,7 +20,7 @@ ZTRACE__FN int ztrace__provide_for(ztrace__stream *stream, ztrace__session *sess
         return -1;
     for (; stream; stream = stream->side) {
         ztrace__join_session(stream, session);
-        ztrace__deepen(stream);
+
         stream->never_waits = 1;
     }
     return 0;

@@ -49,7 +49,7 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__check_limit(ztrace__session *session,
 
 ZTRACE__FN void ztrace__check_zone(ztrace__session *session, ztrace__stream *writer,
                                    uint32_t stream, const ztrace__open *open, uint64_t now) {
-    uint32_t zone = ZTRACE__LOAD(&open->zone);
+    uint32_t zone = ZTRACE__ACQUIRE(&open->zone);
     ztrace__watched culprit = {0, ZTRACE__LOAD(&open->start), ZTRACE__CODE_SITE(zone), stream};
     if (zone >> ZTRACE__ZONE_TRIGGER_SHIFT)
         ztrace__check_limit(session, writer, zone >> ZTRACE__ZONE_TRIGGER_SHIFT, &culprit, now);
@@ -98,11 +98,10 @@ ZTRACE__FN void ztrace__check_open_zones(ztrace__session *session, ztrace__strea
         return;
     uint32_t id = ztrace__belongs_to(stream, session) ? stream->identity.stream : 0;
     ztrace__unlock(&stream->lock);
-    uint32_t depth = ZTRACE__DEPTH(ZTRACE__ACQUIRE(&stream->ring.state));
-    const ztrace__open *open = ZTRACE__ACQUIRE(&stream->ring.open);
-    for (uint32_t level = 1; id && level <= depth; level++)
-        if ((int64_t)(ZTRACE__LOAD(&open[level].start) - ZTRACE__LOAD(&session->resumed_at)) > 0)
-            ztrace__check_zone(session, NULL, id, &open[level], now);
+    const ztrace__open *top = ZTRACE__ACQUIRE(&stream->ring.top);
+    for (const ztrace__open *open = stream->open + 1; id && open <= top; open++)
+        if ((int64_t)(ZTRACE__LOAD(&open->start) - ZTRACE__LOAD(&session->resumed_at)) > 0)
+            ztrace__check_zone(session, NULL, id, open, now);
 }
 
 ZTRACE__FN void ztrace__check_hangs(ztrace__session *session) {

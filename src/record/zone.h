@@ -8,47 +8,31 @@
 /* The scope of every zone that ztrace_begin opens. */
 static const char ztrace__called_scope = 0;
 
-ZTRACE__INLINE ztrace__open *ztrace__innermost(ztrace__stream *stream) {
-    return &stream->ring.open[ZTRACE__DEPTH(stream->ring.state)];
+ZTRACE__INLINE uint32_t ztrace__depth(const ztrace__stream *stream) {
+    return (uint32_t)(stream->ring.top - stream->open);
 }
 
 /* `code` is 0 for a proper end. */
 ZTRACE__FN ZTRACE__NOINLINE void ztrace__close_zone(ztrace__stream *stream, uint64_t code) {
-    const ztrace__open *open = ztrace__innermost(stream);
+    ztrace__open *top = stream->ring.top;
     ztrace__full_event event = ztrace__event_of(code, NULL);
-    if (!open->zone) {
-        ZTRACE__RELEASE(&stream->ring.state, stream->ring.state - ZTRACE__DEPTH_UNIT);
-        return;
-    }
-    ztrace__put_event(stream, &event, 0U - ZTRACE__DEPTH_UNIT);
-    if (!code && open->zone >> ZTRACE__ZONE_TRIGGER_SHIFT)
-        ztrace__check_zone(stream->session, stream, stream->identity.stream, open, event.counter);
+    if (top->zone)
+        ztrace__put_event(stream, &event, 0U - ZTRACE__DEPTH_UNIT);
+    if (!code && top->zone >> ZTRACE__ZONE_TRIGGER_SHIFT)
+        ztrace__check_zone(stream->session, stream, stream->identity.stream, top, event.counter);
+    ztrace__pop(&stream->ring, top);
 }
 
 ZTRACE__FN void ztrace__close_skipped(ztrace__stream *stream, uint32_t depth, uint32_t site) {
-    while (ZTRACE__DEPTH(stream->ring.state) > depth)
+    while (ztrace__depth(stream) > depth)
         ztrace__close_zone(stream, ZTRACE__CODE(ZTRACE__END_SKIPPED, site, 0));
-}
-
-ZTRACE__COLD int ztrace__deepen(ztrace__stream *stream) {
-    ztrace__open *deep =
-        stream->ring.open == stream->shallow
-            ? (ztrace__open *)ztrace__os_reserve_unforked((ZTRACE__MAX_DEPTH + 1) * sizeof *deep)
-            : NULL;
-    if (!deep)
-        return 0;
-    memcpy(deep, stream->shallow, sizeof stream->shallow);
-    ZTRACE__RELEASE(&stream->ring.open, deep);
-    stream->ring.capacity = ZTRACE__MAX_DEPTH + 1;
-    return 1;
 }
 
 /* Only zones that are never closed get this deep. Closing the inner half lets recording go on. */
 ZTRACE__COLD void ztrace__make_depth(ztrace__stream *stream) {
-    if (ztrace__deepen(stream))
-        return;
-    ztrace__close_skipped(stream, stream->ring.capacity / 2, 0);
-    ztrace__note("zones were nested past the limit of 65,535; the inner half were closed");
+    ztrace__close_skipped(stream, ZTRACE__MAX_DEPTH / 2, 0);
+    ztrace__note("zones were nested past the limit of 65,535 (16,383 on a 32-bit CPU); the inner "
+                 "half were closed");
 }
 
 /* Any chores are done first, so that they fall outside the zone. */
@@ -60,11 +44,9 @@ ZTRACE__INLINE void ztrace__write_begin(ztrace__stream *stream, ztrace__full_eve
         ztrace__renew(stream, bytes + ZTRACE__PAIR_BYTES, 0))
         ztrace__do_chores(stream, 1);
     bytes = ztrace__write_event(stream, event);
-    ztrace__set_open(ztrace__innermost(stream) + 1, bytes ? zone : 0, scope, event->counter);
+    ztrace__push(ring, ring->top, bytes ? zone : 0, scope, event->counter);
     if (ZTRACE__LIKELY(bytes))
         ztrace__commit(ring, ring->state + bytes + ZTRACE__DEPTH_UNIT);
-    else
-        ZTRACE__RELEASE(&ring->state, ring->state + ZTRACE__DEPTH_UNIT);
 }
 
 /* A run-time name may be on the lists of stacks and triggers too. */
@@ -86,12 +68,11 @@ ZTRACE__INLINE void ztrace__begin_event(ztrace__full_event *event, uint32_t by, 
     ztrace__stream *stream = ztrace__claim(ZTRACE__TO_RECORD);
     if (!stream)
         return;
-    if (ZTRACE__UNLIKELY(ZTRACE__DEPTH(stream->ring.state) + 1 >= stream->ring.capacity))
+    if (ZTRACE__UNLIKELY(stream->ring.top >= stream->ring.deepest))
         ztrace__make_depth(stream);
     unsigned mode = ztrace__zone_mode(stream, &event->record);
     if (mode == ZTRACE__MODE_OFF) {
-        ztrace__set_open(ztrace__innermost(stream) + 1, 0, scope, 0);
-        ZTRACE__RELEASE(&stream->ring.state, stream->ring.state + ZTRACE__DEPTH_UNIT);
+        ztrace__try_skip(&stream->ring, scope);
     } else {
         ztrace__give_stack(stream, event, mode, caller);
         ztrace__write_begin(stream, event,
@@ -120,12 +101,12 @@ ZTRACE_API ZTRACE__NOINLINE int ztrace__end_slowly(const void *scope) {
     ztrace__stream *stream = ztrace__claim(ZTRACE__TO_END);
     if (!stream)
         return 0;
-    int matches = ztrace__innermost(stream)->scope == scope;
+    int matches = stream->ring.top->scope == scope;
     if (matches)
         ztrace__close_zone(stream, 0);
     /* Ends of zones that began before this trace, or in a pause, are nobody's fault. */
-    int is_settled = matches || (!ZTRACE__DEPTH(stream->ring.state) &&
-                                 !ZTRACE__LOAD(&stream->session->saw_the_start));
+    int is_settled =
+        matches || (!ztrace__depth(stream) && !ZTRACE__LOAD(&stream->session->saw_the_start));
     ztrace__unclaim(stream, 1);
     return !is_settled;
 }
@@ -133,8 +114,8 @@ ZTRACE_API ZTRACE__NOINLINE int ztrace__end_slowly(const void *scope) {
 /* The innermost level with this scope, or 0. Remembering where a search failed keeps zones that
  * pile up from making every later search longer. */
 ZTRACE__FN uint32_t ztrace__find_scope(ztrace__stream *stream, const void *scope) {
-    const ztrace__open *open = stream->ring.open;
-    uint32_t depth = ZTRACE__DEPTH(stream->ring.state), level = depth;
+    const ztrace__open *open = stream->open;
+    uint32_t depth = ztrace__depth(stream), level = depth;
     size_t slot = (size_t)(ztrace__mix(0, (uintptr_t)scope) % ZTRACE__COUNT(stream->misses));
     uint32_t floor = stream->misses[slot].level;
     if (stream->misses[slot].scope != scope || floor > depth || !open[floor].zone ||
@@ -164,8 +145,8 @@ ZTRACE_API ZTRACE__NOINLINE void ztrace__end_unmatched(const void *scope, uint32
     ztrace__stream *stream = ztrace__claim(ZTRACE__TO_END);
     if (!stream)
         return;
-    const ztrace__open *innermost = ztrace__innermost(stream);
-    uint32_t depth = ZTRACE__DEPTH(stream->ring.state), level = depth;
+    const ztrace__open *innermost = stream->ring.top;
+    uint32_t depth = ztrace__depth(stream), level = depth;
     if (end == ZTRACE__BY_SCOPE ||
         (end != ZTRACE__BY_CALL && innermost->scope != &ztrace__called_scope))
         level = ztrace__find_scope(stream, scope);
@@ -186,9 +167,11 @@ ZTRACE__INLINE uint32_t ztrace__checked_site(ztrace_site_id site) {
 }
 
 ZTRACE_API ZTRACE__NOINLINE void ztrace_begin(ztrace_site_id site) {
-    uint32_t zone = ztrace__checked_site(site) | ZTRACE__BY_CALL;
-    if (!ztrace__is_off() && ZTRACE__UNLIKELY(!ztrace__try_begin(zone, &ztrace__called_scope, 1)))
-        ztrace__begin_from(zone, &ztrace__called_scope, NULL, 0, ZTRACE__CALLER());
+    site = ztrace__checked_site(site);
+    if (!ztrace__is_off() &&
+        ZTRACE__UNLIKELY(!ztrace__try_begin(site, ZTRACE__BY_CALL, &ztrace__called_scope, 1)))
+        ztrace__begin_from(site | ZTRACE__BY_CALL, &ztrace__called_scope, NULL, 0,
+                           ZTRACE__CALLER());
 }
 
 ZTRACE_API void ztrace_end(void) {
