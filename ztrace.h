@@ -365,6 +365,15 @@ ZTRACE__INLINE uintptr_t ztrace__stack_pointer(void) {
     return pointer;
 }
 
+/* Takes a cache line back from the thread that last read it, ahead of a store. */
+ZTRACE__INLINE void ztrace__prefetch_to_write(const void *memory) {
+#if defined(__x86_64__)
+    __asm__ __volatile__("prefetchw %0" : : "m"(*(const char *)memory));
+#else
+    __builtin_prefetch(memory, 1);
+#endif
+}
+
 /* After a call, keeps it from becoming a jump, which would take this function off the stack. */
 #define ZTRACE__KEEP_FRAME() __asm__ __volatile__("")
 
@@ -3189,6 +3198,7 @@ ZTRACE__INLINE ztrace__caller ztrace__caller_at(const void *pc, const void *sp, 
 typedef struct ztrace__stack_memo {
     uint32_t first, count, lifetime;
     int state;
+    const struct ztrace__module *module; /* where its walks start, if that is permanent */
     uintptr_t sp[32], pc[32];
     uint64_t frames[32];
 } ztrace__stack_memo;
@@ -7193,6 +7203,8 @@ ZTRACE__FN ZTRACE__UNCHECKED int ztrace__read_stack(ztrace__stack_view *stack, u
  *                            0 if that varies
  *   ZTRACE__SIGNAL_CONTEXT   from the stack pointer at the signal trampoline to the ucontext
  *   ZTRACE__CONTEXT_PC, ztrace__context_offset    where a ucontext keeps each register
+ *   ztrace__load_rule        a rule's form and then its words (unwind_cache.h)
+ *   ztrace__load_return      the return address of a frame of so many words
  *   ztrace__is_trampoline, ztrace__plain_address, ztrace__capture_registers
  */
 #ifndef ZTRACE__UNWIND_REGISTERS_H
@@ -7230,6 +7242,18 @@ ZTRACE__FN int ztrace__is_trampoline(const uint8_t *code) {
 ZTRACE__INLINE uintptr_t ztrace__plain_address(uintptr_t address) {
     __asm__("mov x30, %0\n\thint #7\n\tmov %0, x30" : "+r"(address) : : "x30");
     return address;
+}
+
+ZTRACE__INLINE uintptr_t ztrace__load_rule(uintptr_t origin, uintptr_t pc, uintptr_t *words) {
+    const uint8_t *rule = (const uint8_t *)(origin + 2 * pc);
+    uintptr_t form = ZTRACE__ACQUIRE(rule + 1);
+    *words = ZTRACE__LOAD(rule);
+    return form;
+}
+
+ZTRACE__UNCHECKED ZTRACE__INLINE uintptr_t ztrace__load_return(uintptr_t base, uintptr_t words,
+                                                               uintptr_t slot) {
+    return ztrace__plain_address(((const ztrace__any_word *)base)[words - slot]);
 }
 
 ZTRACE__INLINE uintptr_t ztrace__capture_registers(uintptr_t *value) {
@@ -7282,6 +7306,27 @@ ZTRACE__FN int ztrace__is_trampoline(const uint8_t *code) {
 
 ZTRACE__INLINE uintptr_t ztrace__plain_address(uintptr_t address) {
     return address;
+}
+
+/* The two loads that each frame waits for. Compilers add up their addresses first, which is slower.
+ */
+ZTRACE__INLINE uintptr_t ztrace__load_rule(uintptr_t origin, uintptr_t pc, uintptr_t *words) {
+    uintptr_t form, size;
+    __asm__ volatile("{movzbl 1(%2,%3,2), %k0|movzx %k0, byte ptr [%2+%3*2+1]}\n\t"
+                     "{movzbl (%2,%3,2), %k1|movzx %k1, byte ptr [%2+%3*2]}"
+                     : "=&r"(form), "=r"(size)
+                     : "r"(origin), "r"(pc));
+    *words = size;
+    return form;
+}
+
+ZTRACE__INLINE uintptr_t ztrace__load_return(uintptr_t base, uintptr_t words, uintptr_t slot) {
+    uintptr_t pc;
+    (void)slot;
+    __asm__ volatile("{movq -8(%1,%2,8), %0|mov %0, [%1+%2*8-8]}"
+                     : "=r"(pc)
+                     : "r"(base), "r"(words));
+    return pc;
 }
 
 ZTRACE__INLINE uintptr_t ztrace__capture_registers(uintptr_t *value) {
@@ -7842,21 +7887,15 @@ typedef struct ztrace__stride {
     uintptr_t pc, sp, fp_at, top, shift;
 } ztrace__stride;
 
-/* Stops the compiler from sharing a sum that a load can do for nothing, and would wait for. */
-ZTRACE__INLINE uintptr_t ztrace__opaque(uintptr_t value) {
-    __asm__("" : "+r"(value));
-    return value;
-}
-
 ZTRACE__UNCHECKED ZTRACE__INLINE int ztrace__stride_over(ztrace__stride *at, const uint8_t *rule,
                                                          uintptr_t base, uintptr_t words,
                                                          uintptr_t to_fp) {
     uintptr_t return_slot = ztrace__return_slot(rule), cfa = base + 8 * words;
     if (ZTRACE__UNLIKELY(cfa > at->top))
         return 0;
-    words = ztrace__opaque(words);
-    at->pc = ztrace__plain_address(((const ztrace__any_word *)base)[words - return_slot]);
+    at->pc = ztrace__load_return(base, words, return_slot);
     uintptr_t slot = cfa - 8 * (return_slot + to_fp);
+    __asm__("" : "+r"(slot)); /* computed either way: a branch here would be mispredicted */
     at->fp_at = to_fp ? slot : at->fp_at;
     at->sp = cfa;
     return 1;
@@ -7881,11 +7920,9 @@ ZTRACE__UNCHECKED ZTRACE__INLINE int ztrace__stride_in(ztrace__stride *at,
     const uintptr_t origin = module->rules.origin, first = module->rules.first_pc;
     const uintptr_t size = module->rules.size;
     const uint64_t to_frame = module->to_frame - 1;
-    uintptr_t words_origin = ztrace__opaque(origin + ZTRACE__RULE_WORDS);
     do {
         const uint8_t *rule = ztrace__rule_at(origin, at->pc);
-        uintptr_t form = ZTRACE__ACQUIRE(rule + ZTRACE__RULE_FORM);
-        uintptr_t words = *(const volatile uint8_t *)ztrace__rule_at(words_origin, at->pc);
+        uintptr_t words, form = ztrace__load_rule(origin, at->pc, &words);
         *at->next = at->pc + to_frame;
         if (ZTRACE__LIKELY(form - 1 < ZTRACE__FORM_FP_BITS)
                 ? !ztrace__stride_over(at, rule, at->sp, words, form - 1)
@@ -7900,15 +7937,20 @@ ZTRACE__UNCHECKED ZTRACE__INLINE int ztrace__stride_in(ztrace__stride *at,
     return ZTRACE__WALK_ON;
 }
 
-/* Goes on from module to module for as long as cached rules apply. */
-ZTRACE__UNCHECKED ZTRACE__INLINE int ztrace__stride_on(ztrace__stride *at, int is_copy) {
+/* Goes on from module to module for as long as cached rules apply. `likely` is NULL or a permanent
+ * module, tried first because it is known before the address is. */
+ZTRACE__UNCHECKED ZTRACE__INLINE int ztrace__stride_on(ztrace__stride *at,
+                                                       const ztrace__module *likely, int is_copy) {
     int state = ZTRACE__WALK_ON;
     while (state == ZTRACE__WALK_ON) {
+        const ztrace__module *module = likely;
         if (at->next == at->end || !at->pc)
             return at->pc ? ZTRACE__WALK_CUT : ZTRACE__WALK_ENDED;
-        const ztrace__module *module = ztrace__module_at(at->pc - 1, is_copy);
-        if (ZTRACE__UNLIKELY(!module || !ztrace__has_rule_for(module, at->pc)))
-            return ZTRACE__WALK_NO_RULE;
+        if (!module || !ztrace__has_rule_for(module, at->pc)) {
+            module = ztrace__module_at(at->pc - 1, is_copy);
+            if (ZTRACE__UNLIKELY(!module || !ztrace__has_rule_for(module, at->pc)))
+                return ZTRACE__WALK_NO_RULE;
+        }
         state = ztrace__stride_in(at, module);
     }
     return state;
@@ -7921,7 +7963,7 @@ ZTRACE__UNCHECKED ZTRACE__FN int ztrace__follow_rules(ztrace__walk *walk) {
                          registers->pc, registers->value[ZTRACE__SP] + shift,
                          (uintptr_t)fp, walk->stack.window.end + shift,
                          shift};
-    int state = ztrace__stride_on(&at, walk->stack.is_copy);
+    int state = ztrace__stride_on(&at, NULL, walk->stack.is_copy);
     if (at.next != walk->next)
         registers->known = ZTRACE__SP_AND_FP;
     registers->pc = at.pc;
@@ -8030,10 +8072,12 @@ ZTRACE__UNCHECKED ZTRACE__COLD void ztrace__memo_learn(ztrace__stack_memo *memo,
                                                        uint32_t count) {
     ztrace__stride at = {NULL, NULL, caller->pc, caller->sp, (uintptr_t)&caller->fp, top, 0};
     int state = ZTRACE__WALK_ON;
+    const ztrace__module *module = ztrace__module_at(at.pc - 1, 0);
+    memo->module = module && module->image.permanent ? module : NULL;
     memo->first = memo->count = 0;
     memo->lifetime = ZTRACE__MEMO_LIFETIME;
     for (; count && state == ZTRACE__WALK_ON; count--) {
-        const ztrace__module *module = ztrace__module_at(at.pc - 1, 0);
+        module = ztrace__module_at(at.pc - 1, 0);
         if (!module || !ztrace__has_rule_for(module, at.pc))
             break;
         uint8_t form = ztrace__rule_at(module->rules.origin, at.pc)[ZTRACE__RULE_FORM];
@@ -8096,7 +8140,8 @@ ZTRACE__UNCHECKED ZTRACE__INLINE int ztrace__stride_with_memo(ztrace__stride *at
                                                               ztrace__stack_memo *memo) {
     uintptr_t top = at->top;
     for (at->top = ztrace__memo_anchor(memo, top);; at->top = top) {
-        int state = at->sp == at->top ? ZTRACE__WALK_NO_RULE : ztrace__stride_on(at, 0);
+        int state =
+            at->sp == at->top ? ZTRACE__WALK_NO_RULE : ztrace__stride_on(at, memo->module, 0);
         if (state != ZTRACE__WALK_NO_RULE || at->top == top)
             return state;
         if (ZTRACE__LIKELY(ztrace__memo_recall(memo, at)))
@@ -9354,9 +9399,38 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__begin_from(uint32_t zone, const void *s
     ztrace__begin_event(&event, zone - ZTRACE__CODE_SITE(zone), scope, caller);
 }
 
+/* A zone that needs a stack and nothing else: the frames go straight into the ring, since copying
+ * them would have to wait for the whole walk. */
+ZTRACE__INLINE int ztrace__try_begin_with_stack(uint32_t zone, const void *scope,
+                                                ztrace__caller caller) {
+    ztrace__ring *ring = ztrace__this_ring;
+    if (!ztrace__is_open(ring))
+        return 0;
+    ZTRACE__STORE(&ring->gate, ztrace__stack_pointer());
+    ZTRACE__BARRIER();
+    uint32_t limit = ZTRACE__LOAD(&ring->modes[ZTRACE__CODE_SITE(zone)]);
+    uint32_t state = ring->state, depth = ZTRACE__DEPTH(state) + 1;
+    if (limit - 1 >= ZTRACE__MODE_FRAMES || depth >= ring->capacity ||
+        !ztrace__fits(ring, state, 8 * (limit + 3), 0))
+        return ztrace__open_gate(ring, 0);
+    uint64_t *words = ztrace__cursor(ring, state);
+    uint32_t count = ztrace__unwind(words + 2, limit, &caller, &((ztrace__stream *)ring)->memo);
+    for (size_t line = 0; line < 3; line++)
+        ztrace__prefetch_to_write(words + 128 + 8 * line);
+    uint64_t now = ztrace__counter(), elapsed = now - ring->base;
+    if (!ztrace__fits(ring, state, 8, elapsed))
+        return ztrace__open_gate(ring, 0);
+    ztrace__set_open(&ring->open[depth], zone, scope, now);
+    words[0] = elapsed << ZTRACE__TIME_SHIFT | ZTRACE__WITH_STACK | ZTRACE__CODE_SITE(zone);
+    words[1] = count;
+    ztrace__commit(ring, state + ZTRACE__DEPTH_UNIT + 8 * (count + 2));
+    return ztrace__open_gate(ring, 1);
+}
+
 ZTRACE_API ZTRACE__NOINLINE void ztrace__begin_slowly(uint32_t zone, const void *scope,
                                                       const char *name) {
-    ztrace__begin_from(zone, scope, name, name ? strlen(name) : 0, ZTRACE__CALLER());
+    if (name || !ztrace__try_begin_with_stack(zone, scope, ZTRACE__CALLER()))
+        ztrace__begin_from(zone, scope, name, name ? strlen(name) : 0, ZTRACE__CALLER());
 }
 
 ZTRACE_API ZTRACE__NOINLINE int ztrace__end_slowly(const void *scope) {

@@ -32,6 +32,18 @@ ZTRACE__INLINE uintptr_t ztrace__plain_address(uintptr_t address) {
     return address;
 }
 
+ZTRACE__INLINE uintptr_t ztrace__load_rule(uintptr_t origin, uintptr_t pc, uintptr_t *words) {
+    const uint8_t *rule = (const uint8_t *)(origin + 2 * pc);
+    uintptr_t form = ZTRACE__ACQUIRE(rule + 1);
+    *words = ZTRACE__LOAD(rule);
+    return form;
+}
+
+ZTRACE__UNCHECKED ZTRACE__INLINE uintptr_t ztrace__load_return(uintptr_t base, uintptr_t words,
+                                                               uintptr_t slot) {
+    return ztrace__plain_address(((const ztrace__any_word *)base)[words - slot]);
+}
+
 ZTRACE__INLINE uintptr_t ztrace__capture_registers(uintptr_t *value) {
     uintptr_t pc;
     __asm__ volatile("stp x19, x20, [%1, #152]\n\t"

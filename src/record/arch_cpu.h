@@ -43,6 +43,15 @@ ZTRACE__INLINE uintptr_t ztrace__stack_pointer(void) {
     return pointer;
 }
 
+/* Takes a cache line back from the thread that last read it, ahead of a store. */
+ZTRACE__INLINE void ztrace__prefetch_to_write(const void *memory) {
+#if defined(__x86_64__)
+    __asm__ __volatile__("prefetchw %0" : : "m"(*(const char *)memory));
+#else
+    __builtin_prefetch(memory, 1);
+#endif
+}
+
 /* After a call, keeps it from becoming a jump, which would take this function off the stack. */
 #define ZTRACE__KEEP_FRAME() __asm__ __volatile__("")
 

@@ -31,6 +31,27 @@ ZTRACE__INLINE uintptr_t ztrace__plain_address(uintptr_t address) {
     return address;
 }
 
+/* The two loads that each frame waits for. Compilers add up their addresses first, which is slower.
+ */
+ZTRACE__INLINE uintptr_t ztrace__load_rule(uintptr_t origin, uintptr_t pc, uintptr_t *words) {
+    uintptr_t form, size;
+    __asm__ volatile("{movzbl 1(%2,%3,2), %k0|movzx %k0, byte ptr [%2+%3*2+1]}\n\t"
+                     "{movzbl (%2,%3,2), %k1|movzx %k1, byte ptr [%2+%3*2]}"
+                     : "=&r"(form), "=r"(size)
+                     : "r"(origin), "r"(pc));
+    *words = size;
+    return form;
+}
+
+ZTRACE__INLINE uintptr_t ztrace__load_return(uintptr_t base, uintptr_t words, uintptr_t slot) {
+    uintptr_t pc;
+    (void)slot;
+    __asm__ volatile("{movq -8(%1,%2,8), %0|mov %0, [%1+%2*8-8]}"
+                     : "=r"(pc)
+                     : "r"(base), "r"(words));
+    return pc;
+}
+
 ZTRACE__INLINE uintptr_t ztrace__capture_registers(uintptr_t *value) {
     uintptr_t pc;
     __asm__ volatile("{movq %%rbx, 24(%1)|mov [%1+24], rbx}\n\t"

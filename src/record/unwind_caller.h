@@ -35,6 +35,7 @@ ZTRACE__INLINE ztrace__caller ztrace__caller_at(const void *pc, const void *sp, 
 typedef struct ztrace__stack_memo {
     uint32_t first, count, lifetime;
     int state;
+    const struct ztrace__module *module; /* where its walks start, if that is permanent */
     uintptr_t sp[32], pc[32];
     uint64_t frames[32];
 } ztrace__stack_memo;

@@ -40,10 +40,12 @@ ZTRACE__UNCHECKED ZTRACE__COLD void ztrace__memo_learn(ztrace__stack_memo *memo,
                                                        uint32_t count) {
     ztrace__stride at = {NULL, NULL, caller->pc, caller->sp, (uintptr_t)&caller->fp, top, 0};
     int state = ZTRACE__WALK_ON;
+    const ztrace__module *module = ztrace__module_at(at.pc - 1, 0);
+    memo->module = module && module->image.permanent ? module : NULL;
     memo->first = memo->count = 0;
     memo->lifetime = ZTRACE__MEMO_LIFETIME;
     for (; count && state == ZTRACE__WALK_ON; count--) {
-        const ztrace__module *module = ztrace__module_at(at.pc - 1, 0);
+        module = ztrace__module_at(at.pc - 1, 0);
         if (!module || !ztrace__has_rule_for(module, at.pc))
             break;
         uint8_t form = ztrace__rule_at(module->rules.origin, at.pc)[ZTRACE__RULE_FORM];

@@ -48,7 +48,8 @@ ZTRACE__UNCHECKED ZTRACE__INLINE int ztrace__stride_with_memo(ztrace__stride *at
                                                               ztrace__stack_memo *memo) {
     uintptr_t top = at->top;
     for (at->top = ztrace__memo_anchor(memo, top);; at->top = top) {
-        int state = at->sp == at->top ? ZTRACE__WALK_NO_RULE : ztrace__stride_on(at, 0);
+        int state =
+            at->sp == at->top ? ZTRACE__WALK_NO_RULE : ztrace__stride_on(at, memo->module, 0);
         if (state != ZTRACE__WALK_NO_RULE || at->top == top)
             return state;
         if (ZTRACE__LIKELY(ztrace__memo_recall(memo, at)))

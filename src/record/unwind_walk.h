@@ -26,21 +26,15 @@ typedef struct ztrace__stride {
     uintptr_t pc, sp, fp_at, top, shift;
 } ztrace__stride;
 
-/* Stops the compiler from sharing a sum that a load can do for nothing, and would wait for. */
-ZTRACE__INLINE uintptr_t ztrace__opaque(uintptr_t value) {
-    __asm__("" : "+r"(value));
-    return value;
-}
-
 ZTRACE__UNCHECKED ZTRACE__INLINE int ztrace__stride_over(ztrace__stride *at, const uint8_t *rule,
                                                          uintptr_t base, uintptr_t words,
                                                          uintptr_t to_fp) {
     uintptr_t return_slot = ztrace__return_slot(rule), cfa = base + 8 * words;
     if (ZTRACE__UNLIKELY(cfa > at->top))
         return 0;
-    words = ztrace__opaque(words);
-    at->pc = ztrace__plain_address(((const ztrace__any_word *)base)[words - return_slot]);
+    at->pc = ztrace__load_return(base, words, return_slot);
     uintptr_t slot = cfa - 8 * (return_slot + to_fp);
+    __asm__("" : "+r"(slot)); /* computed either way: a branch here would be mispredicted */
     at->fp_at = to_fp ? slot : at->fp_at;
     at->sp = cfa;
     return 1;
@@ -65,11 +59,9 @@ ZTRACE__UNCHECKED ZTRACE__INLINE int ztrace__stride_in(ztrace__stride *at,
     const uintptr_t origin = module->rules.origin, first = module->rules.first_pc;
     const uintptr_t size = module->rules.size;
     const uint64_t to_frame = module->to_frame - 1;
-    uintptr_t words_origin = ztrace__opaque(origin + ZTRACE__RULE_WORDS);
     do {
         const uint8_t *rule = ztrace__rule_at(origin, at->pc);
-        uintptr_t form = ZTRACE__ACQUIRE(rule + ZTRACE__RULE_FORM);
-        uintptr_t words = *(const volatile uint8_t *)ztrace__rule_at(words_origin, at->pc);
+        uintptr_t words, form = ztrace__load_rule(origin, at->pc, &words);
         *at->next = at->pc + to_frame;
         if (ZTRACE__LIKELY(form - 1 < ZTRACE__FORM_FP_BITS)
                 ? !ztrace__stride_over(at, rule, at->sp, words, form - 1)
@@ -84,15 +76,20 @@ ZTRACE__UNCHECKED ZTRACE__INLINE int ztrace__stride_in(ztrace__stride *at,
     return ZTRACE__WALK_ON;
 }
 
-/* Goes on from module to module for as long as cached rules apply. */
-ZTRACE__UNCHECKED ZTRACE__INLINE int ztrace__stride_on(ztrace__stride *at, int is_copy) {
+/* Goes on from module to module for as long as cached rules apply. `likely` is NULL or a permanent
+ * module, tried first because it is known before the address is. */
+ZTRACE__UNCHECKED ZTRACE__INLINE int ztrace__stride_on(ztrace__stride *at,
+                                                       const ztrace__module *likely, int is_copy) {
     int state = ZTRACE__WALK_ON;
     while (state == ZTRACE__WALK_ON) {
+        const ztrace__module *module = likely;
         if (at->next == at->end || !at->pc)
             return at->pc ? ZTRACE__WALK_CUT : ZTRACE__WALK_ENDED;
-        const ztrace__module *module = ztrace__module_at(at->pc - 1, is_copy);
-        if (ZTRACE__UNLIKELY(!module || !ztrace__has_rule_for(module, at->pc)))
-            return ZTRACE__WALK_NO_RULE;
+        if (!module || !ztrace__has_rule_for(module, at->pc)) {
+            module = ztrace__module_at(at->pc - 1, is_copy);
+            if (ZTRACE__UNLIKELY(!module || !ztrace__has_rule_for(module, at->pc)))
+                return ZTRACE__WALK_NO_RULE;
+        }
         state = ztrace__stride_in(at, module);
     }
     return state;
@@ -105,7 +102,7 @@ ZTRACE__UNCHECKED ZTRACE__FN int ztrace__follow_rules(ztrace__walk *walk) {
                          registers->pc, registers->value[ZTRACE__SP] + shift,
                          (uintptr_t)fp, walk->stack.window.end + shift,
                          shift};
-    int state = ztrace__stride_on(&at, walk->stack.is_copy);
+    int state = ztrace__stride_on(&at, NULL, walk->stack.is_copy);
     if (at.next != walk->next)
         registers->known = ZTRACE__SP_AND_FP;
     registers->pc = at.pc;

@@ -92,9 +92,38 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__begin_from(uint32_t zone, const void *s
     ztrace__begin_event(&event, zone - ZTRACE__CODE_SITE(zone), scope, caller);
 }
 
+/* A zone that needs a stack and nothing else: the frames go straight into the ring, since copying
+ * them would have to wait for the whole walk. */
+ZTRACE__INLINE int ztrace__try_begin_with_stack(uint32_t zone, const void *scope,
+                                                ztrace__caller caller) {
+    ztrace__ring *ring = ztrace__this_ring;
+    if (!ztrace__is_open(ring))
+        return 0;
+    ZTRACE__STORE(&ring->gate, ztrace__stack_pointer());
+    ZTRACE__BARRIER();
+    uint32_t limit = ZTRACE__LOAD(&ring->modes[ZTRACE__CODE_SITE(zone)]);
+    uint32_t state = ring->state, depth = ZTRACE__DEPTH(state) + 1;
+    if (limit - 1 >= ZTRACE__MODE_FRAMES || depth >= ring->capacity ||
+        !ztrace__fits(ring, state, 8 * (limit + 3), 0))
+        return ztrace__open_gate(ring, 0);
+    uint64_t *words = ztrace__cursor(ring, state);
+    uint32_t count = ztrace__unwind(words + 2, limit, &caller, &((ztrace__stream *)ring)->memo);
+    for (size_t line = 0; line < 3; line++)
+        ztrace__prefetch_to_write(words + 128 + 8 * line);
+    uint64_t now = ztrace__counter(), elapsed = now - ring->base;
+    if (!ztrace__fits(ring, state, 8, elapsed))
+        return ztrace__open_gate(ring, 0);
+    ztrace__set_open(&ring->open[depth], zone, scope, now);
+    words[0] = elapsed << ZTRACE__TIME_SHIFT | ZTRACE__WITH_STACK | ZTRACE__CODE_SITE(zone);
+    words[1] = count;
+    ztrace__commit(ring, state + ZTRACE__DEPTH_UNIT + 8 * (count + 2));
+    return ztrace__open_gate(ring, 1);
+}
+
 ZTRACE_API ZTRACE__NOINLINE void ztrace__begin_slowly(uint32_t zone, const void *scope,
                                                       const char *name) {
-    ztrace__begin_from(zone, scope, name, name ? strlen(name) : 0, ZTRACE__CALLER());
+    if (name || !ztrace__try_begin_with_stack(zone, scope, ZTRACE__CALLER()))
+        ztrace__begin_from(zone, scope, name, name ? strlen(name) : 0, ZTRACE__CALLER());
 }
 
 ZTRACE_API ZTRACE__NOINLINE int ztrace__end_slowly(const void *scope) {

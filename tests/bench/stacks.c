@@ -1,7 +1,7 @@
 /* What a zone with a 21-frame stack costs, beside libunwind's unw_backtrace alone.
  *
- * Stacks are chains of functions with frames of different sizes, picked at random. The time that it
- * takes to make the calls is measured with nothing at the bottom, and subtracted. */
+ * Stacks are chains of functions picked at random, which differ in size and in what they save. The
+ * time that it takes to make the calls is measured with nothing at the bottom, and subtracted. */
 #define UNW_LOCAL_ONLY
 #define ZTRACE_IMPLEMENTATION
 #include "ztrace.h"
@@ -54,7 +54,8 @@ static link_fn *const links[16];
     __attribute__((noinline)) static int link_##number(const unsigned char *path, int left) { \
         volatile char local[1 + 13 * (number)];                                               \
         local[0] = 0;                                                                         \
-        return (left ? links[*path](path + 1, left - 1) : bottom()) + local[0];               \
+        int result = (left ? links[*path](path + 1, left - 1) : bottom()) + local[0];         \
+        return (number) % 2 ? result * left + *path : result;                                 \
     }
 #define EACH(X) \
     X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(14) X(15)
