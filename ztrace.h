@@ -1636,6 +1636,7 @@ ZTRACE__FN uint64_t ztrace__os_process_age(void) {
 #define ZTRACE__OS_LINUX_THREAD_H
 
 
+#include <limits.h>
 #include <pthread.h>
 
 ZTRACE__LIBC char ztrace__libc_single_threaded __asm__("__libc_single_threaded")
@@ -9409,8 +9410,8 @@ ZTRACE__INLINE int ztrace__try_begin_with_stack(uint32_t zone, const void *scope
     ZTRACE__STORE(&ring->gate, ztrace__stack_pointer());
     ZTRACE__BARRIER();
     uint32_t limit = ZTRACE__LOAD(&ring->modes[ZTRACE__CODE_SITE(zone)]);
-    uint32_t state = ring->state, depth = ZTRACE__DEPTH(state) + 1;
-    if (limit - 1 >= ZTRACE__MODE_FRAMES || depth >= ring->capacity ||
+    uint32_t state = ring->state;
+    if (limit - 1 >= ZTRACE__MODE_FRAMES || ring->top >= ring->deepest ||
         !ztrace__fits(ring, state, 8 * (limit + 3), 0))
         return ztrace__open_gate(ring, 0);
     uint64_t *words = ztrace__cursor(ring, state);
@@ -9420,7 +9421,7 @@ ZTRACE__INLINE int ztrace__try_begin_with_stack(uint32_t zone, const void *scope
     uint64_t now = ztrace__counter(), elapsed = now - ring->base;
     if (!ztrace__fits(ring, state, 8, elapsed))
         return ztrace__open_gate(ring, 0);
-    ztrace__set_open(&ring->open[depth], zone, scope, now);
+    ztrace__push(ring, ring->top, zone, scope, now);
     words[0] = elapsed << ZTRACE__TIME_SHIFT | ZTRACE__WITH_STACK | ZTRACE__CODE_SITE(zone);
     words[1] = count;
     ztrace__commit(ring, state + ZTRACE__DEPTH_UNIT + 8 * (count + 2));

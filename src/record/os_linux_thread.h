@@ -4,6 +4,7 @@
 
 #include "record/os_linux_file.h"
 
+#include <limits.h>
 #include <pthread.h>
 
 ZTRACE__LIBC char ztrace__libc_single_threaded __asm__("__libc_single_threaded")
