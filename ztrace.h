@@ -264,8 +264,11 @@ enum {
     X(43, SAMPLE, "sample", 0)              /* ns that it stands for, cpu */ \
     X(44, SWITCH_IN, "switch_in", 0)        /* cpu */ \
     X(45, SWITCH_OUT, "switch_out", 0)      /* cpu, preempted, next pid; text: its name */ \
-    X(46, WAKE, "wake", 0)                  /* the waker's thread id */ \
+    X(46, WAKE, "wake", 0)                  /* the waker's thread id; 0 for an interrupt */ \
     X(47, TRIGGER, "trigger", 0)            /* the culprit's stream, its start in ticks, the limit in ns; site: the culprit's */ \
+    X(52, COUNTED, "counted", 0)            /* a counter's sample: how many it stands for, cpu; site name: the counter */ \
+    X(53, CPU_TIME, "cpu_time", 0)          /* where sampling is refused: ns that the thread ran since the last */ \
+    X(54, UNWATCHED, "unwatched", 0)        /* the thread's switches are not recorded from here to the next */ \
     X(63, ENTRY, "entry", 0)                /* in the ring only; text: an entry (file.h), for a reader after a crash */
 /* clang-format on */
 

@@ -11,6 +11,8 @@ COMMAND(diff)
 COMMAND(report_frames)
 COMMAND(report_locks)
 COMMAND(report_memory)
+COMMAND(report_samples)
+COMMAND(report_waits)
 COMMAND(report_span)
 
 /* Inspect */
