@@ -437,8 +437,7 @@ enum {
     ZTRACE__GATE_SHUT, /* also what a fork leaves */
     ZTRACE__GATE_OPEN,
     ZTRACE__GATE_OUT_OF_LINE,
-    ZTRACE__DEPTH_UNIT = 1 << 16,
-    ZTRACE__INLINE_MARGIN = 512 /* less than any signal frame: see ztrace__gate_is_stale */
+    ZTRACE__DEPTH_UNIT = 1 << 16
 };
 
 typedef struct ztrace__ring {
@@ -478,7 +477,7 @@ ZTRACE__INLINE int ztrace__is_open(const ztrace__ring *ring) {
 
 /* A signal handler that finds the gate taken records elsewhere. */
 ZTRACE__INLINE void ztrace__take_gate(ztrace__ring *ring) {
-    ZTRACE__STORE(&ring->gate, ztrace__stack_pointer() - ZTRACE__INLINE_MARGIN);
+    ZTRACE__STORE(&ring->gate, ztrace__stack_pointer());
     ZTRACE__BARRIER();
 }
 
@@ -489,7 +488,7 @@ ZTRACE__INLINE int ztrace__open_gate(ztrace__ring *ring, int result) {
 
 ZTRACE__INLINE int ztrace__fits(const ztrace__ring *ring, uint32_t state, uint32_t bytes,
                                 uint64_t elapsed) {
-    return ZTRACE__LIKELY(ZTRACE__USED(state) + bytes <= ZTRACE__LOAD(&ring->room)) &&
+    return ZTRACE__LIKELY(ZTRACE__USED(state) + (bytes - 8) < ZTRACE__LOAD(&ring->room)) &&
            ZTRACE__LIKELY(elapsed < ZTRACE__TIME_WINDOW);
 }
 
@@ -2081,6 +2080,21 @@ ZTRACE__FN void ztrace__put_lengths(ztrace__bits *bits, const uint8_t *lengths) 
     }
 }
 
+/* Returns whether every value is its own symbol. */
+ZTRACE__FN int ztrace__count_symbols(const uint64_t *values, size_t count, uint32_t *counts) {
+    size_t i = 0;
+    for (; i + 4 <= count; i += 4) {
+        uint64_t a = values[i], b = values[i + 1], c = values[i + 2], d = values[i + 3];
+        if ((a | b | c | d) > 255)
+            break;
+        counts[a]++, counts[b]++, counts[c]++, counts[d]++;
+    }
+    int are_bytes = i + 4 > count;
+    for (; i < count; i++)
+        counts[ztrace__symbol_of(values[i])]++;
+    return are_bytes;
+}
+
 ZTRACE__FN void ztrace__put_huffman(ztrace__out *out, const uint64_t *values, size_t count) {
     uint32_t counts[ZTRACE__SYMBOLS] = {0};
     uint16_t codes[ZTRACE__SYMBOLS];
@@ -2089,14 +2103,23 @@ ZTRACE__FN void ztrace__put_huffman(ztrace__out *out, const uint64_t *values, si
         out->failed = 1;
         return;
     }
-    for (size_t i = 0; i < count; i++)
-        counts[ztrace__symbol_of(values[i])]++;
+    int are_bytes = ztrace__count_symbols(values, count, counts);
     ztrace__code_lengths(counts, count, lengths);
     ztrace__canonical_codes(lengths, codes);
     ztrace__bits table = {out->at, 0, 0};
     ztrace__put_lengths(&table, lengths);
     ztrace__bits bits = table; /* a copy whose address is not taken stays in registers */
-    for (size_t i = 0; i < count; i++) {
+    size_t i = 0;
+    for (; are_bytes && i + 4 <= count; i += 4) {
+        const uint64_t *four = values + i;
+        unsigned first = lengths[four[0]], second = first + lengths[four[1]],
+                 third = second + lengths[four[2]];
+        ztrace__put_bits(&bits,
+                         codes[four[0]] | (uint64_t)codes[four[1]] << first |
+                             (uint64_t)codes[four[2]] << second | (uint64_t)codes[four[3]] << third,
+                         third + lengths[four[3]]);
+    }
+    for (; i < count; i++) {
         uint64_t value = values[i];
         unsigned symbol = ztrace__symbol_of(value), length = lengths[symbol];
         unsigned extra = symbol < 256 ? 0 : (symbol - 242) / 2;
@@ -2233,21 +2256,21 @@ ZTRACE__FN void ztrace__put_commonest(ztrace__out *out, ztrace__column_scratch *
         ranks[commonest[rank]] = rank;
         ztrace__put_number(out, commonest[rank]);
     }
-#define ZTRACE__RANK(index)                      \
-    rank = ranks[ZTRACE__MIN(four[index], 255)]; \
-    symbol |= rank << 2 * (index);               \
-    scratch->literals[others] = four[index];     \
-    others += (rank + 1) >> 2
-    for (size_t i = 0; i < symbols; i++) {
-        const uint64_t *four = values + i * 4;
-        size_t symbol = 0, rank;
-        ZTRACE__RANK(0);
-        ZTRACE__RANK(1);
-        ZTRACE__RANK(2);
-        ZTRACE__RANK(3);
-        scratch->gaps[i] = symbol;
-    }
+    /* The others are picked out 32 values at a time: where loads may not pass stores, as in many
+     * virtual machines, a store whose address depends on each value would stall the next. */
+    for (size_t first = 0; first < symbols; first += 8) {
+        const uint64_t *four = values + first * 4;
+        uint64_t all = 0;
+        for (size_t i = 0; i < 8 && first + i < symbols; i++, four += 4) {
+#define ZTRACE__RANK(index) (uint64_t) ranks[ZTRACE__MIN(four[index], 255)] << 2 * (index)
+            uint64_t symbol = ZTRACE__RANK(0) | ZTRACE__RANK(1) | ZTRACE__RANK(2) | ZTRACE__RANK(3);
 #undef ZTRACE__RANK
+            scratch->gaps[first + i] = symbol;
+            all |= symbol << 8 * i;
+        }
+        for (uint64_t rare = all & all >> 1 & 0x5555555555555555ULL; rare; rare &= rare - 1)
+            scratch->literals[others++] = values[first * 4 + ZTRACE__LOW_BIT(rare) / 2];
+    }
     for (size_t i = symbols * 4; i < count; i++)
         scratch->literals[others++] = values[i];
     ztrace__put_number(out, others);
@@ -2661,8 +2684,8 @@ typedef struct ztrace__live_header {
 
 typedef struct ztrace__block_header {
     uint32_t stream;    /* 0 in a free block; stored last */
-    uint32_t published; /* origin + the bytes in use: the writer stores its cursor as it is */
-    uint32_t origin;
+    uint32_t published; /* bytes in use */
+    uint32_t unused;
     uint32_t kind, tid, parent;        /* as in the stream's entry */
     uint64_t position;                 /* the stream's words before this block */
     uint64_t name[ZTRACE__NAME_WORDS]; /* bytes, up to a NUL if there is one */
@@ -2945,10 +2968,7 @@ typedef struct ztrace__encoder {
     int64_t depth, min_depth, annotated;
     size_t count, closes;
     int malformed; /* a block held something that is no record; the rest of it was left out */
-    struct {
-        const uint64_t *record, *end;
-        uint64_t ticks;
-    } opened[ZTRACE__CARRIED_ZONES + 1]; /* the last begin at each depth */
+    ztrace__text names[ZTRACE__CARRIED_ZONES]; /* of the last begin with a shape at each depth */
     uint64_t codes[ZTRACE__COLUMN_LIMIT], steps[ZTRACE__COLUMN_LIMIT];
     ztrace__column_scratch scratch;
     ztrace__payload payload;
@@ -2960,7 +2980,7 @@ typedef struct ztrace__encoder {
 /* The caller resets `dictionary` first if it has ZTRACE__DICTIONARY_FULL stacks or more, or if the
  * chunks that defined them may not be read with this one. */
 ZTRACE__FN void ztrace__begin_chunk(ztrace__encoder *encoder, ztrace__progress *progress) {
-    memset(encoder, 0, offsetof(ztrace__encoder, opened));
+    memset(encoder, 0, offsetof(ztrace__encoder, names));
     encoder->progress = progress;
     encoder->head = ztrace__out_to(encoder->chunk + ZTRACE__CHUNK_FRAME_SIZE, ZTRACE__HEAD_ROOM);
     encoder->position = progress->position;
@@ -2992,8 +3012,8 @@ ZTRACE__FN void ztrace__add_pair(ztrace__encoder *encoder, const uint64_t pair[2
     memcpy(encoder->pair, pair, sizeof encoder->pair);
 }
 
-/* The loop that nearly every event goes through: no branch depends on begin or end. A time before
- * the last one (another core's counter lagged) becomes the last one. */
+/* The loop that nearly every event goes through: no branch and no address depends on the data. A
+ * time before the last one (another core's counter lagged) becomes the last one. */
 ZTRACE__INLINE const uint64_t *ztrace__add_plain_events(ztrace__encoder *encoder,
                                                         const uint64_t *at, const uint64_t *end,
                                                         uint64_t base) {
@@ -3002,12 +3022,11 @@ ZTRACE__INLINE const uint64_t *ztrace__add_plain_events(ztrace__encoder *encoder
     int64_t depth = encoder->depth, min_depth = encoder->min_depth;
     for (; at < end && (*at & ZTRACE__CODE_MASK) < ZTRACE__SITE_LIMIT; at++, count++) {
         uint64_t site = ZTRACE__CODE_SITE(*at), ticks = base + (*at >> ZTRACE__TIME_SHIFT);
-        size_t level = (size_t)ZTRACE__MIN((uint64_t)depth, (uint64_t)ZTRACE__CARRIED_ZONES);
+
         ticks = ZTRACE__MAX(ticks, last);
         encoder->codes[count] = site;
         encoder->steps[count] = ticks - last;
-        encoder->opened[level].record = at;
-        encoder->opened[level].ticks = last = ticks;
+        last = ticks;
         depth += 2 * (int64_t)(site != 0) - 1;
         min_depth = ZTRACE__MIN(min_depth, depth);
     }
@@ -3020,7 +3039,7 @@ ZTRACE__INLINE const uint64_t *ztrace__add_plain_events(ztrace__encoder *encoder
 }
 
 ZTRACE__INLINE void ztrace__add_event(ztrace__encoder *encoder, const ztrace__record *record,
-                                      const uint64_t *end, uint64_t ticks) {
+                                      uint64_t ticks) {
     uint32_t shape = ztrace__add_payload(&encoder->payload, &encoder->dictionary, record);
     uint32_t traits = encoder->payload.shapes[shape].traits;
     ticks = ZTRACE__MAX(ticks, encoder->ticks);
@@ -3028,11 +3047,8 @@ ZTRACE__INLINE void ztrace__add_event(ztrace__encoder *encoder, const ztrace__re
     encoder->steps[encoder->count++] = ticks - encoder->ticks;
     encoder->ticks = ticks;
     if (traits & ZTRACE__OPENS) {
-        size_t level =
-            (size_t)ZTRACE__MIN((uint64_t)encoder->depth, (uint64_t)ZTRACE__CARRIED_ZONES);
-        encoder->opened[level].record = record->values - 1;
-        encoder->opened[level].end = end;
-        encoder->opened[level].ticks = ticks;
+        if ((uint64_t)encoder->depth < ZTRACE__CARRIED_ZONES)
+            encoder->names[encoder->depth] = record->text;
         encoder->depth++;
     } else if (traits & ZTRACE__CLOSES) {
         encoder->depth--;
@@ -3066,7 +3082,7 @@ ZTRACE__FN void ztrace__add_block(ztrace__encoder *encoder, const uint64_t *word
             base = record.values[0];
             ztrace__add_pair(encoder, record.values);
         } else if (at >= fresh && ZTRACE__CODE_KIND(record.code) != ZTRACE__ENTRY) {
-            ztrace__add_event(encoder, &record, next, base + (*at >> ZTRACE__TIME_SHIFT));
+            ztrace__add_event(encoder, &record, base + (*at >> ZTRACE__TIME_SHIFT));
         }
         at = next;
     }
@@ -3120,22 +3136,45 @@ ZTRACE__FN void ztrace__assume_outer_zones(ztrace__encoder *encoder) {
     encoder->annotated = 1;
 }
 
+/* Looks back from the end for the begins that are still open. Leaves their codes and starts. */
+ZTRACE__FN void ztrace__find_open_begins(const ztrace__encoder *encoder, uint64_t *codes,
+                                         uint64_t *starts) {
+    int64_t depth = encoder->depth, wanted = depth - 1;
+    uint64_t ticks = encoder->ticks;
+    for (size_t i = encoder->count; wanted >= encoder->min_depth && i--;
+         ticks -= encoder->steps[i]) {
+        uint64_t code = encoder->codes[i];
+        if (code < ZTRACE__SITE_LIMIT) {
+            depth -= 2 * (int64_t)(code != 0) - 1;
+        } else {
+            uint32_t traits = encoder->payload.shapes[code - ZTRACE__SITE_LIMIT].traits;
+            depth += (traits & ZTRACE__CLOSES ? 1 : 0) - (traits & ZTRACE__OPENS ? 1 : 0);
+        }
+        if (depth == wanted && wanted-- < ZTRACE__CARRIED_ZONES) {
+            codes[depth] = code;
+            starts[depth] = ticks;
+        }
+    }
+}
+
 ZTRACE__FN void ztrace__advance(ztrace__encoder *encoder, int depths_known) {
     ztrace__progress *progress = encoder->progress;
+    uint64_t *codes = encoder->scratch.gaps, *starts = encoder->scratch.lengths;
     size_t depth = (size_t)ZTRACE__MIN(encoder->min_depth, (int64_t)ZTRACE__CARRIED_ZONES);
     progress->position = encoder->position;
     progress->ticks = encoder->ticks;
     progress->depth = (uint64_t)encoder->depth;
     progress->known = ZTRACE__MIN(progress->known, depth);
+    ztrace__find_open_begins(encoder, codes, starts);
     for (; depths_known && progress->known == depth &&
            depth < ZTRACE__MIN(progress->depth, (uint64_t)ZTRACE__CARRIED_ZONES);
          depth++) {
-        const uint64_t *at = encoder->opened[depth].record;
-        ztrace__record record;
-        ztrace__get_record(at, *at & ZTRACE__WITH_TEXT ? encoder->opened[depth].end : at + 1,
-                           &record);
-        ztrace__carry_zone(progress, ZTRACE__CODE_SITE(*at), encoder->opened[depth].ticks,
-                           record.text);
+        int is_plain = codes[depth] < ZTRACE__SITE_LIMIT;
+        uint64_t code = is_plain
+                            ? codes[depth]
+                            : encoder->payload.shapes[codes[depth] - ZTRACE__SITE_LIMIT].shape.code;
+        ztrace__carry_zone(progress, ZTRACE__CODE_SITE(code), starts[depth],
+                           is_plain ? ztrace__text_of("", 0) : encoder->names[depth]);
     }
 }
 
@@ -8966,7 +9005,9 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__do_chores(ztrace__stream *stream, int m
 #endif
 
 enum {
-    ZTRACE__MAX_INTERRUPTIONS = 8
+    ZTRACE__MAX_INTERRUPTIONS = 8,
+    ZTRACE__CALL_MARGIN =
+        512 /* more stack than a call from inline code takes, less than a signal */
 };
 
 /* Why a stream is claimed. An end does not start a trace in a child that has recorded nothing. */
@@ -9131,13 +9172,13 @@ ZTRACE__INLINE ztrace__stream *ztrace__claim(int purpose) {
     if (ztrace__is_off())
         return NULL;
     if (ZTRACE__LIKELY(gate - ZTRACE__GATE_OPEN <= 1)) {
-        ZTRACE__STORE(&ring->gate, ztrace__stack_pointer());
+        ZTRACE__STORE(&ring->gate, ztrace__stack_pointer() + ZTRACE__CALL_MARGIN);
         ZTRACE__BARRIER();
         if (ZTRACE__LIKELY(ZTRACE__LOAD(&ring->room)))
             return (ztrace__stream *)ring;
         ZTRACE__RELEASE(&ring->gate, ((ztrace__stream *)ring)->resting_gate);
     }
-    return ztrace__claim_slowly(ztrace__stack_pointer(), purpose);
+    return ztrace__claim_slowly(ztrace__stack_pointer() + ZTRACE__CALL_MARGIN, purpose);
 }
 
 #endif

@@ -24,10 +24,7 @@ typedef struct ztrace__encoder {
     int64_t depth, min_depth, annotated;
     size_t count, closes;
     int malformed; /* a block held something that is no record; the rest of it was left out */
-    struct {
-        const uint64_t *record, *end;
-        uint64_t ticks;
-    } opened[ZTRACE__CARRIED_ZONES + 1]; /* the last begin at each depth */
+    ztrace__text names[ZTRACE__CARRIED_ZONES]; /* of the last begin with a shape at each depth */
     uint64_t codes[ZTRACE__COLUMN_LIMIT], steps[ZTRACE__COLUMN_LIMIT];
     ztrace__column_scratch scratch;
     ztrace__payload payload;
@@ -39,7 +36,7 @@ typedef struct ztrace__encoder {
 /* The caller resets `dictionary` first if it has ZTRACE__DICTIONARY_FULL stacks or more, or if the
  * chunks that defined them may not be read with this one. */
 ZTRACE__FN void ztrace__begin_chunk(ztrace__encoder *encoder, ztrace__progress *progress) {
-    memset(encoder, 0, offsetof(ztrace__encoder, opened));
+    memset(encoder, 0, offsetof(ztrace__encoder, names));
     encoder->progress = progress;
     encoder->head = ztrace__out_to(encoder->chunk + ZTRACE__CHUNK_FRAME_SIZE, ZTRACE__HEAD_ROOM);
     encoder->position = progress->position;
@@ -71,8 +68,8 @@ ZTRACE__FN void ztrace__add_pair(ztrace__encoder *encoder, const uint64_t pair[2
     memcpy(encoder->pair, pair, sizeof encoder->pair);
 }
 
-/* The loop that nearly every event goes through: no branch depends on begin or end. A time before
- * the last one (another core's counter lagged) becomes the last one. */
+/* The loop that nearly every event goes through: no branch and no address depends on the data. A
+ * time before the last one (another core's counter lagged) becomes the last one. */
 ZTRACE__INLINE const uint64_t *ztrace__add_plain_events(ztrace__encoder *encoder,
                                                         const uint64_t *at, const uint64_t *end,
                                                         uint64_t base) {
@@ -81,12 +78,11 @@ ZTRACE__INLINE const uint64_t *ztrace__add_plain_events(ztrace__encoder *encoder
     int64_t depth = encoder->depth, min_depth = encoder->min_depth;
     for (; at < end && (*at & ZTRACE__CODE_MASK) < ZTRACE__SITE_LIMIT; at++, count++) {
         uint64_t site = ZTRACE__CODE_SITE(*at), ticks = base + (*at >> ZTRACE__TIME_SHIFT);
-        size_t level = (size_t)ZTRACE__MIN((uint64_t)depth, (uint64_t)ZTRACE__CARRIED_ZONES);
+
         ticks = ZTRACE__MAX(ticks, last);
         encoder->codes[count] = site;
         encoder->steps[count] = ticks - last;
-        encoder->opened[level].record = at;
-        encoder->opened[level].ticks = last = ticks;
+        last = ticks;
         depth += 2 * (int64_t)(site != 0) - 1;
         min_depth = ZTRACE__MIN(min_depth, depth);
     }
@@ -99,7 +95,7 @@ ZTRACE__INLINE const uint64_t *ztrace__add_plain_events(ztrace__encoder *encoder
 }
 
 ZTRACE__INLINE void ztrace__add_event(ztrace__encoder *encoder, const ztrace__record *record,
-                                      const uint64_t *end, uint64_t ticks) {
+                                      uint64_t ticks) {
     uint32_t shape = ztrace__add_payload(&encoder->payload, &encoder->dictionary, record);
     uint32_t traits = encoder->payload.shapes[shape].traits;
     ticks = ZTRACE__MAX(ticks, encoder->ticks);
@@ -107,11 +103,8 @@ ZTRACE__INLINE void ztrace__add_event(ztrace__encoder *encoder, const ztrace__re
     encoder->steps[encoder->count++] = ticks - encoder->ticks;
     encoder->ticks = ticks;
     if (traits & ZTRACE__OPENS) {
-        size_t level =
-            (size_t)ZTRACE__MIN((uint64_t)encoder->depth, (uint64_t)ZTRACE__CARRIED_ZONES);
-        encoder->opened[level].record = record->values - 1;
-        encoder->opened[level].end = end;
-        encoder->opened[level].ticks = ticks;
+        if ((uint64_t)encoder->depth < ZTRACE__CARRIED_ZONES)
+            encoder->names[encoder->depth] = record->text;
         encoder->depth++;
     } else if (traits & ZTRACE__CLOSES) {
         encoder->depth--;
@@ -145,7 +138,7 @@ ZTRACE__FN void ztrace__add_block(ztrace__encoder *encoder, const uint64_t *word
             base = record.values[0];
             ztrace__add_pair(encoder, record.values);
         } else if (at >= fresh && ZTRACE__CODE_KIND(record.code) != ZTRACE__ENTRY) {
-            ztrace__add_event(encoder, &record, next, base + (*at >> ZTRACE__TIME_SHIFT));
+            ztrace__add_event(encoder, &record, base + (*at >> ZTRACE__TIME_SHIFT));
         }
         at = next;
     }
@@ -199,22 +192,45 @@ ZTRACE__FN void ztrace__assume_outer_zones(ztrace__encoder *encoder) {
     encoder->annotated = 1;
 }
 
+/* Looks back from the end for the begins that are still open. Leaves their codes and starts. */
+ZTRACE__FN void ztrace__find_open_begins(const ztrace__encoder *encoder, uint64_t *codes,
+                                         uint64_t *starts) {
+    int64_t depth = encoder->depth, wanted = depth - 1;
+    uint64_t ticks = encoder->ticks;
+    for (size_t i = encoder->count; wanted >= encoder->min_depth && i--;
+         ticks -= encoder->steps[i]) {
+        uint64_t code = encoder->codes[i];
+        if (code < ZTRACE__SITE_LIMIT) {
+            depth -= 2 * (int64_t)(code != 0) - 1;
+        } else {
+            uint32_t traits = encoder->payload.shapes[code - ZTRACE__SITE_LIMIT].traits;
+            depth += (traits & ZTRACE__CLOSES ? 1 : 0) - (traits & ZTRACE__OPENS ? 1 : 0);
+        }
+        if (depth == wanted && wanted-- < ZTRACE__CARRIED_ZONES) {
+            codes[depth] = code;
+            starts[depth] = ticks;
+        }
+    }
+}
+
 ZTRACE__FN void ztrace__advance(ztrace__encoder *encoder, int depths_known) {
     ztrace__progress *progress = encoder->progress;
+    uint64_t *codes = encoder->scratch.gaps, *starts = encoder->scratch.lengths;
     size_t depth = (size_t)ZTRACE__MIN(encoder->min_depth, (int64_t)ZTRACE__CARRIED_ZONES);
     progress->position = encoder->position;
     progress->ticks = encoder->ticks;
     progress->depth = (uint64_t)encoder->depth;
     progress->known = ZTRACE__MIN(progress->known, depth);
+    ztrace__find_open_begins(encoder, codes, starts);
     for (; depths_known && progress->known == depth &&
            depth < ZTRACE__MIN(progress->depth, (uint64_t)ZTRACE__CARRIED_ZONES);
          depth++) {
-        const uint64_t *at = encoder->opened[depth].record;
-        ztrace__record record;
-        ztrace__get_record(at, *at & ZTRACE__WITH_TEXT ? encoder->opened[depth].end : at + 1,
-                           &record);
-        ztrace__carry_zone(progress, ZTRACE__CODE_SITE(*at), encoder->opened[depth].ticks,
-                           record.text);
+        int is_plain = codes[depth] < ZTRACE__SITE_LIMIT;
+        uint64_t code = is_plain
+                            ? codes[depth]
+                            : encoder->payload.shapes[codes[depth] - ZTRACE__SITE_LIMIT].shape.code;
+        ztrace__carry_zone(progress, ZTRACE__CODE_SITE(code), starts[depth],
+                           is_plain ? ztrace__text_of("", 0) : encoder->names[depth]);
     }
 }
 

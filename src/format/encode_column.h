@@ -106,21 +106,21 @@ ZTRACE__FN void ztrace__put_commonest(ztrace__out *out, ztrace__column_scratch *
         ranks[commonest[rank]] = rank;
         ztrace__put_number(out, commonest[rank]);
     }
-#define ZTRACE__RANK(index)                      \
-    rank = ranks[ZTRACE__MIN(four[index], 255)]; \
-    symbol |= rank << 2 * (index);               \
-    scratch->literals[others] = four[index];     \
-    others += (rank + 1) >> 2
-    for (size_t i = 0; i < symbols; i++) {
-        const uint64_t *four = values + i * 4;
-        size_t symbol = 0, rank;
-        ZTRACE__RANK(0);
-        ZTRACE__RANK(1);
-        ZTRACE__RANK(2);
-        ZTRACE__RANK(3);
-        scratch->gaps[i] = symbol;
-    }
+    /* The others are picked out 32 values at a time: where loads may not pass stores, as in many
+     * virtual machines, a store whose address depends on each value would stall the next. */
+    for (size_t first = 0; first < symbols; first += 8) {
+        const uint64_t *four = values + first * 4;
+        uint64_t all = 0;
+        for (size_t i = 0; i < 8 && first + i < symbols; i++, four += 4) {
+#define ZTRACE__RANK(index) (uint64_t) ranks[ZTRACE__MIN(four[index], 255)] << 2 * (index)
+            uint64_t symbol = ZTRACE__RANK(0) | ZTRACE__RANK(1) | ZTRACE__RANK(2) | ZTRACE__RANK(3);
 #undef ZTRACE__RANK
+            scratch->gaps[first + i] = symbol;
+            all |= symbol << 8 * i;
+        }
+        for (uint64_t rare = all & all >> 1 & 0x5555555555555555ULL; rare; rare &= rare - 1)
+            scratch->literals[others++] = values[first * 4 + ZTRACE__LOW_BIT(rare) / 2];
+    }
     for (size_t i = symbols * 4; i < count; i++)
         scratch->literals[others++] = values[i];
     ztrace__put_number(out, others);

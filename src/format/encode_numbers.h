@@ -93,6 +93,21 @@ ZTRACE__FN void ztrace__put_lengths(ztrace__bits *bits, const uint8_t *lengths) 
     }
 }
 
+/* Returns whether every value is its own symbol. */
+ZTRACE__FN int ztrace__count_symbols(const uint64_t *values, size_t count, uint32_t *counts) {
+    size_t i = 0;
+    for (; i + 4 <= count; i += 4) {
+        uint64_t a = values[i], b = values[i + 1], c = values[i + 2], d = values[i + 3];
+        if ((a | b | c | d) > 255)
+            break;
+        counts[a]++, counts[b]++, counts[c]++, counts[d]++;
+    }
+    int are_bytes = i + 4 > count;
+    for (; i < count; i++)
+        counts[ztrace__symbol_of(values[i])]++;
+    return are_bytes;
+}
+
 ZTRACE__FN void ztrace__put_huffman(ztrace__out *out, const uint64_t *values, size_t count) {
     uint32_t counts[ZTRACE__SYMBOLS] = {0};
     uint16_t codes[ZTRACE__SYMBOLS];
@@ -101,14 +116,23 @@ ZTRACE__FN void ztrace__put_huffman(ztrace__out *out, const uint64_t *values, si
         out->failed = 1;
         return;
     }
-    for (size_t i = 0; i < count; i++)
-        counts[ztrace__symbol_of(values[i])]++;
+    int are_bytes = ztrace__count_symbols(values, count, counts);
     ztrace__code_lengths(counts, count, lengths);
     ztrace__canonical_codes(lengths, codes);
     ztrace__bits table = {out->at, 0, 0};
     ztrace__put_lengths(&table, lengths);
     ztrace__bits bits = table; /* a copy whose address is not taken stays in registers */
-    for (size_t i = 0; i < count; i++) {
+    size_t i = 0;
+    for (; are_bytes && i + 4 <= count; i += 4) {
+        const uint64_t *four = values + i;
+        unsigned first = lengths[four[0]], second = first + lengths[four[1]],
+                 third = second + lengths[four[2]];
+        ztrace__put_bits(&bits,
+                         codes[four[0]] | (uint64_t)codes[four[1]] << first |
+                             (uint64_t)codes[four[2]] << second | (uint64_t)codes[four[3]] << third,
+                         third + lengths[four[3]]);
+    }
+    for (; i < count; i++) {
         uint64_t value = values[i];
         unsigned symbol = ztrace__symbol_of(value), length = lengths[symbol];
         unsigned extra = symbol < 256 ? 0 : (symbol - 242) / 2;

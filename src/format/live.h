@@ -45,8 +45,8 @@ typedef struct ztrace__live_header {
 
 typedef struct ztrace__block_header {
     uint32_t stream;    /* 0 in a free block; stored last */
-    uint32_t published; /* origin + the bytes in use: the writer stores its cursor as it is */
-    uint32_t origin;
+    uint32_t published; /* bytes in use */
+    uint32_t unused;
     uint32_t kind, tid, parent;        /* as in the stream's entry */
     uint64_t position;                 /* the stream's words before this block */
     uint64_t name[ZTRACE__NAME_WORDS]; /* bytes, up to a NUL if there is one */

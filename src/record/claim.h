@@ -8,7 +8,9 @@
 #include "record/chores.h"
 
 enum {
-    ZTRACE__MAX_INTERRUPTIONS = 8
+    ZTRACE__MAX_INTERRUPTIONS = 8,
+    ZTRACE__CALL_MARGIN =
+        512 /* more stack than a call from inline code takes, less than a signal */
 };
 
 /* Why a stream is claimed. An end does not start a trace in a child that has recorded nothing. */
@@ -173,13 +175,13 @@ ZTRACE__INLINE ztrace__stream *ztrace__claim(int purpose) {
     if (ztrace__is_off())
         return NULL;
     if (ZTRACE__LIKELY(gate - ZTRACE__GATE_OPEN <= 1)) {
-        ZTRACE__STORE(&ring->gate, ztrace__stack_pointer());
+        ZTRACE__STORE(&ring->gate, ztrace__stack_pointer() + ZTRACE__CALL_MARGIN);
         ZTRACE__BARRIER();
         if (ZTRACE__LIKELY(ZTRACE__LOAD(&ring->room)))
             return (ztrace__stream *)ring;
         ZTRACE__RELEASE(&ring->gate, ((ztrace__stream *)ring)->resting_gate);
     }
-    return ztrace__claim_slowly(ztrace__stack_pointer(), purpose);
+    return ztrace__claim_slowly(ztrace__stack_pointer() + ZTRACE__CALL_MARGIN, purpose);
 }
 
 #endif

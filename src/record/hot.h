@@ -42,8 +42,7 @@ enum {
     ZTRACE__GATE_SHUT, /* also what a fork leaves */
     ZTRACE__GATE_OPEN,
     ZTRACE__GATE_OUT_OF_LINE,
-    ZTRACE__DEPTH_UNIT = 1 << 16,
-    ZTRACE__INLINE_MARGIN = 512 /* less than any signal frame: see ztrace__gate_is_stale */
+    ZTRACE__DEPTH_UNIT = 1 << 16
 };
 
 typedef struct ztrace__ring {
@@ -83,7 +82,7 @@ ZTRACE__INLINE int ztrace__is_open(const ztrace__ring *ring) {
 
 /* A signal handler that finds the gate taken records elsewhere. */
 ZTRACE__INLINE void ztrace__take_gate(ztrace__ring *ring) {
-    ZTRACE__STORE(&ring->gate, ztrace__stack_pointer() - ZTRACE__INLINE_MARGIN);
+    ZTRACE__STORE(&ring->gate, ztrace__stack_pointer());
     ZTRACE__BARRIER();
 }
 
@@ -94,7 +93,7 @@ ZTRACE__INLINE int ztrace__open_gate(ztrace__ring *ring, int result) {
 
 ZTRACE__INLINE int ztrace__fits(const ztrace__ring *ring, uint32_t state, uint32_t bytes,
                                 uint64_t elapsed) {
-    return ZTRACE__LIKELY(ZTRACE__USED(state) + bytes <= ZTRACE__LOAD(&ring->room)) &&
+    return ZTRACE__LIKELY(ZTRACE__USED(state) + (bytes - 8) < ZTRACE__LOAD(&ring->room)) &&
            ZTRACE__LIKELY(elapsed < ZTRACE__TIME_WINDOW);
 }
 
