@@ -69,7 +69,8 @@ enum {
     ZTRACE__HANDLER_STREAM, /* what interrupted the tracer on the parent stream */
     ZTRACE__FIBER_STREAM,
     ZTRACE__KERNEL_STREAM, /* samples and switches of the thread with this id, recorded for it */
-    ZTRACE__SPOOL_STREAM   /* in the live file only: bytes of chunks that are not in the trace */
+    ZTRACE__SPOOL_STREAM,  /* in the live file only: bytes of chunks that are not in the trace */
+    ZTRACE__PLACED_ZONES_STREAM /* written by `ztrace pack`; not a track itself */
 };
 
 enum {

@@ -10,7 +10,13 @@
  * share it. A batch is valid during the call. A callback returns false to end the scan. Only the
  * chunks that the filter needs are decoded, so a short range is quick in any trace.
  *
- * Zones on custom, GPU and span tracks come as zones like any others. */
+ * Zones on custom, GPU and span tracks come as zones like any others. The calls that made them are
+ * also events (TRACK_*, GPU_*, SPAN_*) on the calling thread, for those who ask for these kinds.
+ *
+ * Values come in the trace's terms, not the file's: ticks and monotonic times (DROPPED, STALL,
+ * TRIGGER, TRACK_*, GPU_CALIBRATE) are nanoseconds on the timeline, and a track or a stream
+ * (TRACK_*, GPU_*, FIBER_ENTER, TRIGGER) is a track id, or TRACE_NONE. A ZONE_NAME event is not
+ * delivered: the zone has that name from its begin. */
 #ifndef TOOL_READ_SCAN_H
 #define TOOL_READ_SCAN_H
 
@@ -59,9 +65,10 @@ struct step {
     uint32_t site, stack;
     uint32_t depth;
     uint16_t type, flags;      /* zone_flags, on an end */
-    const struct event *event; /* for STEP_EVENT */
+    const struct event *event; /* for STEP_EVENT; on a span's or GPU zone's begin, its annotation */
 };
 
+/* Holds `from` and not `to`. */
 struct time_range {
     int64_t from, to;
 };
@@ -80,13 +87,14 @@ struct filter {
     size_t name_count;
     const struct condition *conditions; /* all must hold, on the zone or on one around it */
     size_t condition_count;
-    int64_t longer_than;
+    int64_t longer_than; /* for zones; annotations pass when their zone does */
 };
 
 struct scan {
     struct filter filter;
     uint64_t kinds; /* the events wanted from scan_steps and scan_events */
     bool paths;     /* fill in zone.path */
+    bool in_order;  /* one track after another, by id, all on the caller's thread */
     void *context;
     void (*progress)(void *context, double fraction); /* optional */
 };

@@ -23,8 +23,8 @@ struct process {
     int64_t start, end;
     int64_t wall_offset;  /* add to a time to get nanoseconds since 1970 */
     int64_t min_duration; /* shorter zones were left out */
-    int64_t zone_cost;    /* about what recording one zone took, in nanoseconds; 0 if unknown */
-    uint64_t zones, events, dropped;
+    double zone_cost;     /* what recording a zone took, in nanoseconds; 0 if unknown */
+    uint64_t zones, events, dropped; /* events: everything recorded; a zone is two */
     bool clean_exit, running;
 };
 
@@ -44,6 +44,8 @@ struct track {
     uint32_t tid;
     int64_t start, end;
     bool history_cut; /* the flight recorder or a rotation let go of what came before start */
+    bool overlapping; /* its zones do not nest: depth is the first free lane. Spans, and any custom
+                         or GPU track that was given such times */
 };
 
 /* Equal sites of different processes are one site. Each run-time name is a site of its own. */
@@ -106,5 +108,16 @@ uint64_t trace_kinds(const struct trace *trace);
  * line, limits that were passed. Scans add to them. */
 uint32_t trace_note_count(const struct trace *trace);
 const char *trace_note(const struct trace *trace, uint32_t index);
+
+/* Completes the notes without a whole scan: verifies every checksum and finds the unbalanced
+ * zones. Not during a scan. */
+void trace_check(struct trace *trace);
+
+/* Source text that the program recorded itself, such as a script's; else NULL. */
+const char *trace_recorded_source(const struct trace *trace, const char *file, size_t *size);
+
+/* The files that were read, live files included. */
+uint32_t trace_file_count(const struct trace *trace);
+const char *trace_file(const struct trace *trace, uint32_t index);
 
 #endif

@@ -1,0 +1,133 @@
+#include "tool/read/load.h"
+
+#include "tool/base/units.h"
+#include "tool/read/chunks.h"
+#include "tool/read/frames.h"
+#include "tool/read/notes.h"
+#include "tool/read/sites.h"
+
+void loader_free(struct loader *loader) {
+    if (loader)
+        buffer_free(&loader->body);
+    free(loader);
+}
+
+bool decode_chunk(struct loader *loader, const struct chunk *chunk, struct loaded *loaded) {
+    return read_body(chunk->input, chunk->body_at, chunk->body_size, chunk->body_sum,
+                     &loader->body) &&
+           ztrace__decode(&loader->decoder, (const uint8_t *)loader->body.data, loader->body.size,
+                          chunk->count, &loaded->events);
+}
+
+void load_carried_zones(const struct chunk *chunk, ztrace__progress *carried) {
+    char bytes[ZTRACE__CARRIED_ZONES * 20 + ZTRACE__CARRIED_NAME_BYTES];
+    size_t size = ZTRACE__MIN(chunk->carried_size, sizeof bytes);
+    if (!input_read(chunk->input, chunk->body_at - chunk->carried_back, bytes, size))
+        size = 0;
+    ztrace__get_open_zones(ztrace__text_of(bytes, size), carried);
+    carried->known = (size_t)ZTRACE__MIN(carried->known, chunk->depth);
+}
+
+void note_damaged_chunk(struct trace *trace, const struct chunk *chunk) {
+    add_note(trace, "%s is damaged: %s events in the chunk at offset %llu are lost",
+             chunk->input->path, show_count(chunk->count).text, (unsigned long long)chunk->body_at);
+}
+
+/* Converts the events that lie on one line of the clock. */
+static size_t convert_along(const struct clock_line line, uint64_t limit, uint64_t *ticks,
+                            uint64_t *steps, size_t index, size_t count) {
+    uint64_t now = *ticks;
+    for (; index < count && steps[index] <= limit - now; index++) {
+        now += steps[index];
+        steps[index] = (uint64_t)clock_line_time(&line, now);
+    }
+    *ticks = now;
+    return index;
+}
+
+/* No event lies outside the span that the chunk's summary claims. */
+static void convert_times(const struct clock *clock, const struct chunk *chunk,
+                          ztrace__decoded *events) {
+    uint64_t ticks = chunk->start, *steps = events->steps;
+    for (size_t index = chunk->skip; index < events->count;) {
+        ticks += ZTRACE__MIN(steps[index], chunk->end - ticks);
+        steps[index] = 0;
+        const struct clock_line *line = clock_line_at(clock, ticks);
+        index = convert_along(*line, ZTRACE__MIN(line[1].ticks - 1, chunk->end), &ticks, steps,
+                              index, events->count);
+    }
+}
+
+static void convert_codes(struct trace *trace, const struct run *run, ztrace__decoded *events) {
+    const uint32_t *sites = run->sites.items;
+    size_t known = run->sites.count, count = events->count;
+    for (uint64_t *code = events->codes; code < events->codes + count; code++) {
+        uint64_t id = *code, site = id < known ? sites[id] : 0;
+        if (ZTRACE__UNLIKELY((site == 0) != (id == 0)))
+            site = id < ZTRACE__SITE_LIMIT ? site_of_rare_id(trace, run, id)
+                                           : id - ZTRACE__SITE_LIMIT + SHAPED;
+        *code = site;
+    }
+}
+
+/* Returns whether any zone has a run-time name. */
+static bool convert_shapes(struct trace *trace, const struct run *run, ztrace__decoded *events) {
+    bool named = false;
+    for (ztrace__shape *shape = events->shapes; shape < events->shapes + events->shape_count;
+         shape++) {
+        bool is_zone = ZTRACE__CODE_KIND(shape->code) == ZTRACE__ZONE;
+        shape->group = site_of(trace, run, ZTRACE__CODE_SITE(shape->code));
+        if (is_zone && !shape->group)
+            shape->group = site_renamed(trace, 0, ztrace__string(""));
+        named |= is_zone && (shape->code & ZTRACE__WITH_TEXT);
+    }
+    return named;
+}
+
+/* `latest` remembers, for each distinct text, the site that it last renamed and the result. */
+static void name_zones(struct trace *trace, ztrace__decoded *events, uint64_t *latest) {
+    uint64_t *text = events->texts;
+    memset(latest, 0, events->distinct_count * sizeof *latest);
+    for (size_t i = 0; i < events->count; i++) {
+        if (events->codes[i] < SHAPED)
+            continue;
+        const ztrace__shape *shape = &events->shapes[events->codes[i] - SHAPED];
+        if (!(shape->code & ZTRACE__WITH_TEXT))
+            continue;
+        if (ZTRACE__CODE_KIND(shape->code) == ZTRACE__ZONE) {
+            uint64_t *known = &latest[*text];
+            if ((uint32_t)*known != shape->group)
+                *known = pair_key(site_renamed(trace, shape->group, events->distinct[*text]),
+                                  shape->group);
+            *text |= *known >> 32 << 32;
+        }
+        text++;
+    }
+}
+
+static void convert_stacks(const struct run *run, const struct chunk *chunk,
+                           ztrace__decoded *events) {
+    for (size_t i = 0; i < events->stack_count; i++)
+        events->stacks[i] = stack_of(run, chunk->dictionary, events->stacks[i]);
+}
+
+void load_chunk(struct trace *trace, const struct run *run, struct loader *loader,
+                const struct chunk *chunk, struct loaded *loaded) {
+    ztrace__decoded *events = &loaded->events;
+    loaded->chunk = chunk;
+    loaded->has_fates = false;
+    loaded->first = (struct event_cursor){0};
+    loaded->intact = decode_chunk(loader, chunk, loaded);
+    if (!loaded->intact) {
+        note_damaged_chunk(trace, chunk);
+        events->count = 0;
+        return;
+    }
+    convert_times(&run->clock, chunk, events);
+    convert_codes(trace, run, events);
+    if (convert_shapes(trace, run, events))
+        name_zones(trace, events, loader->decoder.columns);
+    convert_stacks(run, chunk, events);
+    for (struct event skipped; loaded->first.index < chunk->skip;)
+        next_event(loaded, &loaded->first, &skipped);
+}
