@@ -269,6 +269,7 @@ enum {
     X(52, COUNTED, "counted", 0)            /* a counter's sample: how many it stands for, cpu; site name: the counter */ \
     X(53, CPU_TIME, "cpu_time", 0)          /* where sampling is refused: ns that the thread ran since the last */ \
     X(54, UNWATCHED, "unwatched", 0)        /* the thread's switches are not recorded from here to the next */ \
+    X(49, PLACED_ZONE, "placed_zone", 0)    /* in a placed stream only: ZTRACE__PLACED_* */ \
     X(63, ENTRY, "entry", 0)                /* in the ring only; text: an entry (file.h), for a reader after a crash */
 /* clang-format on */
 
@@ -283,6 +284,18 @@ ZTRACE__FN unsigned ztrace__kind_traits(unsigned kind) {
     return (unsigned)(0 ZTRACE__KINDS(ZTRACE__KIND_TRAITS));
 #undef ZTRACE__KIND_TRAITS
 }
+
+/* A whole zone of a custom, GPU or span track, as a cut keeps it. The event's time is its start. */
+enum {
+    ZTRACE__PLACED_TRACK, /* 0 for spans */
+    ZTRACE__PLACED_DURATION,
+    ZTRACE__PLACED_UNFINISHED,
+    ZTRACE__PLACED_ID,     /* the span's, or the GPU query */
+    ZTRACE__PLACED_STREAM, /* where it was begun, */
+    ZTRACE__PLACED_LEAD,   /* how long before its start (signed), */
+    ZTRACE__PLACED_INSIDE, /* and in a zone of which site */
+    ZTRACE__PLACED_VALUES
+};
 
 enum {
     ZTRACE__NUMBER_SIGNED,
@@ -2414,7 +2427,8 @@ enum {
     ZTRACE__HANDLER_STREAM, /* what interrupted the tracer on the parent stream */
     ZTRACE__FIBER_STREAM,
     ZTRACE__KERNEL_STREAM, /* samples and switches of the thread with this id, recorded for it */
-    ZTRACE__SPOOL_STREAM   /* in the live file only: bytes of chunks that are not in the trace */
+    ZTRACE__SPOOL_STREAM,  /* in the live file only: bytes of chunks that are not in the trace */
+    ZTRACE__PLACED_ZONES_STREAM /* written by `ztrace pack`; not a track itself */
 };
 
 enum {

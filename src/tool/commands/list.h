@@ -16,6 +16,8 @@ COMMAND(report_waits)
 COMMAND(report_span)
 
 /* Inspect */
+COMMAND(info)
+COMMAND(dump)
 
 /* Convert */
 

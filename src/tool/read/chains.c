@@ -64,7 +64,7 @@ static bool trim_overlap(struct chain_builder *builder, struct chunk *chunk,
     size_t ties = events_at_last_tick(events), skip = 0;
     if (!decode_for_trim(builder, chunk))
         return false;
-    for (; skip < events->count; chunk->zones -= depth_change(events, skip++) > 0 && chunk->zones) {
+    for (; skip<events->count; chunk->zones -= depth_change(events, skip++)> 0 && chunk->zones) {
         uint64_t ticks = chunk->start + events->steps[skip];
         if (ticks > before->end || (ticks == before->end && !ties--))
             break;

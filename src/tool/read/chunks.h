@@ -14,8 +14,8 @@ bool read_body(const struct trace_input *input, uint64_t offset, uint32_t size, 
 struct chunk_finder {
     const struct trace_input *input;
     uint64_t size;
-    uint64_t expected;   /* where the chunk found last ends */
-    uint64_t effort;     /* bytes that may still be checked in vain */
+    uint64_t expected;    /* where the chunk found last ends */
+    uint64_t effort;      /* bytes that may still be checked in vain */
     uint64_t at, body_at; /* of the chunk found last */
     ztrace__chunk_frame frame;
     struct buffer bytes; /* its frame and head; the caller frees it */

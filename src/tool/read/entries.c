@@ -19,9 +19,9 @@ struct head {
     struct trace_input *input;
     const struct chunk_finder *finder;
     struct run *run;
-    size_t first_stacks;  /* its pending stacks begin here */
-    uint32_t named;       /* the stream whose entry came last, */
-    const char *name;     /* and its name, which counts if no later chunk gave another */
+    size_t first_stacks; /* its pending stacks begin here */
+    uint32_t named;      /* the stream whose entry came last, */
+    const char *name;    /* and its name, which counts if no later chunk gave another */
     uint64_t position;
 };
 
@@ -129,26 +129,26 @@ static void take_events(struct head *head, const ztrace__entry *entry) {
     const uint64_t *numbers = entry->numbers;
     ztrace__text carried = entry->texts[0];
     const char *head_end = (const char *)found_head(finder).end;
-    struct chunk chunk = {
-        .input = head->input,
-        .body_at = finder->body_at,
-        .body_size = finder->frame.body_size,
-        .body_sum = finder->frame.body_sum,
-        .carried_back = carried.size ? (uint32_t)(head_end - carried.data) : 0,
-        .carried_size = (uint32_t)carried.size,
-        .stream = stream_by_id(head->run, (uint32_t)numbers[ZTRACE__EVENTS_STREAM])->id,
-        .from = numbers[ZTRACE__EVENTS_FROM],
-        .to = numbers[ZTRACE__EVENTS_FROM] + numbers[ZTRACE__EVENTS_WORDS],
-        .start = numbers[ZTRACE__EVENTS_START],
-        .end = numbers[ZTRACE__EVENTS_START] + numbers[ZTRACE__EVENTS_SPAN],
-        .count = (uint32_t)numbers[ZTRACE__EVENTS_COUNT],
-        .zones = (uint32_t)numbers[ZTRACE__EVENTS_ZONES],
-        .kinds = numbers[ZTRACE__EVENTS_KINDS],
-        .depth = numbers[ZTRACE__EVENTS_DEPTH],
-        .end_depth = numbers[ZTRACE__EVENTS_END_DEPTH],
-        .min_depth = numbers[ZTRACE__EVENTS_MIN_DEPTH],
-        .annotated = numbers[ZTRACE__EVENTS_ANNOTATED],
-        .dictionary = (uint32_t)numbers[ZTRACE__EVENTS_DICTIONARY]};
+    struct chunk chunk = {.input = head->input,
+                          .body_at = finder->body_at,
+                          .body_size = finder->frame.body_size,
+                          .body_sum = finder->frame.body_sum,
+                          .carried_back = carried.size ? (uint32_t)(head_end - carried.data) : 0,
+                          .carried_size = (uint32_t)carried.size,
+                          .stream =
+                              stream_by_id(head->run, (uint32_t)numbers[ZTRACE__EVENTS_STREAM])->id,
+                          .from = numbers[ZTRACE__EVENTS_FROM],
+                          .to = numbers[ZTRACE__EVENTS_FROM] + numbers[ZTRACE__EVENTS_WORDS],
+                          .start = numbers[ZTRACE__EVENTS_START],
+                          .end = numbers[ZTRACE__EVENTS_START] + numbers[ZTRACE__EVENTS_SPAN],
+                          .count = (uint32_t)numbers[ZTRACE__EVENTS_COUNT],
+                          .zones = (uint32_t)numbers[ZTRACE__EVENTS_ZONES],
+                          .kinds = numbers[ZTRACE__EVENTS_KINDS],
+                          .depth = numbers[ZTRACE__EVENTS_DEPTH],
+                          .end_depth = numbers[ZTRACE__EVENTS_END_DEPTH],
+                          .min_depth = numbers[ZTRACE__EVENTS_MIN_DEPTH],
+                          .annotated = numbers[ZTRACE__EVENTS_ANNOTATED],
+                          .dictionary = (uint32_t)numbers[ZTRACE__EVENTS_DICTIONARY]};
     if (!is_possible(&chunk, numbers)) {
         add_note(head->trace, "%s: a chunk whose summary is impossible was left out",
                  head->input->path);
@@ -166,9 +166,9 @@ static void take_track(struct head *head, const ztrace__entry *entry) {
     uint32_t id = (uint32_t)entry->numbers[0];
     uint64_t *index = map_at(&run->custom_indexes, id);
     if (!*index) {
-        array_push(&run->custom_tracks, (struct custom_track){.id = id,
-                                                              .gpu = entry->numbers[1] == 1,
-                                                              .track = TRACE_NONE});
+        array_push(
+            &run->custom_tracks,
+            (struct custom_track){.id = id, .gpu = entry->numbers[1] == 1, .track = TRACE_NONE});
         *index = run->custom_tracks.count;
     }
     run->custom_tracks.items[*index - 1].parent = (uint32_t)entry->numbers[2];
@@ -179,7 +179,8 @@ static void take_stacks(struct head *head, const ztrace__entry *entry) {
     ztrace__text bytes = entry->texts[0];
     array_push(&head->run->pending_stacks,
                (struct pending_stacks){entry->numbers[0], entry->numbers[1], entry->numbers[2],
-                                       TICKS_LIMIT, copy_bytes(bytes.data, bytes.size), bytes.size});
+                                       TICKS_LIMIT, copy_bytes(bytes.data, bytes.size),
+                                       bytes.size});
 }
 
 static void take_end(struct head *head, const ztrace__entry *entry) {
@@ -208,7 +209,8 @@ static void take_info(struct head *head, const ztrace__entry *entry) {
     uint32_t key = site_renamed(head->trace, 0, entry->texts[0]);
     uint32_t value = keep_text_id(head->trace, entry->texts[1]);
     if (!(*map_at(&run->infos_seen, pair_key(key, value)))++)
-        array_push(&run->infos, (struct app_info){key, interned_text(&head->trace->strings, value)});
+        array_push(&run->infos,
+                   (struct app_info){key, interned_text(&head->trace->strings, value)});
 }
 
 /* Parts come in order; a first part starts the text afresh. */

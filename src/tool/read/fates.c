@@ -71,7 +71,8 @@ static void apply_event(const struct search *search, const struct event *event, 
 static void apply_to_outer_zone(struct foresight *sight, const struct event *event) {
     const struct search *search = sight->plan->search;
     bool closes = search->traits[event->kind] & ZTRACE__CLOSES;
-    bool matters = (KIND_BIT(event->kind) & search->fateful_kinds) || (closes && search->needs_ends);
+    bool matters =
+        (KIND_BIT(event->kind) & search->fateful_kinds) || (closes && search->needs_ends);
     struct fate *fate = matters ? innermost_fate(sight) : NULL;
     if (fate)
         apply_event(search, event, fate);
@@ -128,7 +129,8 @@ static void foresee_chunk(struct foresight *sight, size_t index, struct loader *
     raise_to(sight, chunk->kept + chunk->joined, owner_of(index, true));
     raise_to(sight, chunk->depth, NO_OWNER);
     if (is_fateful(plan->search, chunk) &&
-        (chunk->min_depth < chunk->depth || (chunk->annotated && chunk->annotated <= chunk->depth))) {
+        (chunk->min_depth < chunk->depth ||
+         (chunk->annotated && chunk->annotated <= chunk->depth))) {
         load_chunk(plan->search->trace, plan->run, loader, chunk, scratch);
         follow_zones(plan->search, scratch, sight);
         scratch->chunk = NULL;

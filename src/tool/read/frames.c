@@ -31,7 +31,8 @@ void define_module(struct trace *trace, struct run *run, const ztrace__entry *en
                       module.file_time};
     uint32_t id = intern(&trace->module_keys, key, sizeof key);
     if (id == trace->modules.count)
-        symbols_remember(trace_module(trace, store_append(&trace->modules, &module, sizeof module)));
+        symbols_remember(
+            trace_module(trace, store_append(&trace->modules, &module, sizeof module)));
     *map_at(&run->modules, entry->numbers[0]) = id;
 }
 
@@ -137,8 +138,9 @@ static void define_stacks(struct trace *trace, struct run *run,
         if (in.failed)
             return;
         for (size_t depth = count - fresh; depth < count; depth++)
-            nodes[depth + 1] = node_within(
-                trace, nodes[depth], frame_of(trace, run, frames[count - 1 - depth], pending->ticks));
+            nodes[depth + 1] =
+                node_within(trace, nodes[depth],
+                            frame_of(trace, run, frames[count - 1 - depth], pending->ticks));
         uint64_t key = pair_key((uint32_t)pending->dictionary, (uint32_t)(pending->first + i));
         *map_at(&run->stacks, key) = stack_at_node(trace, nodes[count]);
     }

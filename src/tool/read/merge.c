@@ -11,7 +11,7 @@ enum {
 };
 
 /* In the same nanosecond, letting go comes before taking, and beginning before ending. */
-#define EARLY_KINDS                                                                          \
+#define EARLY_KINDS                                                                            \
     (KIND_BIT(ZTRACE__FREE) | KIND_BIT(ZTRACE__LOCK_RELEASE) | KIND_BIT(ZTRACE__FIBER_LEAVE) | \
      KIND_BIT(ZTRACE__SPAN_BEGIN) | KIND_BIT(ZTRACE__GPU_BEGIN) | KIND_BIT(ZTRACE__FLOW))
 

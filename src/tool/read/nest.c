@@ -110,8 +110,8 @@ void nest_begin(struct nest *nest, const struct event *begin, const struct fate 
     zone.conditions = array_last(&nest->open)->conditions | fate->conditions;
     zone.flags = enter_site(work, &zone, fate);
     if (work->search->mode == SEARCH_STEPS && !(zone.flags & (SITE_HIDDEN | OPEN_UNWANTED)))
-        add_step(work, (struct step){zone.start, zone.site, zone.stack, nest_depth(nest), STEP_BEGIN,
-                                     0, NULL});
+        add_step(work, (struct step){zone.start, zone.site, zone.stack, nest_depth(nest),
+                                     STEP_BEGIN, 0, NULL});
     array_push(&nest->open, zone);
 }
 
@@ -146,19 +146,19 @@ static void report_zone(struct nest *nest, const struct open_zone *zone, int64_t
     work->site_states.items[zone->site] = zone->flags & SITE_STATE;
     if (!(zone->flags & (SITE_HIDDEN | OPEN_UNWANTED)) &&
         search_takes_span(work->search, zone->start, end))
-        add_zone(work, &(struct zone){
-                           .start = zone->start,
-                           .end = end,
-                           .self = ZTRACE__MAX(inside - zone->covered, 0),
-                           .site = zone->site,
-                           .parent_site = parent->site,
-                           .stack = zone->stack,
-                           .path = zone->path,
-                           .depth = nest_depth(nest),
-                           .flags = flags | (zone->flags & ZONE_RECURSIVE),
-                           .annotation_count = zone->annotation_count,
-                           .annotations =
-                               zone->annotation_count ? hand_over_annotations(nest, zone) : NULL});
+        add_zone(work, &(struct zone){.start = zone->start,
+                                      .end = end,
+                                      .self = ZTRACE__MAX(inside - zone->covered, 0),
+                                      .site = zone->site,
+                                      .parent_site = parent->site,
+                                      .stack = zone->stack,
+                                      .path = zone->path,
+                                      .depth = nest_depth(nest),
+                                      .flags = flags | (zone->flags & ZONE_RECURSIVE),
+                                      .annotation_count = zone->annotation_count,
+                                      .annotations = zone->annotation_count
+                                                         ? hand_over_annotations(nest, zone)
+                                                         : NULL});
     if (zone->annotation_count)
         nest->annotations.size = zone->annotations_at;
 }
@@ -176,8 +176,8 @@ void nest_end(struct nest *nest, int64_t time, uint16_t flags) {
     if (mode == SEARCH_ZONES)
         report_zone(nest, zone, time, flags);
     else if (mode == SEARCH_STEPS && !(zone->flags & (SITE_HIDDEN | OPEN_UNWANTED)))
-        add_step(nest->work, (struct step){time, zone->site, zone->stack, nest_depth(nest), STEP_END,
-                                           flags, NULL});
+        add_step(nest->work, (struct step){time, zone->site, zone->stack, nest_depth(nest),
+                                           STEP_END, flags, NULL});
 }
 
 void nest_stall(struct nest *nest, int64_t start, int64_t end) {
@@ -190,8 +190,8 @@ void nest_stall(struct nest *nest, int64_t start, int64_t end) {
 
 /* Every store here could be to the state of a site, as far as the compiler knows, so all that the
  * loop needs is in local variables. */
-ZTRACE__INLINE size_t take_plain_events(struct nest *nest, const struct loaded *loaded, size_t index,
-                                        int64_t from, bool paths) {
+ZTRACE__INLINE size_t take_plain_events(struct nest *nest, const struct loaded *loaded,
+                                        size_t index, int64_t from, bool paths) {
     struct workspace *work = nest->work;
     const uint64_t *codes = loaded->events.codes;
     size_t count = loaded->events.count;
@@ -218,9 +218,9 @@ ZTRACE__INLINE size_t take_plain_events(struct nest *nest, const struct loaded *
         if (ZTRACE__UNLIKELY(flags > SITE_STATE || top->start < from))
             break;
         int64_t duration = time - top->start;
-        *out = (struct zone){top->start, time,      ZTRACE__MAX(duration - top->covered, 0),
+        *out = (struct zone){top->start, time,         ZTRACE__MAX(duration - top->covered, 0),
                              top->site,  top[-1].site, top->stack,
-                             top->path,  --depth,   (uint16_t)flags,
+                             top->path,  --depth,      (uint16_t)flags,
                              0,          NULL};
         states[top->site] = (uint8_t)flags;
         (--top)->covered += duration;

@@ -17,7 +17,8 @@ enum fault {
     FAULT_LEFT_OPEN
 };
 
-static inline void count_fault(struct map *faults, enum fault fault, uint32_t site, uint64_t count) {
+static inline void count_fault(struct map *faults, enum fault fault, uint32_t site,
+                               uint64_t count) {
     *map_at(faults, pair_key(fault, site)) += count;
 }
 

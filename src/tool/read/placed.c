@@ -5,7 +5,7 @@
 #include "tool/read/merge.h"
 #include "tool/read/notes.h"
 
-#define PLACING_KINDS                                                                           \
+#define PLACING_KINDS                                                                             \
     (KIND_BIT(ZTRACE__TRACK_BEGIN) | KIND_BIT(ZTRACE__TRACK_END) | KIND_BIT(ZTRACE__SPAN_BEGIN) | \
      KIND_BIT(ZTRACE__SPAN_END) | KIND_BIT(ZTRACE__GPU_BEGIN) | KIND_BIT(ZTRACE__GPU_END) |       \
      KIND_BIT(ZTRACE__GPU_TIME) | KIND_BIT(ZTRACE__GPU_CALIBRATE) | KIND_BIT(ZTRACE__PLACED_ZONE))
@@ -14,7 +14,7 @@ enum {
     /* Flags of a zone while they are gathered. */
     NO_START = 8,
     ON_GPU_CLOCK = 16,
-    HAS_END = 32, /* though it is unfinished */
+    HAS_END = 32,                  /* though it is unfinished */
     CALIBRATION_SPAN_NS = 10000000 /* a shorter one says more about noise than about drift */
 };
 
@@ -43,18 +43,17 @@ static struct placed_zone *zone_at(const struct placer *placer, uint32_t track, 
 static uint64_t begin_zone(struct placer *placer, uint32_t track, uint64_t *open,
                            const struct event *event, int64_t start, uint64_t id) {
     struct track_record *record = track_record(placer->trace, track);
-    struct placed_zone zone = {
-        .start = start,
-        .called_at = event->time,
-        .id = id,
-        .site = site_renamed(placer->trace, event->site,
-                             ztrace__text_of(event->text, event->text_size)),
-        .stack = event->stack,
-        .parent = (uint32_t)*open,
-        .caller = event->track,
-        .caller_site = event->zone_site,
-        .order = (uint32_t)record->placed.count,
-        .flags = ZONE_UNFINISHED};
+    struct placed_zone zone = {.start = start,
+                               .called_at = event->time,
+                               .id = id,
+                               .site = site_renamed(placer->trace, event->site,
+                                                    ztrace__text_of(event->text, event->text_size)),
+                               .stack = event->stack,
+                               .parent = (uint32_t)*open,
+                               .caller = event->track,
+                               .caller_site = event->zone_site,
+                               .order = (uint32_t)record->placed.count,
+                               .flags = ZONE_UNFINISHED};
     array_push(&record->placed, zone);
     placer->full = !--placer->trace->placed_room;
     return *open = record->placed.count;
@@ -123,8 +122,8 @@ static void take_whole_zone(struct placer *placer, const struct event *event) {
     struct placed_zone *zone = zone_at(
         placer, track,
         begin_zone(placer, track, &open, event, start, event_value(event, ZTRACE__PLACED_ID)));
-    zone->end = start + (int64_t)ZTRACE__MIN(event_value(event, ZTRACE__PLACED_DURATION),
-                                             MONOTONIC_LIMIT);
+    zone->end =
+        start + (int64_t)ZTRACE__MIN(event_value(event, ZTRACE__PLACED_DURATION), MONOTONIC_LIMIT);
     zone->flags = event_value(event, ZTRACE__PLACED_UNFINISHED) ? ZONE_UNFINISHED | HAS_END : 0;
     zone->called_at = start - lead % (int64_t)MONOTONIC_LIMIT;
     zone->caller = track_of_stream(run, event_value(event, ZTRACE__PLACED_STREAM));

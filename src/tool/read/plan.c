@@ -5,7 +5,8 @@ static uint64_t lowest_level(const struct chunk *chunk) {
     return ZTRACE__MIN(chunk->min_depth, chunk->kept);
 }
 
-/* A chunk answers for the pauses on both sides of it, where zones are open and stalls are marked. */
+/* A chunk answers for the pauses on both sides of it, where zones are open and stalls are marked.
+ */
 static bool is_in_range(const struct plan *plan, const struct stream *stream, size_t index) {
     const struct clock *clock = &plan->run->clock;
     const struct chunk *chunk = &stream->chunks[index];

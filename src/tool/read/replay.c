@@ -43,8 +43,8 @@ static void begin_zone(struct replay *replay, const struct placed_zone *zone) {
     lane->covered = 0;
     lane->path = work->paths ? cached_path(work, zone->parent ? lane[-1].path : 0, zone->site) : 0;
     if (work->search->mode == SEARCH_STEPS && passes(replay, zone))
-        add_step(work, (struct step){zone->start, zone->site, zone->stack, zone->lane, STEP_BEGIN, 0,
-                                     call_of(replay, zone)});
+        add_step(work, (struct step){zone->start, zone->site, zone->stack, zone->lane, STEP_BEGIN,
+                                     0, call_of(replay, zone)});
     heap_push(&replay->ends, zone->end, ~(uint64_t)(zone - replay->record->placed.items));
 }
 
@@ -63,9 +63,9 @@ static void end_zone(struct replay *replay, const struct placed_zone *zone) {
     }
     const struct event *call = call_of(replay, zone);
     uint32_t parent_site = zone->parent ? replay->record->placed.items[zone->parent - 1].site : 0;
-    add_zone(work, &(struct zone){zone->start, zone->end, inside - lane->covered, zone->site,
-                                  parent_site, zone->stack, lane->path, zone->lane, zone->flags,
-                                  call != NULL, call});
+    add_zone(work,
+             &(struct zone){zone->start, zone->end, inside - lane->covered, zone->site, parent_site,
+                            zone->stack, lane->path, zone->lane, zone->flags, call != NULL, call});
 }
 
 static void end_zones_until(struct replay *replay, int64_t time) {

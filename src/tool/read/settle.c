@@ -151,7 +151,8 @@ void settle_trace(struct trace *trace) {
     trace->placed_room = PLACED_AT_LEAST;
     for (size_t i = 0; i < trace->inputs.count; i++) {
         const struct trace_input *input = trace->inputs.items[i];
-        trace->placed_room += PLACED_PER_BYTE * (input->taken + (input->tail ? input->tail->taken : 0));
+        trace->placed_room +=
+            PLACED_PER_BYTE * (input->taken + (input->tail ? input->tail->taken : 0));
         note_cut_file(trace, input);
     }
     for (size_t i = 0; i < trace->runs.count; i++) {

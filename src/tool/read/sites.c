@@ -117,7 +117,8 @@ void settle_sites(struct trace *trace, struct run *run) {
         struct pending_site pending = run->pending_sites.items[i];
         uint32_t frame = frame_of(trace, run, pending.frame, UINT64_MAX);
         uint32_t named = trace->frames.items[frame].site;
-        assign_site(run, pending.id, named ? named : site_of_function(trace, frame, pending.options));
+        assign_site(run, pending.id,
+                    named ? named : site_of_function(trace, frame, pending.options));
     }
     array_free(&run->pending_sites);
 }

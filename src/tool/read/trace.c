@@ -10,7 +10,8 @@ uint32_t keep_text_id(struct trace *trace, ztrace__text text) {
 
 const char *keep_text(struct trace *trace, ztrace__text text) {
     pthread_mutex_lock(&trace->lock);
-    const char *kept = interned_text(&trace->strings, intern(&trace->strings, text.data, text.size));
+    const char *kept =
+        interned_text(&trace->strings, intern(&trace->strings, text.data, text.size));
     pthread_mutex_unlock(&trace->lock);
     return kept;
 }
@@ -136,9 +137,10 @@ static void free_items(struct trace *trace) {
 }
 
 static void free_tables(struct trace *trace) {
-    struct map *maps[] = {&trace->runs_by_identity, &trace->runs_by_number, &trace->first_run_of_boot,
-                          &trace->sites_by_hash,    &trace->sites_by_frame, &trace->paths_by_step,
-                          &trace->nodes_by_step,    &trace->note_indexes,   &trace->faults};
+    struct map *maps[] = {
+        &trace->runs_by_identity, &trace->runs_by_number, &trace->first_run_of_boot,
+        &trace->sites_by_hash,    &trace->sites_by_frame, &trace->paths_by_step,
+        &trace->nodes_by_step,    &trace->note_indexes,   &trace->faults};
     struct store *stores[] = {&trace->tracks, &trace->sites, &trace->modules, &trace->stacks,
                               &trace->paths};
     struct interner *interners[] = {&trace->strings, &trace->module_keys, &trace->frame_keys,

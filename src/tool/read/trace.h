@@ -21,9 +21,9 @@ struct process {
     uint32_t pid;
     const char *name, *host, *path; /* the program, where it ran, and the file read */
     int64_t start, end;
-    int64_t wall_offset;  /* add to a time to get nanoseconds since 1970 */
-    int64_t min_duration; /* shorter zones were left out */
-    double zone_cost;     /* what recording a zone took, in nanoseconds; 0 if unknown */
+    int64_t wall_offset;             /* add to a time to get nanoseconds since 1970 */
+    int64_t min_duration;            /* shorter zones were left out */
+    double zone_cost;                /* what recording a zone took, in nanoseconds; 0 if unknown */
     uint64_t zones, events, dropped; /* events: everything recorded; a zone is two */
     bool clean_exit, running;
 };

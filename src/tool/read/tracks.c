@@ -23,7 +23,8 @@ uint32_t track_of_custom(const struct run *run, uint64_t id) {
     return index ? run->custom_tracks.items[index - 1].track : TRACE_NONE;
 }
 
-/* From its first event to its last, or to the run's end if zones stay open. False if it is empty. */
+/* From its first event to its last, or to the run's end if zones stay open. False if it is empty.
+ */
 static bool stream_extent(const struct run *run, const struct stream *stream,
                           struct time_range *extent) {
     size_t first = 0;
@@ -80,7 +81,8 @@ static void settle_own_track(struct trace *trace, struct run *run, struct stream
     record->track.tid = stream->tid;
     record->track.start = extent.from;
     record->track.end = extent.to;
-    record->track.history_cut = run_may_lose_history(run) && stream->chunk_count && stream->chunks->from;
+    record->track.history_cut =
+        run_may_lose_history(run) && stream->chunk_count && stream->chunks->from;
     if (run->first_track == TRACE_NONE)
         run->first_track = stream->track;
 }
@@ -96,7 +98,8 @@ static void list_thread(struct threads *threads, const struct stream *stream) {
     *latest = (uint64_t)stream->track + 1;
 }
 
-/* A thread runs before its first zone and after its last, so its name counts as well as its time. */
+/* A thread runs before its first zone and after its last, so its name counts as well as its time.
+ */
 static uint32_t thread_of_kernel_stream(const struct trace *trace, const struct threads *threads,
                                         const struct stream *stream, struct time_range extent) {
     uint32_t best = TRACE_NONE;
@@ -104,7 +107,8 @@ static uint32_t thread_of_kernel_stream(const struct trace *trace, const struct 
     uint64_t next = map_get(&threads->latest, stream->tid);
     for (int tried = 0; next && tried < 256; tried++, next = map_get(&threads->earlier, next - 1)) {
         const struct track *track = trace_track(trace, (uint32_t)next - 1);
-        int64_t shared = ZTRACE__MIN(extent.to, track->end) - ZTRACE__MAX(extent.from, track->start);
+        int64_t shared =
+            ZTRACE__MIN(extent.to, track->end) - ZTRACE__MAX(extent.from, track->start);
         if (shared > most && (shared >= 0 || !*stream->name || stream->name == track->name)) {
             most = shared;
             best = (uint32_t)next - 1;
@@ -131,7 +135,8 @@ static void settle_kernel_stream(struct trace *trace, struct run *run, struct th
     record->track.end = ZTRACE__MAX(record->track.end, extent.to);
 }
 
-static void settle_handler(struct trace *trace, const struct run *run, const struct stream *stream) {
+static void settle_handler(struct trace *trace, const struct run *run,
+                           const struct stream *stream) {
     struct track *track = &track_record(trace, stream->track)->track;
     uint32_t parent = track_of_stream(run, stream->parent);
     if (parent != TRACE_NONE && trace_track(trace, parent)->kind != TRACK_HANDLER) {
@@ -142,7 +147,8 @@ static void settle_handler(struct trace *trace, const struct run *run, const str
 }
 
 static int compare_customs(const void *left, const void *right) {
-    return COMPARE(((const struct custom_track *)left)->id, ((const struct custom_track *)right)->id);
+    return COMPARE(((const struct custom_track *)left)->id,
+                   ((const struct custom_track *)right)->id);
 }
 
 /* A parent is made before its children, so going by id leaves no room for a cycle. */

@@ -6,8 +6,8 @@
 #define KINDS_FROM_TO(first, last) (2 * KIND_BIT(last) - KIND_BIT(first))
 
 /* Those whose values are ticks, monotonic times or the run's own ids. */
-#define KINDS_TO_CONVERT                                                          \
-    (KIND_BIT(ZTRACE__DROPPED) | KIND_BIT(ZTRACE__STALL) | KIND_BIT(ZTRACE__TRIGGER) | \
+#define KINDS_TO_CONVERT                                                                     \
+    (KIND_BIT(ZTRACE__DROPPED) | KIND_BIT(ZTRACE__STALL) | KIND_BIT(ZTRACE__TRIGGER) |       \
      KIND_BIT(ZTRACE__FIBER_ENTER) | KINDS_FROM_TO(ZTRACE__TRACK_BEGIN, ZTRACE__TRACK_END) | \
      KINDS_FROM_TO(ZTRACE__GPU_BEGIN, ZTRACE__GPU_CALIBRATE))
 
@@ -113,12 +113,13 @@ static uint64_t ticks_before(const struct walker *walker, const struct event *ev
 static void convert_values(const struct walker *walker, struct event *event, uint64_t *values) {
     const struct run *run = walker->run;
     unsigned kind = event->kind;
-    size_t needed = kind == ZTRACE__GPU_CALIBRATE                         ? 3
+    size_t needed = kind == ZTRACE__GPU_CALIBRATE                          ? 3
                     : kind == ZTRACE__STALL || kind == ZTRACE__FIBER_ENTER ? 1
                                                                            : 2;
     for (unsigned i = 0; i < CONVERTED_VALUES; i++)
         values[i] = event_value(event, i);
-    event->count = (uint8_t)ZTRACE__MIN(ZTRACE__MAX(event->count, needed), (size_t)CONVERTED_VALUES);
+    event->count =
+        (uint8_t)ZTRACE__MIN(ZTRACE__MAX(event->count, needed), (size_t)CONVERTED_VALUES);
     event->values = values;
     if (kind == ZTRACE__DROPPED || kind == ZTRACE__STALL)
         values[needed - 1] = ticks_before(walker, event, values[needed - 1]);

@@ -1,0 +1,16 @@
+/* What `dump` says about each kind of event, beyond its type, time and place. */
+#ifndef TOOL_COMMANDS_DUMP_FIELDS_H
+#define TOOL_COMMANDS_DUMP_FIELDS_H
+
+#include "tool/base/json.h"
+#include "tool/read/scan.h"
+
+/* NULL for a kind that this version does not know. */
+const char *event_kind_name(unsigned kind);
+
+void dump_event_fields(struct json *json, const struct trace *trace, const struct event *event);
+
+/* A zone's texts, values, colour and flows. */
+void dump_annotations(struct json *json, const struct trace *trace, const struct zone *zone);
+
+#endif
