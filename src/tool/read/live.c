@@ -47,7 +47,7 @@ static bool copy_block(intptr_t file, uint64_t offset, bool spool, struct live_b
     if (!os_read_at(file, offset, header, sizeof *header) || !header->stream ||
         (header->kind == ZTRACE__SPOOL_STREAM) != spool)
         return false;
-    block->size = header->published - header->origin;
+    block->size = header->published;
     if (block->size > ZTRACE__BLOCK_WORDS * sizeof *block->words || header->position > INT64_MAX)
         return false;
     block->words = reallocate(NULL, block->size, 1);
