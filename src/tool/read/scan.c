@@ -50,7 +50,9 @@ unsigned scan_workers(void) {
     return count;
 }
 
-static void report_progress(const struct search *search, double fraction) {
+static void report_progress(struct search *search, double fraction) {
+    if (fraction < 1 && search->scan.stop && search->scan.stop(search->scan.stop_argument))
+        search->stopped = true;
     if (search->scan.progress)
         search->scan.progress(search->scan.context, fraction);
 }
@@ -255,8 +257,8 @@ static void merge_tracks(struct search *search, scan_events_fn *visit) {
     for (uint32_t track = 0; track < trace_track_count(trace); track++)
         if (search_takes_track(search, track) && stream_of_track(trace, track))
             merger_add(merger, run_of_track(trace, track), stream_of_track(trace, track));
-    for (const struct event *event;
-         (event = merger_next(merger)) && (!visit || visit(search->scan.context, event));)
+    for (const struct event *event; !search->stopped && (event = merger_next(merger)) &&
+                                    (!visit || visit(search->scan.context, event));)
         if (!++count)
             report_progress(search, (double)(event->time - trace->start) / span);
     merger_free(merger);

@@ -97,6 +97,8 @@ struct scan {
     bool in_order;  /* one track after another, by id, all on the caller's thread */
     void *context;
     void (*progress)(void *context, double fraction); /* optional */
+    bool (*stop)(void *argument); /* optional: asked now and then, from any thread; true ends it */
+    void *stop_argument;
 };
 
 typedef bool scan_zones_fn(void *context, unsigned worker, uint32_t track, const struct zone *zones,
