@@ -175,6 +175,17 @@ bool location_is_tracer(const struct location *location) {
            (location->function && text_starts_with(location->function, "ztrace__"));
 }
 
+bool location_is_allocator(const struct location *location) {
+    static const char *const names[] = {"malloc",        "calloc",         "realloc", "free",
+                                        "aligned_alloc", "posix_memalign", "memalign"};
+    const char *name = location->label;
+    name += text_starts_with(name, "__wrap_") ? strlen("__wrap_") : 0;
+    for (size_t i = 0; i < ZTRACE__COUNT(names); i++)
+        if (strcmp(name, names[i]) == 0)
+            return true;
+    return text_starts_with(name, "operator new") || text_starts_with(name, "operator delete");
+}
+
 /* Skips the return type that a template function's name starts with. */
 static const char *qualified_name(const char *function) {
     const char *name = function;
@@ -190,13 +201,10 @@ static const char *qualified_name(const char *function) {
 }
 
 bool function_is_own(const struct location *location) {
-    static const char *const reserved[] = {"_", "std::", "operator new", "operator delete"};
     if (!location->function || !location->module || location->inlined ||
         location_is_tracer(location) || !module_is_own(location->module))
         return false;
+    const char *name = qualified_name(location->function);
     const struct own_rule *rule = rule_for(location->file);
-    for (size_t i = 0; i < ZTRACE__COUNT(reserved); i++)
-        if (text_starts_with(qualified_name(location->function), reserved[i]))
-            return false;
-    return !rule || rule->own;
+    return name[0] != '_' && !text_starts_with(name, "std::") && (!rule || rule->own);
 }

@@ -16,6 +16,9 @@ bool source_is_own(const char *file, const char *module);
 
 /* Judges by the name and the module, for code whose source is unknown. */
 bool function_is_own(const struct location *location);
+
+/* malloc, operator new and their kin: whoever wrote them, they act for their caller. */
+bool location_is_allocator(const struct location *location);
 bool location_is_tracer(const struct location *location);
 
 #endif

@@ -86,12 +86,20 @@ void stack_expand(const struct trace *trace, uint32_t id, struct named_stack *na
                 named->count * sizeof *named->locations);
 }
 
+static const struct location *nearest_own(const struct named_stack *named, bool by_function) {
+    for (size_t i = 0; i < named->count; i++) {
+        const struct location *location = named->locations[i];
+        if ((by_function ? function_is_own(location) : location->own) &&
+            !location_is_allocator(location))
+            return location;
+    }
+    return NULL;
+}
+
 static const struct location *choose_and_free(struct named_stack *named) {
-    const struct location *chosen = NULL;
-    for (size_t i = 0; i < named->count && !chosen; i++)
-        chosen = named->locations[i]->own ? named->locations[i] : NULL;
-    for (size_t i = 0; i < named->count && !chosen; i++)
-        chosen = function_is_own(named->locations[i]) ? named->locations[i] : NULL;
+    const struct location *chosen = nearest_own(named, false);
+    if (!chosen)
+        chosen = nearest_own(named, true);
     if (!chosen && named->count)
         chosen = named->locations[0];
     free(named->locations);
