@@ -1,0 +1,231 @@
+/* The reports and diff, on traces with exact times. */
+#include "support/script.h"
+#include "support/test.h"
+#include "tool/base/buffer.h"
+
+static const char *report(const char *arguments, const char *marker) {
+    const char *out = run_ok("ztrace %s --json", arguments).out;
+    CHECK_HAS(out, marker);
+    return strstr(out, marker);
+}
+
+static void add_zone(struct buffer *script, const char *thread, const char *site, int start,
+                     int time) {
+    buffer_printf(script, "%s %d zone %s; %s %d end;", thread, start, site, thread, start + time);
+}
+
+/* Drawing always takes most of a frame, but it is the collector that spoils the eighth. */
+TEST(report_frames_blames_what_took_longer_than_usual) {
+    struct buffer script = {0};
+    buffer_text(&script, "main 0 frame -; audio 0 frame_begin mix; audio 70 frame_end mix;");
+    for (int frame = 1, time = 0; frame <= 20; frame++) {
+        add_zone(&script, "main", "draw", time, 8000);
+        add_zone(&script, "main", "collect", time + 8000, frame == 8 ? 3100 : 100);
+        time += frame == 8 ? 13000 : frame == 15 ? 12000 : 10000;
+        buffer_printf(&script, "main %d frame -;", time);
+    }
+    write_script("a.ztrace", buffer_string(&script));
+    const char *out = report("report frames a.ztrace --budget 11us", "\"count\":20,");
+    CHECK_EQ(json_number_at(out, "over_budget"), 2);
+    CHECK_BETWEEN(json_number_at(out, "p50_ns"), 10000, 10100);
+    CHECK_HAS(out, "\"worst\":[{\"frame\":8,\"start_ns\":1000070000,\"duration_ns\":13000,"
+                   "\"culprits\":[{\"name\":\"collect\"");
+    CHECK_HAS(out, "\"self_ns\":3100,\"typical_self_ns\":100,");
+    CHECK(!strstr(out, "draw") && count_of(out, "\"frame\":") == 2);
+    CHECK_HAS(run_ok("ztrace report frames a.ztrace").out, "2.00 us of the extra time is outside");
+    report("report frames a.ztrace --budget 80000fps", "\"over_budget\":1,");
+    report("report frames a.ztrace --frame 10-16", "\"worst\":[{\"frame\":15,");
+    report("report frames a.ztrace --longer-than 10us", "\"count\":2,\"mean_ns\":12500");
+    report("report frames a.ztrace --series mix", "\"count\":1,\"mean_ns\":70");
+    buffer_free(&script);
+}
+
+TEST(report_locks_shows_who_blocked_whom) {
+    /* c's obtain is timed before b's release; the lock is named only at the end. */
+    write_script(
+        "a.ztrace",
+        "a 0 zone save; a 0 lock_wait -@10 1; a 0 lock_obtain -@11 1; a 50 lock_obtain -@12 1;"
+        "a 60 lock_release - 1; a 1000 lock_release - 1; a 1000 end;"
+        "b 100 lock_wait -@20 1; b 1010 lock_obtain -@20 1; b 1502 lock_release - 1;"
+        "c 200 lock_fail -@30 1; c 900 lock_wait -@30 1; c 1500 lock_obtain -@30 1; c 1600 "
+        "lock_release - 1;"
+        "c 1700 lock_name - 1 =table; c 1800 lock_destroy - 1; c 1900 lock_obtain - 1; c 1907 "
+        "lock_release - 1");
+    const char *out = report("report locks a.ztrace", "\"locks\":[{\"lock\":\"table\"");
+    CHECK_HAS(
+        out, "\"obtained\":4,\"contended\":2,\"failed\":1,\"wait\":{\"count\":3,\"total_ns\":1510");
+    CHECK_HAS(out, "\"hold\":{\"count\":3,\"total_ns\":1592");
+    CHECK_EQ(json_number_at(strstr(strstr(out, "\"0x1\""), "hold"), "total_ns"), 7);
+    const char *blame = strstr(out, "\"blocked\"");
+    CHECK_HAS(blame, "\"line\":10,\"zone\":\"save\"},\"waiter\":{\"track\":\"b\"");
+    CHECK_EQ(json_number_at(blame, "time_ns"), 900);
+    CHECK_EQ(json_number_at(strstr(blame, "\"holder\":{\"track\":\"b\""), "time_ns"), 490);
+    CHECK_EQ(json_number_at(report("report locks a.ztrace --track c", "\"blocked\""), "time_ns"),
+             490);
+    report("report locks a.ztrace --from 500ns --to 700ns",
+           "\"wait\":{\"count\":1,\"total_ns\":200");
+    report("report locks a.ztrace --longer-than 700ns", "\"wait\":{\"count\":1,\"total_ns\":910");
+    CHECK(!strstr(report("report locks a.ztrace --name TABLE", "{"), "0x1"));
+    CHECK_HAS(run_ok("ztrace report locks a.ztrace").out, "app.c:10 in save");
+}
+
+TEST(report_locks_with_readers_and_a_deadlock) {
+    write_script(
+        "a.ztrace",
+        "a 0 lock_obtain - 1 1; b 5 lock_wait - 1 1; b 9 lock_obtain - 1 1; c 10 lock_wait -@7 1;"
+        "a 60 lock_release - 1 1; b 110 lock_release - 1 1; c 110 lock_obtain - 1;"
+        "a 200 lock_obtain - 2; a 210 lock_wait - 1; c 220 lock_wait - 2; b 900 instant end");
+    const char *out = report("report locks a.ztrace", "\"contended\":1,");
+    CHECK_EQ(count_of(out, "\"count\":1,\"time_ns\":50}"), 2);
+    const char *stuck = strstr(out, "still_waiting");
+    CHECK_HAS(stuck, "\"line\":7,\"zone\":null},\"waiter\":{\"track\":\"a\"");
+    CHECK_HAS(stuck, "\"holder\":{\"track\":\"a\"");
+}
+
+TEST(report_memory_finds_the_peak_leaks_and_churn) {
+    write_script(
+        "a.ztrace",
+        "main 0 alloc -@1 16 100; main 10 alloc -@2 32 500; main 20 alloc -@3 48 1; main 30 free - "
+        "32;"
+        "main 35 free - 48; main 40 zone job; main 40 value id 5; main 40 alloc -@3 48 2; main 50 "
+        "end; other 60 free - 48;"
+        "main 70 alloc -@4 32 300; main 80 free -@9 64; main 81 free - 0;"
+        "main 90 alloc arena@5 16 9000; main 95 pool_reset arena; main 99 alloc arena@5 16 8");
+    const char *out = report("report memory a.ztrace --name heap",
+                             "\"peak_bytes\":601,\"peak_count\":3,\"peak_time_ns\":1000000020,"
+                             "\"allocated_bytes\":903,\"allocated_count\":5,\"leaked_bytes\":400,"
+                             "\"leaked_count\":2,\"unmatched_free_count\":1,");
+    CHECK_EQ(json_number_at(strstr(out, "\"at_peak\""), "line"), 2);
+    CHECK_EQ(json_number_at(strstr(out, "\"leaks\""), "line"), 4);
+    CHECK_EQ(json_number_at(strstr(out, "\"churn\""), "line"), 3);
+    CHECK_EQ(json_number_at(strstr(out, "\"unmatched_frees\""), "line"), 9);
+    report("report memory a.ztrace --name arena",
+           "\"leaked_bytes\":8,\"leaked_count\":1,\"unmatched_free_count\":0,\"missing_free_"
+           "count\":0");
+    report("report memory a.ztrace --from 32ns --to 65ns", "\"peak_bytes\":102,");
+    report("report memory a.ztrace --from 25ns --to 45ns", "\"peak_bytes\":601,");
+    report("report memory a.ztrace --from 25ns --to 45ns",
+           "\"leaked_bytes\":2,\"leaked_count\":1,\"unmatched_free_count\":0");
+    report("report memory a.ztrace --where id=5",
+           "\"allocated_bytes\":2,\"allocated_count\":1,\"leaked_bytes\":0,");
+    CHECK_HAS(run_ok("ztrace report memory a.ztrace").out, "300 B       1  app.c:4 work");
+}
+
+TEST(report_memory_orders_an_address_reused_on_another_thread) {
+    static const char *const scripts[] = {
+        "a 0 alloc - 16 100; b 499 alloc - 16 7; a 500 free - 16",
+        "b 0 instant first; a 0 alloc - 16 100; b 500 alloc - 16 7; a 500 free - 16",
+        "a 0 alloc - 16 100; b 499 alloc - 16 5; a 90000 free - 16; b 95000 free - 16; b 99000 "
+        "alloc - 16 7",
+        "b 499 free - 16; a 500 alloc - 16 100; a 600 alloc - 32 7"};
+    for (size_t i = 0; i < ZTRACE__COUNT(scripts); i++) {
+        write_script("a.ztrace", scripts[i]);
+        CHECK_HAS(report("report memory a.ztrace", "\"peak_bytes\":100,"),
+                  "\"leaked_bytes\":7,\"leaked_count\":1,\"unmatched_free_count\":0,\"missing_free_"
+                  "count\":0");
+    }
+    write_script("a.ztrace", "a 0 alloc - 16 100; a 5 alloc - 16 7; a 6 free - 16");
+    report("report memory a.ztrace",
+           "\"leaked_count\":0,\"unmatched_free_count\":0,\"missing_free_count\":1");
+}
+
+/* Every request uses the same two flow ids, and the third is slow in the server's other thread. */
+static void write_requests(void) {
+    struct buffer client = {0}, server = {0};
+    for (int i = 0, t = 0; i < 5; i++, t += 10000) {
+        int query = i == 2 ? 5000 : 500;
+        buffer_printf(&client, "ui %d zone request; ui 0 value n %d; ui %d flow - 7; ui %d end;", t,
+                      i, t + 10, t + query + 1000);
+        buffer_printf(&server,
+                      "net %d zone accept; net 0 flow_end - 7; net %d zone queue; net 0 flow - 8; "
+                      "net %d end; net %d end;",
+                      t + 100, t + 110, t + 120, t + 130);
+        buffer_printf(&server, "db %d zone job; db 0 flow_end - 8;", t + 200);
+        add_zone(&server, "db", "query", t + 210, query);
+        buffer_printf(&server, "db %d end;", t + 220 + query);
+        add_zone(&server, "net", "unrelated", t + 300, 50);
+    }
+    write_script("client.ztrace", buffer_string(&client));
+    write_script("server.ztrace", buffer_string(&server));
+    buffer_free(&client);
+    buffer_free(&server);
+}
+
+TEST(report_span_follows_flows_across_processes) {
+    write_requests();
+    const char *slow = report("report span .", "\"count\":5,\"slow\""),
+               *typical = strstr(slow, "\"typical\"");
+    CHECK_HAS(slow, "{\"key\":\"n\",\"value\":\"2\"}");
+    CHECK_HAS(slow, "\"depth\":1,\"offset_ns\":210,\"count\":1,\"total_ns\":5000");
+    CHECK_HAS(typical, "\"depth\":1,\"offset_ns\":210,\"count\":1,\"total_ns\":500,");
+    CHECK(count_of(slow, "offset_ns") == 10 && count_of(typical, "offset_ns") == 5);
+    report("report span . --name job", "\"end_to_end_ns\":5110");
+    CHECK_HAS(report("report span . --where n=4 --name request", "\"slow\""), "\"value\":\"4\"");
+    const char *text = run_ok("ztrace report span client.ztrace server.ztrace").out;
+    CHECK_HAS(strstr(text, "server/db     query"), "+4.50 us");
+}
+
+TEST(report_span_follows_an_async_span) {
+    write_script(
+        "a.ztrace",
+        "a 0 span_begin fetch 1; a 10 span_begin fetch 2; b 20 zone read; b 20 flow - 1; b 50 end;"
+        "b 400 zone parse; b 400 flow_end - 2; b 700 end; b 710 span_end fetch 2; a 60 span_end "
+        "fetch 1");
+    const char *slow = report("report span a.ztrace", "\"end_to_end_ns\":700,\"idle_ns\":400");
+    CHECK(strstr(slow, "parse") < strstr(slow, "\"typical\"") &&
+          strstr(slow, "\"read\"") > strstr(slow, "\"typical\""));
+}
+
+/* Times are in microseconds, with 2% of jitter. */
+static void write_run(const char *path, int physics, int line, const char *extra) {
+    static uint64_t seed = 1;
+    struct buffer script = {0};
+    for (int frame = 0, time = 0; frame < 30; frame++) {
+        int step = physics * 1000 + (int)(next_random(&seed) % 2000);
+        buffer_printf(&script, "main %d frame -; main %d zone update@%d;", time, time, line);
+        add_zone(&script, "main", "physics", time + 50000, step);
+        buffer_printf(&script, "main %d end;", time += 50000 + step);
+        add_zone(&script, "main", extra, time, 1000);
+        add_zone(&script, "main", "draw", time + 1000, 200000);
+        time += 201000;
+    }
+    write_script(path, buffer_string(&script));
+    buffer_free(&script);
+}
+
+TEST(diff_ranks_the_cause_first_and_fails_the_check) {
+    write_run("a.ztrace", 100, 10, "old");
+    write_run("same.ztrace", 100, 10, "old");
+    write_run("b.ztrace", 130, 25, "fresh");
+    CHECK_HAS(run_ok("ztrace diff a.ztrace same.ztrace --fail-above 1%%").out, "Passed");
+    CHECK_EQ(run("ztrace diff a.ztrace b.ztrace --fail-above 10%%").status, 1);
+    run_ok("ztrace diff a.ztrace b.ztrace --fail-above 40%% && ztrace diff b.ztrace a.ztrace "
+           "--fail-above 10%%");
+    const char *out = report("diff a.ztrace b.ztrace", "\"zones\":[{\"name\":\"physics\"");
+    CHECK_BETWEEN(100 * json_number_at(out, "change"), 28, 31);
+    CHECK_HAS(out, "\"line\":25,\"verdict\":\"slower\"");
+    CHECK_HAS(out,
+              "\"fresh\",\"function\":\"work\",\"file\":\"app.c\",\"line\":1,\"verdict\":\"new\"");
+    CHECK_HAS(
+        out,
+        "\"old\",\"function\":\"work\",\"file\":\"app.c\",\"line\":1,\"verdict\":\"vanished\"");
+    CHECK_HAS(out,
+              "\"draw\",\"function\":\"work\",\"file\":\"app.c\",\"line\":1,\"verdict\":\"same\"");
+    CHECK_BETWEEN(1000 * json_number_at(strstr(out, "\"frames\""), "change"), 80, 90);
+    CHECK_EQ(run("ztrace diff a.ztrace b.ztrace --name nothing --fail-above 10%%").status, 2);
+}
+
+TEST(diff_takes_the_noise_from_the_spread_between_runs) {
+    static const int physics[3][3] = {{100, 101, 99}, {107, 108, 106}, {80, 150, 115}};
+    run_ok("mkdir 0 1 2");
+    for (int side = 0; side < 3; side++) {
+        for (int i = 0; i < 3; i++) {
+            char path[32];
+            snprintf(path, sizeof path, "%d/%d.ztrace", side, i);
+            write_run(path, physics[side][i], 10, "old");
+        }
+    }
+    CHECK_HAS(report("diff 0 1", "\"runs_a\":3,\"runs_b\":3"), "\"verdict\":\"slower\"");
+    CHECK_EQ(run("ztrace diff 0/*.ztrace --vs 1/*.ztrace --fail-above 5%%").status, 1);
+    run_ok("ztrace diff 0 2 --fail-above 5%%");
+}
