@@ -1,6 +1,7 @@
 /* The commands, in the order of --help. COMMAND(name) stands for name_command. */
 
 /* Look */
+COMMAND(view)
 
 /* Summarise */
 COMMAND(stats)

@@ -1,0 +1,186 @@
+#include "tool/serve/http.h"
+
+#include "tool/base/alloc.h"
+#include "tool/base/os.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+enum {
+    MAX_CONNECTIONS = 128,
+    HEAD_TIMEOUT_MS = 10000,
+    STACK_SIZE = 8 << 20 /* musl's and macOS's default is too small for the analyses */
+};
+
+struct connection {
+    struct http_server *server;
+    net_socket peer;
+    int64_t opened;
+    bool in_use, reading;
+};
+
+static struct connection connections[MAX_CONNECTIONS];
+static pthread_mutex_t connections_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t connection_changed = PTHREAD_COND_INITIALIZER;
+static atomic_bool ticket_used;
+
+static const char common_headers[] =
+    "Connection: close\r\n"
+    "Cache-Control: no-store\r\n"
+    "X-Content-Type-Options: nosniff\r\n"
+    "Referrer-Policy: no-referrer\r\n"
+    "Cross-Origin-Resource-Policy: same-origin\r\n"
+    "Content-Security-Policy: default-src 'self'; base-uri 'none'; form-action 'none'; "
+    "frame-ancestors 'none'; require-trusted-types-for 'script'\r\n";
+
+static bool make_secret(char secret[HTTP_SECRET_SIZE]) {
+    unsigned char bytes[HTTP_SECRET_SIZE / 2];
+    if (!os_random(bytes, sizeof bytes))
+        return false;
+    for (size_t i = 0; i < sizeof bytes; i++)
+        snprintf(secret + 2 * i, 3, "%02x", bytes[i]);
+    return true;
+}
+
+bool http_listen(struct http_server *server) {
+    if (!make_secret(server->secret) || !make_secret(server->ticket))
+        return false;
+    server->listener = net_listen(&server->port);
+    return server->listener != NET_NONE;
+}
+
+/* Takes as long however much of it is right. */
+static bool begins_with_secret(const char *path, const char *secret) {
+    if (strlen(path) < HTTP_SECRET_SIZE)
+        return false;
+    int difference = 0;
+    for (size_t i = 0; i < HTTP_SECRET_SIZE - 1; i++)
+        difference |= path[1 + i] ^ secret[i];
+    return !difference;
+}
+
+static void route(struct http_server *server, struct http_request *request) {
+    bool known = begins_with_secret(request->path, server->secret);
+    if (known && request->path[HTTP_SECRET_SIZE] == '/') {
+        request->path += HTTP_SECRET_SIZE + 1;
+        server->handle(server->context, request);
+    } else if (known || (begins_with_secret(request->path, server->ticket) &&
+                         !atomic_exchange(&ticket_used, true))) {
+        request_refuse(request, HTTP_SEE_OTHER, "see the viewer");
+        buffer_printf(&request->headers, "Location: /%s/\r\n", server->secret);
+    } else {
+        request_refuse(request, HTTP_FORBIDDEN, "open the whole address that ztrace view printed");
+    }
+}
+
+static void read_head(const struct connection *connection, struct http_request *request,
+                      char *head) {
+    size_t size = 0;
+    while (!strstr(head, "\r\n\r\n") && !strstr(head, "\n\n") && !request_refused(request)) {
+        int64_t left = HEAD_TIMEOUT_MS - (os_now() - connection->opened) / 1000000;
+        size_t received =
+            net_receive(request->peer, head + size, HTTP_MAX_HEAD - size, left > 0 ? (int)left : 0);
+        if (!received)
+            request_refuse(request, HTTP_TIMEOUT, "the request was not finished");
+        else if (memchr(head + size, 0, received))
+            request_refuse(request, HTTP_BAD_REQUEST, "malformed request");
+        else if ((size += received) == HTTP_MAX_HEAD)
+            request_refuse(request, HTTP_TOO_LARGE, "the request is too large");
+    }
+}
+
+static void send_file(net_socket peer, FILE *file) {
+    char block[65536];
+    for (size_t size; (size = fread(block, 1, sizeof block, file)) > 0;)
+        if (!net_send(peer, block, size))
+            return;
+}
+
+static void respond(struct http_request *request) {
+    bool refused = request_refused(request);
+    struct buffer head = {0};
+    buffer_printf(&head, "HTTP/1.1 %d %s\r\nContent-Type: %s\r\n", (int)request->status,
+                  refused ? "Refused" : "OK", refused ? "text/plain" : request->type);
+    if (!request->file)
+        buffer_printf(&head, "Content-Length: %zu\r\n",
+                      request->body.size + (refused ? 0 : request->bytes.size));
+    buffer_printf(&head, "%s%s\r\n", buffer_string(&request->headers), common_headers);
+    bool sent = net_send(request->peer, head.data, head.size) &&
+                net_send(request->peer, request->body.data, request->body.size);
+    if (sent && !refused && net_send(request->peer, request->bytes.data, request->bytes.size) &&
+        request->file)
+        send_file(request->peer, request->file);
+    buffer_free(&head);
+}
+
+static void set_state(struct connection *connection, bool in_use) {
+    pthread_mutex_lock(&connections_lock);
+    connection->reading = false;
+    connection->in_use = in_use;
+    pthread_cond_signal(&connection_changed);
+    pthread_mutex_unlock(&connections_lock);
+}
+
+static void *serve_connection(void *argument) {
+    struct connection *connection = argument;
+    struct http_request request = {
+        .peer = connection->peer, .status = HTTP_OK, .json.out = &request.body};
+    char *head = allocate(HTTP_MAX_HEAD + 1, 1);
+    read_head(connection, &request, head);
+    set_state(connection, true);
+    if (!request_refused(&request))
+        request_parse(&request, head);
+    if (!request_refused(&request))
+        route(connection->server, &request);
+    respond(&request);
+    net_close(request.peer);
+    if (request.file)
+        fclose(request.file);
+    buffer_free(&request.headers);
+    buffer_free(&request.body);
+    buffer_free(&request.bytes);
+    free(head);
+    set_state(connection, false);
+    return NULL;
+}
+
+/* When all are taken, the one that has dawdled longest over its request gives way. */
+static struct connection *free_connection(void) {
+    for (;; pthread_cond_wait(&connection_changed, &connections_lock)) {
+        struct connection *oldest = NULL;
+        for (struct connection *each = connections; each < connections + MAX_CONNECTIONS; each++) {
+            if (!each->in_use)
+                return each;
+            if (each->reading && (!oldest || each->opened < oldest->opened))
+                oldest = each;
+        }
+        if (oldest)
+            net_interrupt(oldest->peer);
+    }
+}
+
+static bool start_connection(struct http_server *server, net_socket peer) {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    pthread_mutex_lock(&connections_lock);
+    struct connection *connection = free_connection();
+    *connection = (struct connection){server, peer, os_now(), true, true};
+    pthread_t thread;
+    bool started = pthread_create(&thread, &attributes, serve_connection, connection) == 0;
+    connection->in_use = started;
+    pthread_mutex_unlock(&connections_lock);
+    pthread_attr_destroy(&attributes);
+    return started;
+}
+
+_Noreturn void http_serve(struct http_server *server) {
+    for (;;) {
+        net_socket peer = net_accept(server->listener);
+        if (peer == NET_NONE)
+            os_sleep_ms(10); /* out of descriptors, for now */
+        else if (!start_connection(server, peer))
+            net_close(peer);
+    }
+}

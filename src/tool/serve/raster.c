@@ -1,0 +1,68 @@
+#include "tool/serve/raster.h"
+
+#include "tool/base/units.h"
+
+#include <math.h>
+
+/* In columns. */
+#define WIDE_BAR 3.0
+#define COARSE_RUN 2.5
+
+struct grid grid_of(int64_t origin, double from, double step, uint32_t columns) {
+    double to = fmin(from + step * columns, 0x1p62);
+    struct time_range range = {add_clamped(origin, (int64_t)floor(from)),
+                               add_clamped(origin, (int64_t)ceil(to))};
+    return (struct grid){origin, from, step, 1 / step, columns, range};
+}
+
+static void cover(struct cell *cell, float busy, float longest, uint32_t label) {
+    cell->busy += busy;
+    if (longest >= cell->longest && (longest > cell->longest || label > cell->label)) {
+        cell->longest = longest;
+        cell->label = label;
+    }
+}
+
+void raster_add(struct raster *raster, const struct grid *grid, const struct bar *bar) {
+    double left = grid_position(grid, bar->start), right = grid_position(grid, bar->end);
+    bool merged = bar->flags & BAR_MERGED;
+    if (right < 0 || left >= grid->columns || right < left)
+        return;
+    if (!merged && right - left >= WIDE_BAR) {
+        /* More than fit can only be bars that overlap, in a damaged trace. */
+        if (raster->wide.count < grid->columns)
+            array_push(&raster->wide, *bar);
+        return;
+    }
+    if (!raster->cells)
+        raster->cells = allocate(grid->columns, sizeof *raster->cells);
+    float length = (float)(bar->end - bar->start);
+    float longest = 1 + (merged ? bar->longest : length);
+    float density = merged && length > 0 ? bar->busy / length : 1;
+    left = left < 0 ? 0 : left;
+    for (uint32_t column = (uint32_t)left; column < grid->columns; left = ++column) {
+        bool last = right <= column + 1;
+        cover(&raster->cells[column], density * (float)((last ? right : column + 1) - left),
+              longest, bar->label);
+        if (last)
+            break;
+    }
+}
+
+void raster_add_runs(struct raster *raster, const struct grid *grid, const bar_array *runs) {
+    uint64_t widest = (uint64_t)fmin(COARSE_RUN * grid->step, 0x1p63);
+    for (size_t i = first_ending_after(runs, grid->range.from);
+         i < runs->count && runs->items[i].start <= grid->range.to; i++) {
+        const struct bar *run = &runs->items[i];
+        if (run->flags & BAR_MERGED && bar_length(run) > widest)
+            array_push(&raster->coarse, *run);
+        else
+            raster_add(raster, grid, run);
+    }
+}
+
+void raster_free(struct raster *raster) {
+    array_free(&raster->wide);
+    array_free(&raster->coarse);
+    free(raster->cells);
+}

@@ -1,0 +1,198 @@
+/* Locks and memory, from the analyses that the commands print. */
+#include "tool/analyse/locks.h"
+#include "tool/analyse/memory.h"
+#include "tool/serve/answers.h"
+#include "tool/serve/event_lanes.h"
+#include "tool/symbols/stacks.h"
+
+enum {
+    MAX_ROWS = 2000
+};
+
+/* The longest wait for each lock, else its longest hold, is where its row leads. */
+struct lock_examples {
+    ARRAY(struct lock_interval) by_lock;
+    struct map by_pair; /* lock and waiting track: an index in `waits`, plus one */
+    ARRAY(struct lock_interval) waits;
+};
+
+static void keep_longer(struct lock_interval *kept, const struct lock_interval *interval) {
+    bool longer = subtract_clamped(interval->end, interval->start) >=
+                  subtract_clamped(kept->end, kept->start);
+    if (interval->waiting != kept->waiting ? interval->waiting : longer)
+        *kept = *interval;
+}
+
+static void keep_example(void *context, const struct lock_interval *interval) {
+    struct lock_examples *examples = context;
+    array_extend(&examples->by_lock, (size_t)interval->lock + 1);
+    keep_longer(&examples->by_lock.items[interval->lock], interval);
+    if (!interval->waiting || interval->blocker == TRACE_NONE)
+        return;
+    uint64_t *number = map_at(&examples->by_pair, pair_key(interval->lock, interval->track));
+    if (!*number) {
+        array_push(&examples->waits, *interval);
+        *number = examples->waits.count;
+    }
+    keep_longer(&examples->waits.items[*number - 1], interval);
+}
+
+static void write_example(const struct query *query, const struct lock_interval *interval) {
+    if (!interval || !interval->end)
+        return;
+    json_object(query->json, "example");
+    json_uint(query->json, "track", interval->track);
+    write_time(query, "from", interval->start);
+    write_time(query, "to", interval->end);
+    json_end_object(query->json);
+}
+
+static void write_lock(const struct query *query, const struct lock *lock,
+                       const struct lock_interval *example) {
+    struct json *json = query->json;
+    json_object(json, NULL);
+    write_name(json, "name", lock->name);
+    json_uint(json, "obtained", lock->figures.obtained);
+    json_uint(json, "contended", lock->figures.contended);
+    json_int(json, "wait_ns", lock->figures.wait.sum);
+    json_int(json, "max_wait_ns", lock->figures.wait.max);
+    json_int(json, "hold_ns", lock->figures.hold.sum);
+    write_example(query, example);
+    json_end_object(json);
+}
+
+static void write_blame(const struct query *query, const struct locks *locks,
+                        const struct lock_blame *blame, const struct lock_examples *examples) {
+    struct json *json = query->json;
+    uint64_t number = map_get(&examples->by_pair, pair_key(blame->lock, blame->waiter_track));
+    json_object(json, NULL);
+    write_name(json, "name", locks->locks.items[blame->lock].name);
+    json_uint(json, "holder", blame->holder_track);
+    write_name(json, "zone", trace_site(query->trace, blame->holder.zone_site)->name);
+    json_uint(json, "waiter", blame->waiter_track);
+    json_uint(json, "count", blame->count);
+    json_int(json, "time", blame->time);
+    write_example(query, number ? &examples->waits.items[number - 1] : NULL);
+    json_end_object(json);
+}
+
+static int by_wait(const void *first, const void *second) {
+    const struct lock *a = *(const struct lock *const *)first,
+                      *b = *(const struct lock *const *)second;
+    return a->figures.wait.sum != b->figures.wait.sum
+               ? COMPARE(b->figures.wait.sum, a->figures.wait.sum)
+               : COMPARE(a, b);
+}
+
+static void write_locks(const struct query *query, const struct locks *locks,
+                        const struct lock_examples *examples) {
+    ARRAY(const struct lock *) used = {0};
+    for (const struct lock *lock = locks->locks.items;
+         lock < locks->locks.items + locks->locks.count; lock++)
+        if (lock->selected && (lock->figures.obtained || lock->figures.wait.count))
+            array_push(&used, lock);
+    array_sort(&used, by_wait);
+    json_array(query->json, "locks");
+    for (size_t i = 0; i < used.count && i < MAX_ROWS; i++) {
+        size_t id = (size_t)(used.items[i] - locks->locks.items);
+        write_lock(query, used.items[i],
+                   id < examples->by_lock.count ? &examples->by_lock.items[id] : NULL);
+    }
+    json_end_array(query->json);
+    array_free(&used);
+}
+
+void answer_locks(struct query *query) {
+    struct lock_examples examples = {0};
+    struct scan scan = query_event_scan(query);
+    scan.context = &examples;
+    struct locks locks = locks_collect(query->trace, &scan, keep_example);
+    write_locks(query, &locks, &examples);
+    json_array(query->json, "blames");
+    for (size_t i = 0; i < locks.blames.count && i < MAX_ROWS; i++)
+        write_blame(query, &locks, &locks.blames.items[i], &examples);
+    json_end_array(query->json);
+    locks_free(&locks);
+    array_free(&examples.by_lock);
+    array_free(&examples.waits);
+    map_free(&examples.by_pair);
+}
+
+static void write_figures(struct json *json, const struct memory_figures *figures) {
+    json_uint(json, "count", figures->allocated.count);
+    json_uint(json, "allocated", figures->allocated.bytes);
+    json_uint(json, "at_peak", figures->at_peak.bytes);
+    json_uint(json, "leaked", figures->leaked.bytes);
+}
+
+static int by_allocated(const void *first, const void *second) {
+    const struct memory_line *a = first, *b = second;
+    return COMPARE(b->figures.allocated.bytes, a->figures.allocated.bytes);
+}
+
+static const char *pool_name(const struct memory_pool *pool) {
+    return *pool->name ? pool->name : "heap";
+}
+
+static void write_lines(const struct query *query, const struct memory *memory) {
+    struct json *json = query->json;
+    memory_line_list lines = memory_by_line(query->trace, memory);
+    array_sort(&lines, by_allocated);
+    json_array(json, "lines");
+    for (const struct memory_line *line = lines.items;
+         line < lines.items + ZTRACE__MIN(lines.count, MAX_ROWS); line++) {
+        if (!line->figures.allocated.count && !line->figures.at_peak.count)
+            continue;
+        json_object(json, NULL);
+        write_name(json, "pool", pool_name(&memory->pools.items[line->pool]));
+        write_name(json, "function", line->function);
+        json_string(json, "file", line->file);
+        json_uint(json, "line", line->line);
+        json_uint(json, "stack", line->stack);
+        write_figures(json, &line->figures);
+        json_end_object(json);
+    }
+    json_end_array(json);
+    array_free(&lines);
+}
+
+void answer_memory(struct query *query) {
+    struct scan scan = query_event_scan(query);
+    struct memory memory = memory_collect(query->trace, &scan, NULL);
+    json_array(query->json, "pools");
+    for (size_t i = 0; i < memory.pools.count && i < MAX_ROWS; i++) {
+        json_object(query->json, NULL);
+        write_name(query->json, "name", pool_name(&memory.pools.items[i]));
+        write_time(query, "peak_time", memory.pools.items[i].peak_time);
+        write_figures(query->json, &memory.pools.items[i].figures);
+        json_end_object(query->json);
+    }
+    json_end_array(query->json);
+    write_lines(query, &memory);
+    memory_free(&memory);
+}
+
+static void add_level(void *layer, uint32_t pool, int64_t time, uint64_t bytes) {
+    struct curve which = {.site = pool, .memory = true, .options = ZTRACE_BYTES | ZTRACE_STEP};
+    layer_add_point(layer, &which, time, (double)bytes);
+}
+
+struct layer *memory_index(struct session *session) {
+    if (!(trace_kinds(session->trace) & KIND_BIT(ZTRACE__ALLOC)))
+        return NULL;
+    struct scan scan = {.context = event_layer_new(session)};
+    struct layer *layer = scan.context;
+    struct memory memory = memory_collect(session->trace, &scan, add_level);
+    for (struct curve *curve = layer->curves.items;
+         curve < layer->curves.items + layer->curves.count; curve++) {
+        const struct memory_pool *pool = &memory.pools.items[curve->site];
+        char *name = format_text("Memory: %s", pool_name(pool));
+        curve->name =
+            label_at(&session->labels, label_number(&session->labels, (struct label){.name = name}))
+                .name;
+        curve->process = pool->process;
+        free(name);
+    }
+    memory_free(&memory);
+    return layer;
+}

@@ -1,0 +1,289 @@
+/* One zone: itself, its parents, its children and its flows. */
+#include "tool/base/units.h"
+#include "tool/serve/answers.h"
+#include "tool/serve/event_lanes.h"
+
+enum {
+    MAX_PARENTS = 64,
+    MAX_ANNOTATIONS = 200,
+    MAX_CHILD_SITES = 200,
+    MAX_FLOWS = 16,
+    MAX_FLOW_POINTS = 64
+};
+
+/* The zones that are open at an instant. */
+struct lookup {
+    const struct trace *trace;
+    int64_t time;
+    instance_list found;
+};
+
+static bool keep_covering(void *context, unsigned worker, uint32_t track, const struct zone *zones,
+                          size_t count) {
+    (void)worker;
+    struct lookup *lookup = context;
+    for (const struct zone *zone = zones; zone < zones + count; zone++)
+        if (zone->start <= lookup->time && zone->end >= lookup->time)
+            array_push(&lookup->found, instance_of(lookup->trace, track, zone));
+    return true;
+}
+
+static int by_depth_then_end(const void *first, const void *second) {
+    const struct instance *a = first, *b = second;
+    return a->depth != b->depth ? COMPARE(a->depth, b->depth) : COMPARE(b->end, a->end);
+}
+
+/* Outermost first. Where one zone ends as another begins, it is the later. */
+static instance_list zones_at(const struct query *query, uint32_t track, int64_t time) {
+    struct lookup lookup = {query->trace, time, {0}};
+    struct time_range instant = {subtract_clamped(time, 1), add_clamped(time, 1)};
+    struct scan scan = query_track_scan(query, &track, &instant);
+    scan.context = &lookup;
+    scan_zones(query->trace, &scan, keep_covering);
+    array_sort(&lookup.found, by_depth_then_end);
+    size_t kept = 0;
+    for (size_t i = 0; i < lookup.found.count; i++) {
+        if (kept && lookup.found.items[kept - 1].depth == lookup.found.items[i].depth)
+            instance_free(&lookup.found.items[i]);
+        else
+            lookup.found.items[kept++] = lookup.found.items[i];
+    }
+    lookup.found.count = kept;
+    return lookup.found;
+}
+
+static void drop_last(instance_list *zones) {
+    instance_free(&zones->items[--zones->count]);
+}
+
+/* The zone that the parameters name, after those around it. Empty if there is none. */
+static instance_list query_zone(const struct query *query) {
+    uint32_t track = request_id(query->request, "track", trace_track_count(query->trace));
+    uint32_t depth = request_id(query->request, "depth", UINT32_MAX);
+    int64_t start = query_time(query, "start", 0);
+    if (request_refused(query->request))
+        return (instance_list){0};
+    instance_list zones = zones_at(query, track, start);
+    while (zones.count &&
+           (array_last(&zones)->depth != depth || array_last(&zones)->start != start))
+        drop_last(&zones);
+    return zones;
+}
+
+static bool nests(const struct query *query, const struct instance *zone) {
+    return !trace_track(query->trace, zone->track)->overlapping;
+}
+
+static bool is_flow(const struct annotation *annotation) {
+    return annotation->kind == ZTRACE__FLOW || annotation->kind == ZTRACE__FLOW_END;
+}
+
+static void write_annotations(struct json *json, const struct instance *zone) {
+    bool has_flows = false;
+    json_array(json, "annotations");
+    for (size_t i = 0; i < zone->annotations.count && i < MAX_ANNOTATIONS; i++) {
+        const struct annotation *annotation = &zone->annotations.items[i];
+        has_flows |= is_flow(annotation);
+        if (is_flow(annotation))
+            continue;
+        json_object(json, NULL);
+        write_name(json, "key", annotation->key);
+        json_string(json, "text", annotation->text);
+        json_end_object(json);
+    }
+    json_end_array(json);
+    json_bool(json, "has_flows", has_flows);
+}
+
+static void write_zone(const struct query *query, const instance_list *zones) {
+    struct json *json = query->json;
+    const struct instance *zone = array_last(zones);
+    json_object(json, "zone");
+    write_place(query, zone);
+    json_uint(json, "stack", zone->stack);
+    json_bool(json, "unfinished", zone->flags & ZONE_UNFINISHED);
+    json_bool(json, "skipped", zone->flags & ZONE_SKIPPED);
+    write_annotations(json, zone);
+    json_object(json, "site");
+    write_site(query, zone->site);
+    json_end_object(json);
+    json_array(json, "parents");
+    for (size_t i = zones->count - ZTRACE__MIN(zones->count, MAX_PARENTS);
+         i + 1 < zones->count && nests(query, zone); i++) {
+        json_object(json, NULL);
+        write_place(query, &zones->items[i]);
+        json_end_object(json);
+    }
+    json_end_array(json);
+    json_end_object(json);
+}
+
+void answer_zone(struct query *query) {
+    instance_list zones = query_zone(query);
+    if (zones.count)
+        write_zone(query, &zones);
+    else
+        json_null(query->json, "zone");
+    instances_free(&zones);
+}
+
+struct family {
+    const struct instance *parent;
+    struct map by_site; /* to the index plus one */
+    ARRAY(struct child {
+        struct instance slowest;
+        uint64_t count;
+        int64_t total;
+    })
+    children;
+    int64_t covered, waited;
+};
+
+static void add_child(struct family *family, const struct zone *zone) {
+    uint64_t *number = map_at(&family->by_site, zone->site);
+    if (!*number) {
+        array_extend(&family->children, family->children.count + 1);
+        *number = family->children.count;
+    }
+    struct child *child = &family->children.items[*number - 1];
+    if (!child->count++ || zone_duration(zone) > child->slowest.end - child->slowest.start)
+        child->slowest = (struct instance){zone->start, zone->start + zone_duration(zone),
+                                           .track = family->parent->track, .site = zone->site,
+                                           .depth = zone->depth};
+    child->total = add_clamped(child->total, zone_duration(zone));
+    family->covered = add_clamped(family->covered, zone_duration(zone));
+}
+
+static bool add_children(void *context, unsigned worker, uint32_t track, const struct zone *zones,
+                         size_t count) {
+    (void)worker, (void)track;
+    struct family *family = context;
+    const struct instance *parent = family->parent;
+    for (const struct zone *zone = zones; zone < zones + count; zone++)
+        if (zone->depth == parent->depth + 1 && zone->start >= parent->start &&
+            zone->end <= parent->end)
+            add_child(family, zone);
+    return true;
+}
+
+static int by_total(const void *first, const void *second) {
+    return COMPARE(((const struct child *)second)->total, ((const struct child *)first)->total);
+}
+
+static void add_wait(void *context, uint64_t lane, uint32_t level, const struct bar *bar) {
+    (void)level;
+    struct family *family = context;
+    if (lane_kind(lane) == LANE_STATES && bar->label != LABEL_RUNNING)
+        family->waited = add_clamped(family->waited, (int64_t)bar_length(bar));
+}
+
+/* A thread runs when it opens and closes a zone, so its waits lie wholly inside. */
+static void write_waiting(const struct query *query, struct family *family,
+                          struct time_range time) {
+    uint64_t lane = lane_id(LANE_STATES, family->parent->track);
+    if (!layer_find_lane(query->session->layers[LAYER_EVENTS], lane))
+        return;
+    events_replay(query->session, lane, &(range_list){&time, 1, 1}, add_wait, family);
+    json_int(query->json, "waiting", family->waited);
+}
+
+static void write_family(const struct query *query, const struct instance *zone) {
+    struct family family = {.parent = zone};
+    struct time_range time = {zone->start, add_clamped(zone->end, 1)};
+    struct scan scan = query_track_scan(query, &zone->track, &time);
+    scan.context = &family;
+    if (nests(query, zone))
+        scan_zones(query->trace, &scan, add_children);
+    array_sort(&family.children, by_total);
+    json_int(query->json, "self",
+             subtract_clamped(subtract_clamped(zone->end, zone->start), family.covered));
+    write_waiting(query, &family, time);
+    json_array(query->json, "children");
+    for (size_t i = 0; i < family.children.count && i < MAX_CHILD_SITES; i++) {
+        json_object(query->json, NULL);
+        write_place(query, &family.children.items[i].slowest);
+        json_uint(query->json, "count", family.children.items[i].count);
+        json_int(query->json, "total", family.children.items[i].total);
+        json_end_object(query->json);
+    }
+    json_end_array(query->json);
+    array_free(&family.children);
+    map_free(&family.by_site);
+}
+
+void answer_children(struct query *query) {
+    instance_list zones = query_zone(query);
+    if (zones.count)
+        write_family(query, array_last(&zones));
+    else
+        request_refuse(query->request, HTTP_NOT_FOUND, "this trace has no such zone");
+    instances_free(&zones);
+}
+
+/* An id may be used again once its flow has ended: this is the use that touches the zone. */
+struct flows {
+    int64_t start;
+    size_t count, ended;
+    struct flow {
+        uint64_t id;
+        bool ended;
+        size_t count, later; /* points, and those from the zone on */
+        struct event points[MAX_FLOW_POINTS];
+    } each[MAX_FLOWS];
+};
+
+static bool add_flow_point(void *context, const struct event *event) {
+    struct flows *flows = context;
+    for (struct flow *flow = flows->each; flow < flows->each + flows->count; flow++) {
+        if (flow->ended || flow->id != event_value(event, 0))
+            continue;
+        if (flow->count == MAX_FLOW_POINTS)
+            memmove(flow->points, flow->points + 1, --flow->count * sizeof *event);
+        flow->points[flow->count++] = *event;
+        bool last = event->kind == ZTRACE__FLOW_END;
+        if (last && event->time < flows->start)
+            flow->count = 0;
+        else if (event->time >= flows->start)
+            flow->ended = last || ++flow->later == MAX_FLOW_POINTS / 2;
+        flows->ended += flow->ended;
+    }
+    return flows->ended < flows->count;
+}
+
+static void write_flow(const struct query *query, const struct flow *flow) {
+    json_array(query->json, NULL);
+    for (const struct event *point = flow->points; point < flow->points + flow->count; point++) {
+        instance_list zones = zones_at(query, point->track, point->time);
+        while (zones.count && array_last(&zones)->site != point->zone_site)
+            drop_last(&zones);
+        if (zones.count) {
+            json_object(query->json, NULL);
+            write_place(query, array_last(&zones));
+            write_time(query, "time", point->time);
+            json_end_object(query->json);
+        }
+        instances_free(&zones);
+    }
+    json_end_array(query->json);
+}
+
+void answer_flows(struct query *query) {
+    instance_list zones = query_zone(query);
+    struct flows *flows = allocate(1, sizeof *flows);
+    for (size_t i = 0; zones.count && i < array_last(&zones)->annotations.count; i++) {
+        const struct annotation *annotation = &array_last(&zones)->annotations.items[i];
+        flows->start = array_last(&zones)->start;
+        if (is_flow(annotation) && flows->count < MAX_FLOWS)
+            flows->each[flows->count++].id = strtoull(annotation->text, NULL, 10);
+    }
+    struct scan scan = scan_for(&query->scan, flows);
+    scan.filter = (struct filter){0};
+    scan.kinds = KIND_BIT(ZTRACE__FLOW) | KIND_BIT(ZTRACE__FLOW_END);
+    scan_events(query->trace, &scan, add_flow_point);
+    json_array(query->json, "flows");
+    for (size_t i = 0; i < flows->count; i++)
+        write_flow(query, &flows->each[i]);
+    json_end_array(query->json);
+    free(flows);
+    instances_free(&zones);
+}

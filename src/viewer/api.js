@@ -1,0 +1,72 @@
+// Questions to the tool. An answer is JSON, and then perhaps bytes.
+
+import { showStatus } from "./dom.js";
+
+/** @import { Answers } from "./answers.js" */
+/** @typedef {Record<string, string | number | undefined>} Parameters */
+
+/** @type {(name: string, parameters: Parameters) => string} */
+export function addressOf(name, parameters) {
+  const query = new URLSearchParams();
+  for (const [key, value] of Object.entries(parameters))
+    if (value !== undefined && value !== "") query.set(key, String(value));
+  return `api/${name}?${query}`;
+}
+
+/**
+ * @template {keyof Answers} Name
+ * @param {Name} name
+ * @param {Parameters} parameters
+ * @param {AbortSignal} [signal] also stops the tool's work on it
+ * @returns {Promise<Answers[Name] & { bytes: ArrayBuffer }>}
+ */
+export async function ask(name, parameters, signal) {
+  const response = await fetch(addressOf(name, parameters), { signal }).catch((error) => {
+    throw signal?.aborted ? error : new Error("ztrace view has stopped: start it again");
+  });
+  if (!response.ok) throw new Error(await response.text());
+  const body = await response.arrayBuffer();
+  const size = Number(response.headers.get("Json-Length"));
+  const answer = JSON.parse(new TextDecoder().decode(new Uint8Array(body, 0, size)));
+  signal?.throwIfAborted();
+  return Object.assign(answer, { bytes: body.slice(size) });
+}
+
+/** @param {unknown} error */
+export function report(error) {
+  if (error instanceof Error && error.name !== "AbortError") showStatus(error.message, true);
+}
+
+/** Runs one task at a time, each cancelling the one before. */
+export function latestOnly() {
+  let current = new AbortController();
+  return (/** @type {(signal: AbortSignal) => Promise<unknown>} */ task) => {
+    current.abort();
+    current = new AbortController();
+    return task(current.signal).catch(report);
+  };
+}
+
+/**
+ * For what changes with every move of the mouse: a call during a run asks for one more run after
+ * it, so answers keep coming. Only a run that has become slow is cancelled.
+ * @param {(signal: AbortSignal) => Promise<unknown>} task
+ */
+export function coalesced(task) {
+  const PATIENCE_MS = 400;
+  /** @type {AbortController | null} */
+  let running = null;
+  let began = 0;
+  let again = false;
+  return async () => {
+    again = true;
+    if (running && performance.now() - began > PATIENCE_MS) running.abort();
+    while (again && !running) {
+      again = false;
+      began = performance.now();
+      running = new AbortController();
+      await task(running.signal).catch(report);
+      running = null;
+    }
+  };
+}

@@ -1,0 +1,106 @@
+// What lies under the pointer: its tooltip, and what a click on it selects.
+
+import { jump } from "../address.js";
+import { ask, latestOnly } from "../api.js";
+import { duration, quantity } from "../format.js";
+import { zoneSelection } from "../navigate.js";
+import { state } from "../state.js";
+import { barName } from "./lanes.js";
+import { BAR_FIELDS, barAt, levelOf, SKIPPED, UNFINISHED } from "./picture.js";
+import { pointAt } from "./plots.js";
+import { nsPerPixel, rowAt, scene, timeAt } from "./scene.js";
+
+/** @import { Label, Lane } from "../answers.js" */
+/** @import { Bar, Level, Picture } from "./picture.js" */
+/** @typedef {{ lane: Lane, level: number, time: number, bar?: Bar, merged?: Label }} Hit */
+
+/** How far off a thin thing the pointer may be, in pixels. */
+const REACH = 4;
+const pick = latestOnly();
+
+/** @type {(picture: Picture, level: Level, time: number) => Partial<Hit>} */
+function findInLevel(picture, { bars, cells }, time) {
+  for (let at = 0; at < bars.length; at += BAR_FIELDS)
+    if (time >= bars[at] && time < bars[at] + bars[at + 1])
+      return { bar: barAt(picture, bars, at) };
+  const column = Math.floor((time - picture.from) / picture.step);
+  for (let away = 0; cells && away <= REACH; away++)
+    for (const near of [column - away, column + away])
+      if (cells[near])
+        return {
+          merged: picture.labels[cells[near] >>> 8],
+          time: picture.from + (near + 0.5) * picture.step,
+        };
+  return {};
+}
+
+/** @type {(x: number, y: number) => Hit | undefined} */
+export function hitAt(x, y) {
+  const { picture } = scene;
+  const place = rowAt(y);
+  if (!picture || !place?.strip) return undefined;
+  const { lane } = place.strip;
+  const level = levelOf(picture, lane.id, place.level);
+  const found = level && findInLevel(picture, level, timeAt(x));
+  if (!found?.bar && !found?.merged) return undefined;
+  return { lane, level: place.level, time: timeAt(x), ...found };
+}
+
+/** @param {Hit} hit */
+function around({ lane, time }) {
+  const reach = nsPerPixel() * (lane.kind === "marks" ? REACH : 1);
+  return { from: Math.floor(time - reach), to: Math.ceil(time + reach) };
+}
+
+/** @type {(x: number, y: number) => string[]} */
+function describePlot(x, y) {
+  const plot = rowAt(y)?.row.plot;
+  const data = plot && scene.picture?.plots.get(plot.id);
+  const [, low, high] = data ? pointAt(data, timeAt(x)) : [];
+  if (!plot || low === undefined) return [];
+  const values = [low, high].map((value) =>
+    Number.isNaN(value) ? "NaN" : quantity(value, plot.unit),
+  );
+  return [[...new Set(values)].join(" – "), plot.name];
+}
+
+/** @type {(x: number, y: number, signal: AbortSignal) => Promise<string[]>} */
+export async function describeAt(x, y, signal) {
+  const hit = hitAt(x, y);
+  if (!hit) return describePlot(x, y);
+  const { lane, bar, merged } = hit;
+  if (bar)
+    return [
+      barName(lane, bar),
+      duration(bar.duration),
+      bar.flags & UNFINISHED ? "Still open where the record ends" : "",
+      bar.flags & SKIPPED ? "Its ZONE_END never ran" : "",
+    ];
+  if (lane.kind !== "marks") return [merged?.name ?? "", "The longest here: zoom in to see more"];
+  const question = { track: Number(lane.track), ...around(hit), limit: 6 };
+  const { events, more } = await ask("messages", question, signal);
+  return [...events.map(({ text }) => text), more ? "…" : ""];
+}
+
+/** @param {Hit} hit */
+const selectionOf = async (hit, /** @type {AbortSignal} */ signal) => {
+  const { lane, level, bar } = hit;
+  const span = bar ? { from: bar.start, to: bar.start + bar.duration } : around(hit);
+  const track = lane.kind === "cpus" ? (bar?.label ?? hit.merged)?.id : lane.track;
+  if (lane.kind === "frames") {
+    const { frame } = await ask("find-frame", { series: lane.series, time: Math.round(hit.time) });
+    return frame && { kind: "frame", at: [Number(lane.series), frame.index] };
+  }
+  if (lane.kind !== "zones") return { kind: "events", at: [Number(track), span.from, span.to] };
+  if (bar) return { kind: "zone", at: [Number(track), level, bar.start] };
+  const question = { which: "slowest", on: Number(track), level, ...span };
+  const { zone } = await ask("find", question, signal);
+  return zone && zoneSelection(zone);
+};
+
+/** @param {Hit | undefined} hit */
+export const select = (hit) =>
+  pick(async (signal) => {
+    const selection = hit ? await selectionOf(hit, signal) : null;
+    jump({ selection, tab: selection ? "selection" : state.tab });
+  });
