@@ -1,11 +1,12 @@
 # Stacks and symbols: other builds, the comparison with libgcc, and the speed targets.
 
 .PHONY: test-stack-builds test-unwind-duktape bench-stacks bench-symbols
-FULL_TESTS += test-unwind-duktape
+FULL_TESTS += test-stack-builds test-unwind-duktape
 BENCHES += bench-stacks bench-symbols
 STACKS = $(BUILD)/stacks
 
-$(STACKS)/builds: tests/full/stack_builds_test.c $(filter $(BUILD)/tests/support/%,$(TEST_OBJECTS)) $(BUILD)/libtool.a
+$(STACKS)/builds: tests/full/stack_builds_test.c $(BUILD)/tests/support/runner.o \
+		$(BUILD)/tests/support/test.o $(BUILD)/tests/support/stack_cases.o $(BUILD)/libtool.a
 	@mkdir -p $(@D)
 	$(COMPILE) -Isrc -Itests $(filter-out %.h,$^) $(LDLIBS) -o $@
 

@@ -57,10 +57,12 @@ static void cut_at(char *text, const char *mark) {
         *found = '\0';
 }
 
-/* The pieces and copies that the optimizer makes of a function go by the function's name. */
+/* The pieces and copies that the optimizer makes of a function go by the function's name, as do
+ * its versions (memcpy@GLIBC_2.14). */
 static const char *parse_function(char *line) {
-    static const char *const marks[] = {" [clone .", " (.",        ".cold",     ".part.",  ".isra.",
-                                        ".llvm.",    ".constprop", ".lto_priv", ".__uniq."};
+    static const char *const marks[] = {" [clone .", " (.",    ".cold",      ".part.",
+                                        ".isra.",    ".llvm.", ".constprop", ".lto_priv",
+                                        ".__uniq.",  "@"};
     for (size_t i = 0; i < ZTRACE__COUNT(marks); i++)
         if (marks[i][1] != '(' || !strstr(line, " (..."))
             cut_at(line, marks[i]);

@@ -1,0 +1,41 @@
+/* Stacks from real programs, through the recorder and the tool. */
+#include "support/stack_cases.h"
+#include "support/test.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+#if defined(__x86_64__)
+#define TRAITS (LIBC_TRAITS | WITH_X86_64_CASES)
+#elif defined(__aarch64__)
+#define TRAITS LIBC_TRAITS
+#else
+#define TRAITS (LIBC_TRAITS | OTHER_UNWINDER)
+#endif
+
+#ifdef __GLIBC__
+#define LIBC_TRAITS 0
+#else
+#define LIBC_TRAITS LIBC_HAS_NO_TABLES
+#endif
+
+TEST(stacks_are_followed_through_every_kind_of_frame) {
+    check_stack_cases("program stacks", TRAITS);
+}
+
+TEST(stacks_name_libraries_that_were_unloaded) {
+    check_library_cases("program stacks", "$CC -Wl,--build-id", !LIBC_TRAITS);
+}
+
+TEST(stacks_tell_apart_libraries_without_build_ids) {
+    check_library_cases("program stacks", "$CC -Wl,--build-id=none", !LIBC_TRAITS);
+}
+
+TEST(stacks_are_added_to_zones_by_name) {
+    run_ok("ZTRACE_FILE=without.ztrace program stacks");
+    CHECK_TEXT(stacks_named(run_ok("ztrace dump --name 'by name' without.ztrace").out, "by name"),
+               "\n");
+    run_ok("export ZTRACE_FILE=with.ztrace ZTRACE_STACKS='other, by name'; program stacks");
+    CHECK_STACKS(run_ok("ztrace dump --name 'by name' with.ztrace").out, "by name",
+                 "plain:* main:*");
+}
