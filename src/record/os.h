@@ -26,7 +26,7 @@ enum {
     ZTRACE__CREATE_PRIVATE /* the same, for the owner alone */
 };
 
-/* Called on the crashing thread, with the system's record of its registers. */
+/* Called on the crashing thread, with the system's record of its registers or NULL. */
 ZTRACE__FN void ztrace__record_crash(int signal, int code, uintptr_t address, const void *context);
 
 #if defined(__linux__)

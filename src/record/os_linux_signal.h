@@ -46,9 +46,16 @@ enum {
 
 typedef uint64_t ztrace__signal_mask;
 
-/* Faults must stay deliverable, and so must the signals by which libc does setuid and the like. */
+/* Those below SIGRTMIN, by which libc does setuid and the like. */
+#ifdef __GLIBC__
+#define ZTRACE__LIBC_SIGNALS (3ULL << 31)
+#else
+#define ZTRACE__LIBC_SIGNALS (7ULL << 31)
+#endif
+
+/* Faults must stay deliverable, and so must libc's own signals. */
 ZTRACE__FN void ztrace__os_block_signals(ztrace__signal_mask *before) {
-    uint64_t mask = ~(ZTRACE__CRASH_SIGNALS | ZTRACE__SIGNAL_BIT(SIGSYS) | 7ULL << 31) |
+    uint64_t mask = ~(ZTRACE__CRASH_SIGNALS | ZTRACE__SIGNAL_BIT(SIGSYS) | ZTRACE__LIBC_SIGNALS) |
                     ZTRACE__SIGNAL_BIT(SIGABRT);
     *before = 0;
     ZTRACE__SYSCALL(SYS_rt_sigprocmask, ZTRACE__SIG_BLOCK, &mask, before, 8);
@@ -93,20 +100,22 @@ ZTRACE__FN void ztrace__os_set_handler(int signal, ztrace__handler *handler) {
     ztrace__libc_sigaction(signal, &action, NULL);
 }
 
-ZTRACE__FN ztrace__handler *ztrace__os_handler(int signal) {
-    ztrace__signal_action action;
-    action.handler = NULL;
-    ztrace__libc_sigaction(signal, NULL, &action);
-    return action.handler;
+ZTRACE__FN ztrace__handler *ztrace__os_handler(int signal, ztrace__signal_action *action) {
+    memset(action, 0, sizeof *action);
+    ztrace__libc_sigaction(signal, NULL, action);
+    return action->handler;
 }
 
 /* Stands for the default action, also when a later handler passes the signal on to it. A fault
  * happens again on return, so the exit status and the core are as they would have been. */
 ZTRACE__FN void ztrace__os_on_crash(int signal, ztrace__signal_info *info, void *context) {
-    int is_fault = info && info->code > 0,
-        is_chained = ztrace__os_handler(signal) != ztrace__os_on_crash;
-    ztrace__record_crash(signal, info ? info->code : 0, is_fault ? (uintptr_t)info->address : 0,
-                         context);
+    ztrace__signal_action action;
+    int is_chained = ztrace__os_handler(signal, &action) != ztrace__os_on_crash;
+    /* What went through signal() passes on one argument only. */
+    int has_info = (action.flags & ZTRACE__SA_SIGINFO) && info, code = has_info ? info->code : 0;
+    int is_fault = code > 0;
+    ztrace__record_crash(signal, code, is_fault ? (uintptr_t)info->address : 0,
+                         has_info ? context : NULL);
     ztrace__os_set_handler(signal, NULL);
     if (!is_fault || is_chained || signal == SIGTRAP || signal == SIGBUS)
         ZTRACE__SYSCALL(SYS_tgkill, ztrace__os_pid(), ZTRACE__SYSCALL(SYS_gettid), signal);
@@ -114,9 +123,10 @@ ZTRACE__FN void ztrace__os_on_crash(int signal, ztrace__signal_info *info, void 
 
 /* Installs the handler where there is none, or removes it where it is still ours. */
 ZTRACE__FN void ztrace__os_watch_crashes(int watch) {
+    ztrace__signal_action action;
     for (int signal = 1; signal < 32; signal++)
         if ((ZTRACE__CRASH_SIGNALS & ZTRACE__SIGNAL_BIT(signal)) &&
-            ztrace__os_handler(signal) == (watch ? NULL : ztrace__os_on_crash))
+            ztrace__os_handler(signal, &action) == (watch ? NULL : ztrace__os_on_crash))
             ztrace__os_set_handler(signal, watch ? ztrace__os_on_crash : NULL);
 }
 

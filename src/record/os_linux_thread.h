@@ -117,6 +117,8 @@ ZTRACE__FN void ztrace__os_join_thread(ztrace__thread thread) {
 /* For the tracer's own threads, whose creator may have been pinned to a core or real-time. */
 ZTRACE__FN void ztrace__os_settle_thread(const char *name) {
     int priority = 0;
+    uint64_t faults = ZTRACE__CRASH_SIGNALS; /* these too can be sent to the process */
+    ZTRACE__SYSCALL(SYS_rt_sigprocmask, ZTRACE__SIG_BLOCK, &faults, NULL, 8);
     ZTRACE__SYSCALL(SYS_prctl, ZTRACE__PR_SET_NAME, name);
     ZTRACE__SYSCALL(SYS_sched_setaffinity, 0, sizeof ztrace__os_threads.cpus,
                     ztrace__os_threads.cpus);
