@@ -49,7 +49,7 @@ ZTRACE__FN ztrace__stream *ztrace__own_stream(ztrace__guard *guard) {
         return stream;
     if (!(stream = ztrace__new_stream(ZTRACE__THREAD_STREAM, ztrace__os_tid())))
         return NULL;
-    ztrace__os_offer_signal_stack(ztrace__signal_stack_of(stream));
+    ztrace__offer_signal_stack(stream);
     ztrace__read_system_name(stream);
     stream->ring.gate = stream->resting_gate;
     guard->ring = &stream->ring;

@@ -7,9 +7,9 @@
 
 enum {
     ZTRACE__UNTOUCHED,
-    ZTRACE__SETTING_UP,
     ZTRACE__READY,
     ZTRACE__UNUSABLE,
+    ZTRACE__SETTING_UP,       /* plus the pid: a child forked meanwhile has nobody to wait for */
     ZTRACE__OVERFLOW_SITE = 1 /* stands for all sites past the limit */
 };
 
@@ -55,8 +55,6 @@ ZTRACE__FN void ztrace__meet_process(void) {
         process->forked_from_threads = process->is_forked && ztrace__os_has_had_threads();
         process->inherited_registry_end = ZTRACE__ACQUIRE(&ztrace__lasting.registry_end);
         ztrace__lasting.has_met_one = 1;
-        if (process->is_forked)
-            ztrace__lasting.began_wall = ztrace__os_wall();
         ztrace__close_inherited();
         ZTRACE__RELEASE(&process->pid, pid);
     }
@@ -65,8 +63,10 @@ ZTRACE__FN void ztrace__meet_process(void) {
 
 ZTRACE__COLD void ztrace__set_up_once(void) {
     static const char failure[] = "ztrace: out of memory; not tracing\n";
-    uint32_t stage = ZTRACE__UNTOUCHED;
-    if (ZTRACE__REPLACE(&ztrace__lasting.stage, &stage, (uint32_t)ZTRACE__SETTING_UP)) {
+    uint32_t stage = ZTRACE__ACQUIRE(&ztrace__lasting.stage),
+             busy = ZTRACE__SETTING_UP + ztrace__os_pid();
+    if (stage != ZTRACE__READY && stage != ZTRACE__UNUSABLE && stage != busy &&
+        ZTRACE__REPLACE(&ztrace__lasting.stage, &stage, busy)) {
         ztrace__note_beginning();
         stage = ztrace__reserve_tables() ? ZTRACE__READY : ZTRACE__UNUSABLE;
         if (stage == ZTRACE__UNUSABLE) {
@@ -75,8 +75,8 @@ ZTRACE__COLD void ztrace__set_up_once(void) {
         }
         ZTRACE__RELEASE(&ztrace__lasting.stage, stage);
     }
-    while (ZTRACE__ACQUIRE(&ztrace__lasting.stage) == ZTRACE__SETTING_UP)
-        ztrace__os_wait(&ztrace__lasting.stage, ZTRACE__SETTING_UP, ZTRACE__MILLISECOND / 10);
+    while (ZTRACE__ACQUIRE(&ztrace__lasting.stage) == busy)
+        ztrace__os_wait(&ztrace__lasting.stage, busy, ZTRACE__MILLISECOND / 10);
 }
 
 ZTRACE__FN int ztrace__is_set_up(void) {

@@ -148,6 +148,7 @@ typedef struct ztrace__stream {
         uint64_t start;    /* as long as the zone that began then is still there */
         uint32_t level;
     } misses[8];
+    void *signal_stack;
     struct ztrace__stream *side, *parent; /* for whatever interrupts it, and the other way */
     /* Shared. */
     ztrace__lock lock; /* over encoding, and over changes of the session */

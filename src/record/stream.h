@@ -7,8 +7,11 @@
 /* The bottom of every stack of open zones: no end has this scope. */
 static const char ztrace__no_scope = 0;
 
-ZTRACE__FN void *ztrace__signal_stack_of(ztrace__stream *stream) {
-    return (char *)stream - ZTRACE__SIGNAL_STACK_SIZE;
+/* A fork must not wipe it: a handler of the program's may be running there. */
+ZTRACE__FN void ztrace__offer_signal_stack(ztrace__stream *stream) {
+    if (stream->signal_stack ||
+        (stream->signal_stack = ztrace__os_reserve(ZTRACE__SIGNAL_STACK_SIZE)) != NULL)
+        ztrace__os_offer_signal_stack(stream->signal_stack);
 }
 
 ZTRACE__FN ZTRACE__NOINLINE void ztrace__set_name(ztrace__stream *stream, ztrace__text name) {
@@ -125,10 +128,8 @@ ZTRACE__FN ztrace__stream *ztrace__allocate_stream(void) {
         ztrace__process->free_streams = stream->next_free;
         return stream;
     }
-    char *memory = (char *)ztrace__os_reserve_unforked(ZTRACE__SIGNAL_STACK_SIZE + sizeof *stream);
-    if (!memory)
+    if (!(stream = (ztrace__stream *)ztrace__os_reserve_unforked(sizeof *stream)))
         return NULL;
-    stream = (ztrace__stream *)(void *)(memory + ZTRACE__SIGNAL_STACK_SIZE);
     stream->open[0].scope = &ztrace__no_scope;
     stream->ring.top = stream->open;
     stream->ring.deepest = stream->open + ZTRACE__MAX_DEPTH;
