@@ -91,14 +91,18 @@ ZTRACE__FN uint32_t ztrace__define_source(const ztrace__source *source) {
     return ztrace__define_site(&site);
 }
 
-ZTRACE_API uint32_t ztrace__register(uint32_t *id, const ztrace__source *source) {
+/* Inside a guard the site could not reach the ring, so it waits for its next use. Not inlined, like
+ * the others: another library's copy may stand in for this one. */
+ZTRACE_API ZTRACE__NOINLINE uint32_t ztrace__register(uint32_t *id, const ztrace__source *source) {
+    if (ztrace__is_muted(ztrace__this_ring))
+        return 0;
     uint32_t site = ztrace__define_source(source);
     ZTRACE__RELEASE(id, site);
     return site;
 }
 
-ZTRACE_API ztrace_site_id ztrace_site(const char *name, const char *function, const char *file,
-                                      uint32_t line) {
+ZTRACE_API ZTRACE__NOINLINE ztrace_site_id ztrace_site(const char *name, const char *function,
+                                                       const char *file, uint32_t line) {
     ztrace__source source = {name && *name ? name : function, function, file, NULL, line, 0};
     return ztrace__define_source(&source);
 }

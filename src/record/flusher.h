@@ -98,12 +98,13 @@ ZTRACE__FN void *ztrace__flusher_main(void *argument) {
         ztrace__isolate_flusher(session);
     ztrace__update_switch(session);
     ztrace__flush_until_idle(session);
-    int may_be_last = !ztrace__is_isolated();
     ZTRACE__SWAP(&process->flusher.state, (uint32_t)ZTRACE__FLUSHER_ABSENT);
     ztrace__update_switch(session);
     ztrace__release_session(session);
     ztrace__os_wake(&process->flusher.state);
-    if (may_be_last)
+    /* Otherwise libc's last call of a traced free could wait for whoever is joining us. */
+    if (!ztrace__is_isolated() && ZTRACE__LOAD(&process->main_has_exited) &&
+        ztrace__os_is_last_thread())
         ztrace__this_ring = NULL;
     return NULL;
 }

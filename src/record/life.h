@@ -4,18 +4,23 @@
 
 #include "record/steer.h"
 
-/* When main calls pthread_exit, the flush thread makes way for one that shares the descriptors. */
+/* The thread's name is final, as its id may soon be another's. When main calls pthread_exit, the
+ * flush thread makes way for one that shares the descriptors. */
 ZTRACE__FN void ztrace__at_thread_exit(void *unused) {
     ztrace__stream *stream = (ztrace__stream *)ztrace__this_ring;
     ztrace__guard guard;
     (void)unused;
-    if (stream && !ztrace__is_muted(&stream->ring) && stream->is_in_use)
-        ztrace__read_system_name(stream);
-    if (!ztrace__os_is_main_thread() || !ztrace__enter_life(&guard, 0))
+    if (!ztrace__enter_life(&guard, 0))
         return;
-    ZTRACE__SWAP(&ztrace__process->main_has_exited, 1);
-    if (ztrace__process->session)
-        ztrace__end_flusher(ztrace__process->session);
+    if (stream && stream->is_in_use) {
+        ztrace__read_system_name(stream);
+        ZTRACE__STORE(&stream->is_named, 1);
+    }
+    if (ztrace__os_is_main_thread()) {
+        ZTRACE__SWAP(&ztrace__process->main_has_exited, 1);
+        if (ztrace__process->session)
+            ztrace__end_flusher(ztrace__process->session);
+    }
     ztrace__leave_and_watch(&guard);
 }
 
@@ -23,6 +28,8 @@ ZTRACE__FN void ztrace__at_exit(void *unused) {
     ztrace__guard guard;
     (void)unused;
     ztrace__os_remove_hooks();
+    if (ztrace__is_muted(ztrace__this_ring))
+        ztrace__this_ring = NULL; /* the flush thread has turned out to be the last */
     if (!ztrace__is_set_up()) {
         ZTRACE__STORE(&ztrace__lasting.has_exited, 1);
         return;

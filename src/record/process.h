@@ -85,8 +85,10 @@ ZTRACE__FN int ztrace__is_set_up(void) {
 }
 
 /* Enters a guard and takes the life lock, with the settings read. Returns 0, outside any guard, if
- * the tracer cannot work. */
+ * the tracer cannot work, or has itself called the caller: a traced malloc or mmap. */
 ZTRACE__FN ZTRACE__NOINLINE int ztrace__enter_life(ztrace__guard *guard, int reads_settings) {
+    if (ztrace__is_muted(ztrace__this_ring))
+        return 0;
     ztrace__enter(guard);
     if (!ztrace__is_set_up()) {
         ztrace__set_up_once();

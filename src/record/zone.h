@@ -203,7 +203,7 @@ ZTRACE_API ZTRACE__NOINLINE void ztrace_begin(ztrace_site_id site) {
                            ZTRACE__CALLER());
 }
 
-ZTRACE_API void ztrace_end(void) {
+ZTRACE_API ZTRACE__NOINLINE void ztrace_end(void) {
     if (ztrace__end(&ztrace__called_scope))
         ztrace__end_unmatched(&ztrace__called_scope, ZTRACE__BY_CALL);
 }
