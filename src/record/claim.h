@@ -66,7 +66,7 @@ ZTRACE__FN ztrace__stream *ztrace__side_stream(ztrace__stream *parent) {
 }
 
 /* The thread's stream, or the side stream of `parent`. */
-ZTRACE__COLD ztrace__stream *ztrace__make_stream(ztrace__stream *parent) {
+ZTRACE__COLD ztrace__stream *ztrace__make_stream(ztrace__stream *parent, int purpose) {
     ztrace__guard guard;
     if (!ztrace__enter_life(&guard, 1))
         return NULL;
@@ -74,7 +74,7 @@ ZTRACE__COLD ztrace__stream *ztrace__make_stream(ztrace__stream *parent) {
     if (ztrace__running_session() &&
         !(stream = parent ? ztrace__side_stream(parent) : ztrace__own_stream(&guard))) {
         ztrace__report_failure(ztrace__process->session, -ENOMEM);
-        ztrace__count_dropped(ztrace__process->session, 1);
+        ztrace__count_dropped(ztrace__process->session, purpose == ZTRACE__TO_RECORD);
     }
     ztrace__unlock(&ztrace__process->life);
     if (!parent)
@@ -158,7 +158,8 @@ ZTRACE__FN ZTRACE__NOINLINE ztrace__stream *ztrace__claim_slowly(uintptr_t stack
     }
     if ((!stream || gate == ZTRACE__GATE_SHUT) &&
         ((purpose == ZTRACE__TO_END && ztrace__child_is_silent()) ||
-         ZTRACE__LOAD(&ztrace__lasting.is_stopped) || !(stream = ztrace__make_stream(parent))))
+         ZTRACE__LOAD(&ztrace__lasting.is_stopped) ||
+         !(stream = ztrace__make_stream(parent, purpose))))
         return NULL;
     ZTRACE__STORE(&stream->ring.gate, stack_pointer);
     ZTRACE__BARRIER();

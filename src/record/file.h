@@ -6,6 +6,7 @@
 
 #include "record/report.h"
 
+#define ZTRACE__END_ROOM 128 /* for the last chunk, which has the count of what was dropped */
 #define ZTRACE__DISK_FLOOR (256ULL << 20) /* or a twentieth of a small disk */
 
 ZTRACE__FN int ztrace__is_same_file(const ztrace__descriptor *descriptor,
@@ -121,9 +122,12 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__append(ztrace__file *file, const void *b
     int descriptor = ztrace__descriptor_of(file);
     if (descriptor < 0)
         return descriptor;
-    if (floor == ZTRACE__ABOVE_FLOOR && file->status.is_regular &&
-        ztrace__is_below_floor(descriptor, size))
-        return -EDQUOT;
+    if (floor == ZTRACE__ABOVE_FLOOR && file->status.is_regular) {
+        if (file->status.size + size + ZTRACE__END_ROOM > ztrace__os_size_limit())
+            return -EFBIG;
+        if (ztrace__is_below_floor(descriptor, size))
+            return -EDQUOT;
+    }
     int error = ztrace__write_all(file, descriptor, (const uint8_t *)bytes, size);
     ZTRACE__STORE(&file->waiting_since, 0U);
     if (!error)

@@ -53,10 +53,17 @@ ZTRACE__FN int ztrace__try_lock(ztrace__lock *lock) {
     return ZTRACE__REPLACE(lock, &expected, (ztrace__lock)ZTRACE__LOCKED);
 }
 
-ZTRACE__FN int ztrace__output_is_stuck(ztrace__session *session) {
+/* The whole process may have been stopped, by Ctrl-Z or a debugger: the write gets a last chance.
+ */
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__output_is_stuck(ztrace__session *session) {
     uint64_t since = ZTRACE__LOAD(&session->trace.waiting_since);
-    return since && (int64_t)(ztrace__os_monotonic() - since) >
-                        (int64_t)(ZTRACE__PATIENCE + ZTRACE__SECOND / 2);
+    uint32_t nothing = 0;
+    if (!since || (int64_t)(ztrace__os_monotonic() - since) < (int64_t)ZTRACE__PATIENCE)
+        return 0;
+    if (ZTRACE__LOAD(&session->stuck_since) != since)
+        ztrace__os_wait(&nothing, 0, ZTRACE__SECOND / 2);
+    ZTRACE__STORE(&session->stuck_since, since);
+    return ZTRACE__LOAD(&session->trace.waiting_since) == since;
 }
 
 /* Given a session, gives up and returns 0 once its output is stuck in a write. */

@@ -40,6 +40,7 @@ enum {
     ZTRACE__LOCK_EXCLUSIVE_NOW = 2 | 4,
     ZTRACE__LOCK_UN = 8,
     ZTRACE__POLLOUT = 4,
+    ZTRACE__RLIMIT_FSIZE = 1,
     /* Out of the way of the lowest free numbers, which programs count on, and under 64, past which
      * a threaded process stalls for milliseconds while its table grows. */
     ZTRACE__FIRST_DESCRIPTOR = 56
@@ -147,6 +148,13 @@ ZTRACE__FN void ztrace__os_disk_space(int descriptor, uint64_t *available, uint6
         *available = (uint64_t)disk.f_bavail * (uint64_t)disk.f_bsize;
         *total = (uint64_t)disk.f_blocks * (uint64_t)disk.f_bsize;
     }
+}
+
+/* Past this size a write fails, whatever room the disk has. */
+ZTRACE__FN uint64_t ztrace__os_size_limit(void) {
+    uint64_t limits[2] = {UINT64_MAX, UINT64_MAX};
+    ZTRACE__SYSCALL(SYS_prlimit64, 0, ZTRACE__RLIMIT_FSIZE, NULL, limits);
+    return limits[0];
 }
 
 /* Whether a store to a reserved, mapped page of this file system can neither fail nor wait for a

@@ -10,8 +10,9 @@ enum {
     ZTRACE__PAIR_BYTES = 3 * 8 /* a TIME or a DROPPED record */
 };
 
-#define ZTRACE__NO_BASE (1ULL << 63) /* added to a base, it makes the next event restate the time \
-                                      */
+#define ZTRACE__NO_BASE                                                       \
+    (1ULL << 63) /* added to a base, it makes the next event restate the time \
+                  */
 
 typedef struct ztrace__full_event {
     ztrace__record record;
@@ -56,11 +57,12 @@ ZTRACE__FN uint32_t ztrace__wait_for_block(ztrace__stream *stream) {
     uint32_t index = ztrace__is_at_cap(stream) ? 0 : ztrace__take_block(stream->session);
     if (index || stream->session->settings.drop)
         return index;
-    if (ztrace__drain(stream->session, stream, ZTRACE__DRAIN_FULL_BLOCKS) == -ETIMEDOUT) {
-        ztrace__report_failure(stream->session, -ETIMEDOUT);
-        return 0;
-    }
-    return ztrace__is_at_cap(stream) ? 0 : ztrace__take_block(stream->session);
+    int error = ztrace__drain(stream->session, stream, ZTRACE__DRAIN_FULL_BLOCKS);
+    if (error != -ETIMEDOUT && !ztrace__is_at_cap(stream))
+        index = ztrace__take_block(stream->session);
+    if (!index && ztrace__is_current(stream))
+        ztrace__report_failure(stream->session, error ? error : -ENOMEM);
+    return index;
 }
 
 ZTRACE__FN int ztrace__next_block(ztrace__stream *stream) {

@@ -112,6 +112,7 @@ typedef struct ztrace__session {
     uint32_t definitions_written, part;
     int has_failed, has_private_blocks, snapshots;
     uint64_t preamble_size;
+    ztrace__shared64 stuck_since; /* the write that has had its last chance */
     ztrace__spool history, definitions;
     struct {
         uint64_t size, inode;
