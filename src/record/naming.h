@@ -85,27 +85,23 @@ enum {
     ZTRACE__LIVE_IN_USE
 };
 
+/* An empty one is about to be locked by its maker, who must not find the lock taken. */
 ZTRACE__FN int ztrace__live_beside(const char *trace, char *scratch) {
     ztrace__live_name(scratch, trace);
     int live = ztrace__os_open(scratch, ZTRACE__OPEN_READ);
     if (live < 0)
         return live == -EACCES ? ZTRACE__LIVE_IN_USE : ZTRACE__NO_LIVE;
-    int in_use = ztrace__os_lock_file(live) != 0;
+    int in_use = ztrace__os_read(live, scratch, 1, 0) == 0 || ztrace__os_lock_file(live) != 0;
     ztrace__os_close(live);
     return in_use ? ZTRACE__LIVE_IN_USE : ZTRACE__LIVE_OF_THE_DEAD;
 }
 
 /* The wall time at which the trace was whole, if it ends with an end entry; else 0. */
-ZTRACE__FN uint64_t ztrace__ended_at(int descriptor) {
-    uint8_t bytes[128];
-    ztrace__file_status status;
+ZTRACE__FN uint64_t ztrace__ended_at(int descriptor, uint64_t file_size) {
+    uint8_t bytes[ZTRACE__END_ROOM];
     ztrace__chunk_frame frame;
-    if (ztrace__os_status(descriptor, NULL, &status) != 0 ||
-        ztrace__os_read(descriptor, bytes, sizeof bytes, 0) < ZTRACE__FILE_HEADER_SIZE ||
-        !ztrace__file_version(bytes))
-        return 0;
     int size = ztrace__os_read(descriptor, bytes, sizeof bytes,
-                               status.size - ZTRACE__MIN(status.size, sizeof bytes));
+                               file_size - ZTRACE__MIN(file_size, sizeof bytes));
     for (int head = ZTRACE__CHUNK_FRAME_SIZE; head < size; head++) {
         ztrace__in in = ztrace__in_from(bytes + head, (size_t)(size - head));
         ztrace__entry end;
@@ -117,18 +113,50 @@ ZTRACE__FN uint64_t ztrace__ended_at(int descriptor) {
     return 0;
 }
 
-ZTRACE__FN uint64_t ztrace__process_began(void) {
-    uint64_t age = ztrace__os_process_age();
+/* When this process began, as far as the writer of another trace is concerned. The system's answer
+ * can be 10 ms late, which matters if that was this process too, before an exec or a dlclose. If it
+ * was our child, this process was then the shell that ran it. */
+ZTRACE__FN uint64_t ztrace__process_began(const uint64_t *writer) {
+    uint64_t age = ztrace__os_process_age(), pid = ztrace__process->pid;
+    age += writer[ZTRACE__PROCESS_PID] == pid ? 10 * ZTRACE__MILLISECOND : 0;
+    age = writer[ZTRACE__PROCESS_PARENT_PID] == pid ? 0 : age;
     return ZTRACE__MIN(ztrace__os_wall() - age, ztrace__lasting.began_wall);
+}
+
+/* What is in the way. */
+enum {
+    ZTRACE__OF_THIS_RUN, /* or of one at the same time */
+    ZTRACE__LEFTOVER,
+    ZTRACE__FINISHED_BEFORE
+};
+
+/* A rival's trace is empty for a moment, and a file's time can be a scheduler tick early. */
+ZTRACE__FN int ztrace__judge_file(int descriptor) {
+    uint8_t bytes[256] = {0};
+    const size_t head = ZTRACE__FILE_HEADER_SIZE + ZTRACE__CHUNK_FRAME_SIZE;
+    ztrace__in in = ztrace__in_from(bytes + head, sizeof bytes - head);
+    ztrace__file_status status;
+    ztrace__entry writer;
+    ztrace__os_status(descriptor, NULL, &status);
+    int size = ztrace__os_read(descriptor, bytes, sizeof bytes, 0);
+    ztrace__get_entry(&in, &writer);
+    uint64_t began = ztrace__process_began(writer.numbers);
+    if (!ztrace__file_version(bytes))
+        return size || status.modified_ns + 10 * ZTRACE__MILLISECOND < began ? ZTRACE__LEFTOVER
+                                                                             : ZTRACE__OF_THIS_RUN;
+    uint64_t ended = ztrace__ended_at(descriptor, status.size);
+    if (ended)
+        return ended < began ? ZTRACE__FINISHED_BEFORE : ZTRACE__OF_THIS_RUN;
+    return writer.numbers[ZTRACE__PROCESS_WALL_NS] < began ? ZTRACE__LEFTOVER : ZTRACE__OF_THIS_RUN;
 }
 
 /* Empties the file and returns 1 if the rule allows. The lock settles a race between newcomers:
  * once emptied it is no cleanly ended trace. */
-ZTRACE__FN int ztrace__replace_old_trace(ztrace__file *file, uint64_t began) {
+ZTRACE__FN int ztrace__replace_old_trace(ztrace__file *file) {
     int descriptor = ztrace__open_file(file, ZTRACE__OPEN_EXISTING);
     if (descriptor >= 0 && ztrace__os_lock_file(descriptor) == 0) {
-        uint64_t ended = ztrace__ended_at(descriptor);
-        int replaced = ended && ended < began && ztrace__os_truncate(descriptor, 0) == 0;
+        int replaced = ztrace__judge_file(descriptor) == ZTRACE__FINISHED_BEFORE &&
+                       ztrace__os_truncate(descriptor, 0) == 0;
         ztrace__os_unlock_file(descriptor);
         file->status.size = 0;
         if (replaced)
@@ -138,25 +166,22 @@ ZTRACE__FN int ztrace__replace_old_trace(ztrace__file *file, uint64_t began) {
     return 0;
 }
 
-/* Whether a file that is in the way was there before this process: it is not a trace, or an old
- * one. Its time can be a scheduler tick early, and a rival's is empty for a moment. */
-ZTRACE__FN int ztrace__is_leftover(const char *path, const ztrace__file_status *status,
-                                   uint64_t began) {
-    uint8_t header[ZTRACE__FILE_HEADER_SIZE] = {0};
+ZTRACE__FN int ztrace__is_leftover(const char *path) {
     int descriptor = ztrace__os_open(path, ZTRACE__OPEN_READ);
-    if (descriptor >= 0) {
-        ztrace__os_read(descriptor, header, sizeof header, 0);
-        ztrace__os_close(descriptor);
-    }
-    return status->modified_ns + 10 * ZTRACE__MILLISECOND < began ||
-           (header[0] && !ztrace__file_version(header));
+    if (descriptor < 0)
+        return 1;
+    int verdict = ztrace__judge_file(descriptor);
+    ztrace__os_close(descriptor);
+    return verdict != ZTRACE__OF_THIS_RUN;
 }
 
-/* Creates the first of `name`-`word`N that is free, counting on from the file's last suffix. */
+/* Creates the first of `name`-`word`N that is free, counting on from the file's last suffix.
+ * Adding the pid keeps thousands of forked children from each trying every name. */
 ZTRACE__FN ZTRACE__NOINLINE int ztrace__create_numbered(ztrace__file *file, const char *name,
                                                         const char *word, char *scratch) {
     int result = -EEXIST;
-    while (result == -EEXIST) {
+    for (unsigned tries = 0; result == -EEXIST; tries++) {
+        file->suffix += tries == 100 ? ztrace__process->pid : 0;
         ztrace__add_suffix(file->path, name, word, ++file->suffix);
         if (ztrace__live_beside(file->path, scratch) == ZTRACE__NO_LIVE)
             result = ztrace__open_file(file, ZTRACE__CREATE);
@@ -176,18 +201,16 @@ ZTRACE__COLD int ztrace__create_trace(ztrace__file *file, const char *pattern, c
     if (result != -EEXIST)
         return result;
     int exists = ztrace__os_status(-1, wanted, &found) == 0;
-    uint64_t began = ztrace__process_began();
     if (is_given && exists && found.is_stream)
         return ztrace__open_file(file, ZTRACE__OPEN_STREAM);
     if (is_given && exists && live == ZTRACE__NO_LIVE && found.is_regular &&
-        ztrace__replace_old_trace(file, began))
+        ztrace__replace_old_trace(file))
         return ztrace__descriptor_of(file);
+    int is_leftover = live != ZTRACE__LIVE_IN_USE && ztrace__is_leftover(wanted);
     file->suffix = 1;
     result = ztrace__create_numbered(file, wanted, "", scratch);
-    int is_earlier_run = live == ZTRACE__LIVE_OF_THE_DEAD ||
-                         (live == ZTRACE__NO_LIVE && ztrace__is_leftover(wanted, &found, began));
-    if (result >= 0 && is_given && is_earlier_run)
-        ztrace__report("the name is taken by something other than a finished trace; writing %s",
+    if (result >= 0 && is_leftover)
+        ztrace__report("the name is taken by an earlier file that must not be replaced; writing %s",
                        file->path, 0);
     return result;
 }
