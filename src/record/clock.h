@@ -113,8 +113,10 @@ ZTRACE__FN ZTRACE__NOINLINE ztrace__reading ztrace__read_clock(ztrace__session *
 
 /* The first half of starting the clock; the time until the second gives a first rate. */
 ZTRACE__FN void ztrace__start_clock(ztrace__session *session) {
-    session->os_clock =
-        session->settings.os_clock || !ZTRACE__HAS_COUNTER || !ztrace__os_trusts_counter();
+    session->os_clock = session->settings.os_clock;
+#ifndef ZTRACE__FAKE_COUNTER
+    session->os_clock |= !ZTRACE__HAS_COUNTER || !ztrace__os_trusts_counter();
+#endif
     session->read_ticks = UINT64_MAX;
     for (int attempt = 0; attempt < 3; attempt++) {
         uint64_t first = ztrace__read_counter(session), last = first;

@@ -145,6 +145,10 @@ typedef struct ztrace__stream {
     uint64_t position; /* of the newest block */
     uint64_t base_ticks, base_ns, lost_since, lost_count, stalled_ns, name_read_ns;
     struct {
+        const void *scope; /* of the last zone that another function's ZONE_END closed */
+        uint32_t end, level;
+    } taken;
+    struct {
         const void *scope; /* is not open at this level or below, */
         uint64_t start;    /* as long as the zone that began then is still there */
         uint32_t level;

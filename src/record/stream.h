@@ -74,7 +74,7 @@ ZTRACE__COLD void ztrace__attach(ztrace__stream *stream, ztrace__session *sessio
     memset(&stream->progress, 0, offsetof(ztrace__progress, open));
     stream->position = stream->lost_count = stream->lost_since = stream->stalled_ns = 0;
     stream->written_depth = stream->last_chunk_at = 0;
-    stream->lost_ends = stream->last_stray = stream->epoch = 0;
+    stream->lost_ends = stream->last_stray = stream->epoch = stream->taken.level = 0;
     ztrace__forget_zones(stream);
     if (session) {
         ZTRACE__ADD(&session->users, 1U);

@@ -45,6 +45,9 @@ ZTRACE_API void ztrace_thread_name(const char *name) {
         return;
     ztrace__stream *stream = ztrace__own_stream(&guard);
     if (stream) {
+        if (ztrace__string(name).size > sizeof stream->identity.name)
+            ztrace__intern(ZTRACE__NOTE_ENTRY,
+                           ztrace__string("a thread's name longer than 96 bytes was cut"));
         ZTRACE__STORE(&stream->is_named, name && *name);
         ztrace__rename(stream, ztrace__string(name));
         ztrace__read_system_name(stream);

@@ -169,7 +169,8 @@ ZTRACE__FN void ztrace__put_stray(ztrace__stream *stream, uint32_t site) {
 
 /* `end` is ZONE_END's own site, or ZTRACE__BY_CALL or ZTRACE__BY_SCOPE. If an outer zone has this
  * scope, the inner ones were skipped by an early return or a longjmp. If none has, a ZONE_END
- * closes a zone that another function opened. */
+ * closes a zone that another function opened; and if that function then ends it too, the first was
+ * a stray. */
 ZTRACE_API ZTRACE__NOINLINE void ztrace__end_unmatched(const void *scope, uint32_t end) {
     ztrace__stream *stream = ztrace__claim(ZTRACE__TO_END);
     if (!stream)
@@ -179,8 +180,15 @@ ZTRACE_API ZTRACE__NOINLINE void ztrace__end_unmatched(const void *scope, uint32
     if (end == ZTRACE__BY_SCOPE ||
         (end != ZTRACE__BY_CALL && innermost->scope != &ztrace__called_scope))
         level = ztrace__find_scope(stream, scope);
-    if (!level && end != ZTRACE__BY_SCOPE && !(innermost->zone & ZTRACE__BY_SCOPE))
-        level = depth;
+    if (!level && stream->taken.scope == scope && stream->taken.level == depth + 1) {
+        end = stream->taken.end;
+        stream->taken.scope = NULL;
+    } else if (!level && depth && end != ZTRACE__BY_SCOPE &&
+               !(innermost->zone & ZTRACE__BY_SCOPE)) {
+        stream->taken.scope = innermost->scope;
+        stream->taken.end = end;
+        stream->taken.level = level = depth;
+    }
     if (level) {
         ztrace__close_skipped(stream, level, ZTRACE__CODE_SITE(end));
         ztrace__close_zone(stream, 0);
