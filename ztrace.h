@@ -1148,7 +1148,7 @@ enum {
     ZTRACE__CREATE_PRIVATE /* the same, for the owner alone */
 };
 
-/* Called on the crashing thread, with the system's record of its registers. */
+/* Called on the crashing thread, with the system's record of its registers or NULL. */
 ZTRACE__FN void ztrace__record_crash(int signal, int code, uintptr_t address, const void *context);
 
 #if defined(__linux__)
@@ -1340,9 +1340,16 @@ enum {
 
 typedef uint64_t ztrace__signal_mask;
 
-/* Faults must stay deliverable, and so must the signals by which libc does setuid and the like. */
+/* Those below SIGRTMIN, by which libc does setuid and the like. */
+#ifdef __GLIBC__
+#define ZTRACE__LIBC_SIGNALS (3ULL << 31)
+#else
+#define ZTRACE__LIBC_SIGNALS (7ULL << 31)
+#endif
+
+/* Faults must stay deliverable, and so must libc's own signals. */
 ZTRACE__FN void ztrace__os_block_signals(ztrace__signal_mask *before) {
-    uint64_t mask = ~(ZTRACE__CRASH_SIGNALS | ZTRACE__SIGNAL_BIT(SIGSYS) | 7ULL << 31) |
+    uint64_t mask = ~(ZTRACE__CRASH_SIGNALS | ZTRACE__SIGNAL_BIT(SIGSYS) | ZTRACE__LIBC_SIGNALS) |
                     ZTRACE__SIGNAL_BIT(SIGABRT);
     *before = 0;
     ZTRACE__SYSCALL(SYS_rt_sigprocmask, ZTRACE__SIG_BLOCK, &mask, before, 8);
@@ -1387,20 +1394,22 @@ ZTRACE__FN void ztrace__os_set_handler(int signal, ztrace__handler *handler) {
     ztrace__libc_sigaction(signal, &action, NULL);
 }
 
-ZTRACE__FN ztrace__handler *ztrace__os_handler(int signal) {
-    ztrace__signal_action action;
-    action.handler = NULL;
-    ztrace__libc_sigaction(signal, NULL, &action);
-    return action.handler;
+ZTRACE__FN ztrace__handler *ztrace__os_handler(int signal, ztrace__signal_action *action) {
+    memset(action, 0, sizeof *action);
+    ztrace__libc_sigaction(signal, NULL, action);
+    return action->handler;
 }
 
 /* Stands for the default action, also when a later handler passes the signal on to it. A fault
  * happens again on return, so the exit status and the core are as they would have been. */
 ZTRACE__FN void ztrace__os_on_crash(int signal, ztrace__signal_info *info, void *context) {
-    int is_fault = info && info->code > 0,
-        is_chained = ztrace__os_handler(signal) != ztrace__os_on_crash;
-    ztrace__record_crash(signal, info ? info->code : 0, is_fault ? (uintptr_t)info->address : 0,
-                         context);
+    ztrace__signal_action action;
+    int is_chained = ztrace__os_handler(signal, &action) != ztrace__os_on_crash;
+    /* What went through signal() passes on one argument only. */
+    int has_info = (action.flags & ZTRACE__SA_SIGINFO) && info, code = has_info ? info->code : 0;
+    int is_fault = code > 0;
+    ztrace__record_crash(signal, code, is_fault ? (uintptr_t)info->address : 0,
+                         has_info ? context : NULL);
     ztrace__os_set_handler(signal, NULL);
     if (!is_fault || is_chained || signal == SIGTRAP || signal == SIGBUS)
         ZTRACE__SYSCALL(SYS_tgkill, ztrace__os_pid(), ZTRACE__SYSCALL(SYS_gettid), signal);
@@ -1408,9 +1417,10 @@ ZTRACE__FN void ztrace__os_on_crash(int signal, ztrace__signal_info *info, void 
 
 /* Installs the handler where there is none, or removes it where it is still ours. */
 ZTRACE__FN void ztrace__os_watch_crashes(int watch) {
+    ztrace__signal_action action;
     for (int signal = 1; signal < 32; signal++)
         if ((ZTRACE__CRASH_SIGNALS & ZTRACE__SIGNAL_BIT(signal)) &&
-            ztrace__os_handler(signal) == (watch ? NULL : ztrace__os_on_crash))
+            ztrace__os_handler(signal, &action) == (watch ? NULL : ztrace__os_on_crash))
             ztrace__os_set_handler(signal, watch ? ztrace__os_on_crash : NULL);
 }
 
@@ -1452,6 +1462,7 @@ enum {
     ZTRACE__LOCK_EXCLUSIVE_NOW = 2 | 4,
     ZTRACE__LOCK_UN = 8,
     ZTRACE__POLLOUT = 4,
+    ZTRACE__RLIMIT_FSIZE = 1,
     /* Out of the way of the lowest free numbers, which programs count on, and under 64, past which
      * a threaded process stalls for milliseconds while its table grows. */
     ZTRACE__FIRST_DESCRIPTOR = 56
@@ -1559,6 +1570,13 @@ ZTRACE__FN void ztrace__os_disk_space(int descriptor, uint64_t *available, uint6
         *available = (uint64_t)disk.f_bavail * (uint64_t)disk.f_bsize;
         *total = (uint64_t)disk.f_blocks * (uint64_t)disk.f_bsize;
     }
+}
+
+/* Past this size a write fails, whatever room the disk has. */
+ZTRACE__FN uint64_t ztrace__os_size_limit(void) {
+    uint64_t limits[2] = {UINT64_MAX, UINT64_MAX};
+    ZTRACE__SYSCALL(SYS_prlimit64, 0, ZTRACE__RLIMIT_FSIZE, NULL, limits);
+    return limits[0];
 }
 
 /* Whether a store to a reserved, mapped page of this file system can neither fail nor wait for a
@@ -1764,6 +1782,8 @@ ZTRACE__FN void ztrace__os_join_thread(ztrace__thread thread) {
 /* For the tracer's own threads, whose creator may have been pinned to a core or real-time. */
 ZTRACE__FN void ztrace__os_settle_thread(const char *name) {
     int priority = 0;
+    uint64_t faults = ZTRACE__CRASH_SIGNALS; /* these too can be sent to the process */
+    ZTRACE__SYSCALL(SYS_rt_sigprocmask, ZTRACE__SIG_BLOCK, &faults, NULL, 8);
     ZTRACE__SYSCALL(SYS_prctl, ZTRACE__PR_SET_NAME, name);
     ZTRACE__SYSCALL(SYS_sched_setaffinity, 0, sizeof ztrace__os_threads.cpus,
                     ztrace__os_threads.cpus);
@@ -3360,6 +3380,7 @@ typedef struct ztrace__session {
     uint32_t definitions_written, part;
     int has_failed, has_private_blocks, snapshots;
     uint64_t preamble_size;
+    ztrace__shared64 stuck_since; /* the write that has had its last chance */
     ztrace__spool history, definitions;
     struct {
         uint64_t size, inode;
@@ -3392,10 +3413,15 @@ typedef struct ztrace__stream {
     uint64_t position; /* of the newest block */
     uint64_t base_ticks, base_ns, lost_since, lost_count, stalled_ns, name_read_ns;
     struct {
+        const void *scope; /* of the last zone that another function's ZONE_END closed */
+        uint32_t end, level;
+    } taken;
+    struct {
         const void *scope; /* is not open at this level or below, */
         uint64_t start;    /* as long as the zone that began then is still there */
         uint32_t level;
     } misses[8];
+    void *signal_stack;
     struct ztrace__stream *side, *parent; /* for whatever interrupts it, and the other way */
     /* Shared. */
     ztrace__lock lock; /* over encoding, and over changes of the session */
@@ -3585,8 +3611,10 @@ ZTRACE__FN ZTRACE__NOINLINE ztrace__reading ztrace__read_clock(ztrace__session *
 
 /* The first half of starting the clock; the time until the second gives a first rate. */
 ZTRACE__FN void ztrace__start_clock(ztrace__session *session) {
-    session->os_clock =
-        session->settings.os_clock || !ZTRACE__HAS_COUNTER || !ztrace__os_trusts_counter();
+    session->os_clock = session->settings.os_clock;
+#ifndef ZTRACE__FAKE_COUNTER
+    session->os_clock |= !ZTRACE__HAS_COUNTER || !ztrace__os_trusts_counter();
+#endif
     session->read_ticks = UINT64_MAX;
     for (int attempt = 0; attempt < 3; attempt++) {
         uint64_t first = ztrace__read_counter(session), last = first;
@@ -3686,10 +3714,17 @@ ZTRACE__FN int ztrace__try_lock(ztrace__lock *lock) {
     return ZTRACE__REPLACE(lock, &expected, (ztrace__lock)ZTRACE__LOCKED);
 }
 
-ZTRACE__FN int ztrace__output_is_stuck(ztrace__session *session) {
+/* The whole process may have been stopped, by Ctrl-Z or a debugger: the write gets a last chance.
+ */
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__output_is_stuck(ztrace__session *session) {
     uint64_t since = ZTRACE__LOAD(&session->trace.waiting_since);
-    return since && (int64_t)(ztrace__os_monotonic() - since) >
-                        (int64_t)(ZTRACE__PATIENCE + ZTRACE__SECOND / 2);
+    uint32_t nothing = 0;
+    if (!since || (int64_t)(ztrace__os_monotonic() - since) < (int64_t)ZTRACE__PATIENCE)
+        return 0;
+    if (ZTRACE__LOAD(&session->stuck_since) != since)
+        ztrace__os_wait(&nothing, 0, ZTRACE__SECOND / 2);
+    ZTRACE__STORE(&session->stuck_since, since);
+    return ZTRACE__LOAD(&session->trace.waiting_since) == since;
 }
 
 /* Given a session, gives up and returns 0 once its output is stuck in a write. */
@@ -3771,6 +3806,7 @@ ZTRACE__COLD void ztrace__report(const char *message, const char *subject, int e
 
 #endif
 
+#define ZTRACE__END_ROOM 128 /* for the last chunk, which has the count of what was dropped */
 #define ZTRACE__DISK_FLOOR (256ULL << 20) /* or a twentieth of a small disk */
 
 ZTRACE__FN int ztrace__is_same_file(const ztrace__descriptor *descriptor,
@@ -3886,9 +3922,12 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__append(ztrace__file *file, const void *b
     int descriptor = ztrace__descriptor_of(file);
     if (descriptor < 0)
         return descriptor;
-    if (floor == ZTRACE__ABOVE_FLOOR && file->status.is_regular &&
-        ztrace__is_below_floor(descriptor, size))
-        return -EDQUOT;
+    if (floor == ZTRACE__ABOVE_FLOOR && file->status.is_regular) {
+        if (file->status.size + size + ZTRACE__END_ROOM > ztrace__os_size_limit())
+            return -EFBIG;
+        if (ztrace__is_below_floor(descriptor, size))
+            return -EDQUOT;
+    }
     int error = ztrace__write_all(file, descriptor, (const uint8_t *)bytes, size);
     ZTRACE__STORE(&file->waiting_since, 0U);
     if (!error)
@@ -3997,27 +4036,23 @@ enum {
     ZTRACE__LIVE_IN_USE
 };
 
+/* An empty one is about to be locked by its maker, who must not find the lock taken. */
 ZTRACE__FN int ztrace__live_beside(const char *trace, char *scratch) {
     ztrace__live_name(scratch, trace);
     int live = ztrace__os_open(scratch, ZTRACE__OPEN_READ);
     if (live < 0)
         return live == -EACCES ? ZTRACE__LIVE_IN_USE : ZTRACE__NO_LIVE;
-    int in_use = ztrace__os_lock_file(live) != 0;
+    int in_use = ztrace__os_read(live, scratch, 1, 0) == 0 || ztrace__os_lock_file(live) != 0;
     ztrace__os_close(live);
     return in_use ? ZTRACE__LIVE_IN_USE : ZTRACE__LIVE_OF_THE_DEAD;
 }
 
 /* The wall time at which the trace was whole, if it ends with an end entry; else 0. */
-ZTRACE__FN uint64_t ztrace__ended_at(int descriptor) {
-    uint8_t bytes[128];
-    ztrace__file_status status;
+ZTRACE__FN uint64_t ztrace__ended_at(int descriptor, uint64_t file_size) {
+    uint8_t bytes[ZTRACE__END_ROOM];
     ztrace__chunk_frame frame;
-    if (ztrace__os_status(descriptor, NULL, &status) != 0 ||
-        ztrace__os_read(descriptor, bytes, sizeof bytes, 0) < ZTRACE__FILE_HEADER_SIZE ||
-        !ztrace__file_version(bytes))
-        return 0;
     int size = ztrace__os_read(descriptor, bytes, sizeof bytes,
-                               status.size - ZTRACE__MIN(status.size, sizeof bytes));
+                               file_size - ZTRACE__MIN(file_size, sizeof bytes));
     for (int head = ZTRACE__CHUNK_FRAME_SIZE; head < size; head++) {
         ztrace__in in = ztrace__in_from(bytes + head, (size_t)(size - head));
         ztrace__entry end;
@@ -4029,18 +4064,50 @@ ZTRACE__FN uint64_t ztrace__ended_at(int descriptor) {
     return 0;
 }
 
-ZTRACE__FN uint64_t ztrace__process_began(void) {
-    uint64_t age = ztrace__os_process_age();
+/* When this process began, as far as the writer of another trace is concerned. The system's answer
+ * can be 10 ms late, which matters if that was this process too, before an exec or a dlclose. If it
+ * was our child, this process was then the shell that ran it. */
+ZTRACE__FN uint64_t ztrace__process_began(const uint64_t *writer) {
+    uint64_t age = ztrace__os_process_age(), pid = ztrace__process->pid;
+    age += writer[ZTRACE__PROCESS_PID] == pid ? 10 * ZTRACE__MILLISECOND : 0;
+    age = writer[ZTRACE__PROCESS_PARENT_PID] == pid ? 0 : age;
     return ZTRACE__MIN(ztrace__os_wall() - age, ztrace__lasting.began_wall);
+}
+
+/* What is in the way. */
+enum {
+    ZTRACE__OF_THIS_RUN, /* or of one at the same time */
+    ZTRACE__LEFTOVER,
+    ZTRACE__FINISHED_BEFORE
+};
+
+/* A rival's trace is empty for a moment, and a file's time can be a scheduler tick early. */
+ZTRACE__FN int ztrace__judge_file(int descriptor) {
+    uint8_t bytes[256] = {0};
+    const size_t head = ZTRACE__FILE_HEADER_SIZE + ZTRACE__CHUNK_FRAME_SIZE;
+    ztrace__in in = ztrace__in_from(bytes + head, sizeof bytes - head);
+    ztrace__file_status status;
+    ztrace__entry writer;
+    ztrace__os_status(descriptor, NULL, &status);
+    int size = ztrace__os_read(descriptor, bytes, sizeof bytes, 0);
+    ztrace__get_entry(&in, &writer);
+    uint64_t began = ztrace__process_began(writer.numbers);
+    if (!ztrace__file_version(bytes))
+        return size || status.modified_ns + 10 * ZTRACE__MILLISECOND < began ? ZTRACE__LEFTOVER
+                                                                             : ZTRACE__OF_THIS_RUN;
+    uint64_t ended = ztrace__ended_at(descriptor, status.size);
+    if (ended)
+        return ended < began ? ZTRACE__FINISHED_BEFORE : ZTRACE__OF_THIS_RUN;
+    return writer.numbers[ZTRACE__PROCESS_WALL_NS] < began ? ZTRACE__LEFTOVER : ZTRACE__OF_THIS_RUN;
 }
 
 /* Empties the file and returns 1 if the rule allows. The lock settles a race between newcomers:
  * once emptied it is no cleanly ended trace. */
-ZTRACE__FN int ztrace__replace_old_trace(ztrace__file *file, uint64_t began) {
+ZTRACE__FN int ztrace__replace_old_trace(ztrace__file *file) {
     int descriptor = ztrace__open_file(file, ZTRACE__OPEN_EXISTING);
     if (descriptor >= 0 && ztrace__os_lock_file(descriptor) == 0) {
-        uint64_t ended = ztrace__ended_at(descriptor);
-        int replaced = ended && ended < began && ztrace__os_truncate(descriptor, 0) == 0;
+        int replaced = ztrace__judge_file(descriptor) == ZTRACE__FINISHED_BEFORE &&
+                       ztrace__os_truncate(descriptor, 0) == 0;
         ztrace__os_unlock_file(descriptor);
         file->status.size = 0;
         if (replaced)
@@ -4050,25 +4117,22 @@ ZTRACE__FN int ztrace__replace_old_trace(ztrace__file *file, uint64_t began) {
     return 0;
 }
 
-/* Whether a file that is in the way was there before this process: it is not a trace, or an old
- * one. Its time can be a scheduler tick early, and a rival's is empty for a moment. */
-ZTRACE__FN int ztrace__is_leftover(const char *path, const ztrace__file_status *status,
-                                   uint64_t began) {
-    uint8_t header[ZTRACE__FILE_HEADER_SIZE] = {0};
+ZTRACE__FN int ztrace__is_leftover(const char *path) {
     int descriptor = ztrace__os_open(path, ZTRACE__OPEN_READ);
-    if (descriptor >= 0) {
-        ztrace__os_read(descriptor, header, sizeof header, 0);
-        ztrace__os_close(descriptor);
-    }
-    return status->modified_ns + 10 * ZTRACE__MILLISECOND < began ||
-           (header[0] && !ztrace__file_version(header));
+    if (descriptor < 0)
+        return 1;
+    int verdict = ztrace__judge_file(descriptor);
+    ztrace__os_close(descriptor);
+    return verdict != ZTRACE__OF_THIS_RUN;
 }
 
-/* Creates the first of `name`-`word`N that is free, counting on from the file's last suffix. */
+/* Creates the first of `name`-`word`N that is free, counting on from the file's last suffix.
+ * Adding the pid keeps thousands of forked children from each trying every name. */
 ZTRACE__FN ZTRACE__NOINLINE int ztrace__create_numbered(ztrace__file *file, const char *name,
                                                         const char *word, char *scratch) {
     int result = -EEXIST;
-    while (result == -EEXIST) {
+    for (unsigned tries = 0; result == -EEXIST; tries++) {
+        file->suffix += tries == 100 ? ztrace__process->pid : 0;
         ztrace__add_suffix(file->path, name, word, ++file->suffix);
         if (ztrace__live_beside(file->path, scratch) == ZTRACE__NO_LIVE)
             result = ztrace__open_file(file, ZTRACE__CREATE);
@@ -4088,18 +4152,16 @@ ZTRACE__COLD int ztrace__create_trace(ztrace__file *file, const char *pattern, c
     if (result != -EEXIST)
         return result;
     int exists = ztrace__os_status(-1, wanted, &found) == 0;
-    uint64_t began = ztrace__process_began();
     if (is_given && exists && found.is_stream)
         return ztrace__open_file(file, ZTRACE__OPEN_STREAM);
     if (is_given && exists && live == ZTRACE__NO_LIVE && found.is_regular &&
-        ztrace__replace_old_trace(file, began))
+        ztrace__replace_old_trace(file))
         return ztrace__descriptor_of(file);
+    int is_leftover = live != ZTRACE__LIVE_IN_USE && ztrace__is_leftover(wanted);
     file->suffix = 1;
     result = ztrace__create_numbered(file, wanted, "", scratch);
-    int is_earlier_run = live == ZTRACE__LIVE_OF_THE_DEAD ||
-                         (live == ZTRACE__NO_LIVE && ztrace__is_leftover(wanted, &found, began));
-    if (result >= 0 && is_given && is_earlier_run)
-        ztrace__report("the name is taken by something other than a finished trace; writing %s",
+    if (result >= 0 && is_leftover)
+        ztrace__report("the name is taken by an earlier file that must not be replaced; writing %s",
                        file->path, 0);
     return result;
 }
@@ -5021,8 +5083,9 @@ enum {
     ZTRACE__PAIR_BYTES = 3 * 8 /* a TIME or a DROPPED record */
 };
 
-#define ZTRACE__NO_BASE (1ULL << 63) /* added to a base, it makes the next event restate the time \
-                                      */
+#define ZTRACE__NO_BASE                                                       \
+    (1ULL << 63) /* added to a base, it makes the next event restate the time \
+                  */
 
 typedef struct ztrace__full_event {
     ztrace__record record;
@@ -5067,11 +5130,12 @@ ZTRACE__FN uint32_t ztrace__wait_for_block(ztrace__stream *stream) {
     uint32_t index = ztrace__is_at_cap(stream) ? 0 : ztrace__take_block(stream->session);
     if (index || stream->session->settings.drop)
         return index;
-    if (ztrace__drain(stream->session, stream, ZTRACE__DRAIN_FULL_BLOCKS) == -ETIMEDOUT) {
-        ztrace__report_failure(stream->session, -ETIMEDOUT);
-        return 0;
-    }
-    return ztrace__is_at_cap(stream) ? 0 : ztrace__take_block(stream->session);
+    int error = ztrace__drain(stream->session, stream, ZTRACE__DRAIN_FULL_BLOCKS);
+    if (error != -ETIMEDOUT && !ztrace__is_at_cap(stream))
+        index = ztrace__take_block(stream->session);
+    if (!index && ztrace__is_current(stream))
+        ztrace__report_failure(stream->session, error ? error : -ENOMEM);
+    return index;
 }
 
 ZTRACE__FN int ztrace__next_block(ztrace__stream *stream) {
@@ -5227,8 +5291,11 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_event(ztrace__stream *stream,
 /* The bottom of every stack of open zones: no end has this scope. */
 static const char ztrace__no_scope = 0;
 
-ZTRACE__FN void *ztrace__signal_stack_of(ztrace__stream *stream) {
-    return (char *)stream - ZTRACE__SIGNAL_STACK_SIZE;
+/* A fork must not wipe it: a handler of the program's may be running there. */
+ZTRACE__FN void ztrace__offer_signal_stack(ztrace__stream *stream) {
+    if (stream->signal_stack ||
+        (stream->signal_stack = ztrace__os_reserve(ZTRACE__SIGNAL_STACK_SIZE)) != NULL)
+        ztrace__os_offer_signal_stack(stream->signal_stack);
 }
 
 ZTRACE__FN ZTRACE__NOINLINE void ztrace__set_name(ztrace__stream *stream, ztrace__text name) {
@@ -5291,7 +5358,7 @@ ZTRACE__COLD void ztrace__attach(ztrace__stream *stream, ztrace__session *sessio
     memset(&stream->progress, 0, offsetof(ztrace__progress, open));
     stream->position = stream->lost_count = stream->lost_since = stream->stalled_ns = 0;
     stream->written_depth = stream->last_chunk_at = 0;
-    stream->lost_ends = stream->last_stray = stream->epoch = 0;
+    stream->lost_ends = stream->last_stray = stream->epoch = stream->taken.level = 0;
     ztrace__forget_zones(stream);
     if (session) {
         ZTRACE__ADD(&session->users, 1U);
@@ -5345,10 +5412,8 @@ ZTRACE__FN ztrace__stream *ztrace__allocate_stream(void) {
         ztrace__process->free_streams = stream->next_free;
         return stream;
     }
-    char *memory = (char *)ztrace__os_reserve_unforked(ZTRACE__SIGNAL_STACK_SIZE + sizeof *stream);
-    if (!memory)
+    if (!(stream = (ztrace__stream *)ztrace__os_reserve_unforked(sizeof *stream)))
         return NULL;
-    stream = (ztrace__stream *)(void *)(memory + ZTRACE__SIGNAL_STACK_SIZE);
     stream->open[0].scope = &ztrace__no_scope;
     stream->ring.top = stream->open;
     stream->ring.deepest = stream->open + ZTRACE__MAX_DEPTH;
@@ -8389,12 +8454,13 @@ ZTRACE__FN void *ztrace__flusher_main(void *argument) {
         ztrace__isolate_flusher(session);
     ztrace__update_switch(session);
     ztrace__flush_until_idle(session);
-    int may_be_last = !ztrace__is_isolated();
     ZTRACE__SWAP(&process->flusher.state, (uint32_t)ZTRACE__FLUSHER_ABSENT);
     ztrace__update_switch(session);
     ztrace__release_session(session);
     ztrace__os_wake(&process->flusher.state);
-    if (may_be_last)
+    /* Otherwise libc's last call of a traced free could wait for whoever is joining us. */
+    if (!ztrace__is_isolated() && ZTRACE__LOAD(&process->main_has_exited) &&
+        ztrace__os_is_last_thread())
         ztrace__this_ring = NULL;
     return NULL;
 }
@@ -8735,9 +8801,9 @@ ZTRACE__COLD int ztrace__adopt_session(ztrace__session *session) {
 
 enum {
     ZTRACE__UNTOUCHED,
-    ZTRACE__SETTING_UP,
     ZTRACE__READY,
     ZTRACE__UNUSABLE,
+    ZTRACE__SETTING_UP,       /* plus the pid: a child forked meanwhile has nobody to wait for */
     ZTRACE__OVERFLOW_SITE = 1 /* stands for all sites past the limit */
 };
 
@@ -8783,8 +8849,6 @@ ZTRACE__FN void ztrace__meet_process(void) {
         process->forked_from_threads = process->is_forked && ztrace__os_has_had_threads();
         process->inherited_registry_end = ZTRACE__ACQUIRE(&ztrace__lasting.registry_end);
         ztrace__lasting.has_met_one = 1;
-        if (process->is_forked)
-            ztrace__lasting.began_wall = ztrace__os_wall();
         ztrace__close_inherited();
         ZTRACE__RELEASE(&process->pid, pid);
     }
@@ -8793,8 +8857,10 @@ ZTRACE__FN void ztrace__meet_process(void) {
 
 ZTRACE__COLD void ztrace__set_up_once(void) {
     static const char failure[] = "ztrace: out of memory; not tracing\n";
-    uint32_t stage = ZTRACE__UNTOUCHED;
-    if (ZTRACE__REPLACE(&ztrace__lasting.stage, &stage, (uint32_t)ZTRACE__SETTING_UP)) {
+    uint32_t stage = ZTRACE__ACQUIRE(&ztrace__lasting.stage),
+             busy = ZTRACE__SETTING_UP + ztrace__os_pid();
+    if (stage != ZTRACE__READY && stage != ZTRACE__UNUSABLE && stage != busy &&
+        ZTRACE__REPLACE(&ztrace__lasting.stage, &stage, busy)) {
         ztrace__note_beginning();
         stage = ztrace__reserve_tables() ? ZTRACE__READY : ZTRACE__UNUSABLE;
         if (stage == ZTRACE__UNUSABLE) {
@@ -8803,8 +8869,8 @@ ZTRACE__COLD void ztrace__set_up_once(void) {
         }
         ZTRACE__RELEASE(&ztrace__lasting.stage, stage);
     }
-    while (ZTRACE__ACQUIRE(&ztrace__lasting.stage) == ZTRACE__SETTING_UP)
-        ztrace__os_wait(&ztrace__lasting.stage, ZTRACE__SETTING_UP, ZTRACE__MILLISECOND / 10);
+    while (ZTRACE__ACQUIRE(&ztrace__lasting.stage) == busy)
+        ztrace__os_wait(&ztrace__lasting.stage, busy, ZTRACE__MILLISECOND / 10);
 }
 
 ZTRACE__FN int ztrace__is_set_up(void) {
@@ -8813,8 +8879,10 @@ ZTRACE__FN int ztrace__is_set_up(void) {
 }
 
 /* Enters a guard and takes the life lock, with the settings read. Returns 0, outside any guard, if
- * the tracer cannot work. */
+ * the tracer cannot work, or has itself called the caller: a traced malloc or mmap. */
 ZTRACE__FN ZTRACE__NOINLINE int ztrace__enter_life(ztrace__guard *guard, int reads_settings) {
+    if (ztrace__is_muted(ztrace__this_ring))
+        return 0;
     ztrace__enter(guard);
     if (!ztrace__is_set_up()) {
         ztrace__set_up_once();
@@ -9060,7 +9128,7 @@ ZTRACE__FN ztrace__stream *ztrace__own_stream(ztrace__guard *guard) {
         return stream;
     if (!(stream = ztrace__new_stream(ZTRACE__THREAD_STREAM, ztrace__os_tid())))
         return NULL;
-    ztrace__os_offer_signal_stack(ztrace__signal_stack_of(stream));
+    ztrace__offer_signal_stack(stream);
     ztrace__read_system_name(stream);
     stream->ring.gate = stream->resting_gate;
     guard->ring = &stream->ring;
@@ -9077,7 +9145,7 @@ ZTRACE__FN ztrace__stream *ztrace__side_stream(ztrace__stream *parent) {
 }
 
 /* The thread's stream, or the side stream of `parent`. */
-ZTRACE__COLD ztrace__stream *ztrace__make_stream(ztrace__stream *parent) {
+ZTRACE__COLD ztrace__stream *ztrace__make_stream(ztrace__stream *parent, int purpose) {
     ztrace__guard guard;
     if (!ztrace__enter_life(&guard, 1))
         return NULL;
@@ -9085,7 +9153,7 @@ ZTRACE__COLD ztrace__stream *ztrace__make_stream(ztrace__stream *parent) {
     if (ztrace__running_session() &&
         !(stream = parent ? ztrace__side_stream(parent) : ztrace__own_stream(&guard))) {
         ztrace__report_failure(ztrace__process->session, -ENOMEM);
-        ztrace__count_dropped(ztrace__process->session, 1);
+        ztrace__count_dropped(ztrace__process->session, purpose == ZTRACE__TO_RECORD);
     }
     ztrace__unlock(&ztrace__process->life);
     if (!parent)
@@ -9169,7 +9237,8 @@ ZTRACE__FN ZTRACE__NOINLINE ztrace__stream *ztrace__claim_slowly(uintptr_t stack
     }
     if ((!stream || gate == ZTRACE__GATE_SHUT) &&
         ((purpose == ZTRACE__TO_END && ztrace__child_is_silent()) ||
-         ZTRACE__LOAD(&ztrace__lasting.is_stopped) || !(stream = ztrace__make_stream(parent))))
+         ZTRACE__LOAD(&ztrace__lasting.is_stopped) ||
+         !(stream = ztrace__make_stream(parent, purpose))))
         return NULL;
     ZTRACE__STORE(&stream->ring.gate, stack_pointer);
     ZTRACE__BARRIER();
@@ -9283,14 +9352,18 @@ ZTRACE__FN uint32_t ztrace__define_source(const ztrace__source *source) {
     return ztrace__define_site(&site);
 }
 
-ZTRACE_API uint32_t ztrace__register(uint32_t *id, const ztrace__source *source) {
+/* Inside a guard the site could not reach the ring, so it waits for its next use. Not inlined, like
+ * the others: another library's copy may stand in for this one. */
+ZTRACE_API ZTRACE__NOINLINE uint32_t ztrace__register(uint32_t *id, const ztrace__source *source) {
+    if (ztrace__is_muted(ztrace__this_ring))
+        return 0;
     uint32_t site = ztrace__define_source(source);
     ZTRACE__RELEASE(id, site);
     return site;
 }
 
-ZTRACE_API ztrace_site_id ztrace_site(const char *name, const char *function, const char *file,
-                                      uint32_t line) {
+ZTRACE_API ZTRACE__NOINLINE ztrace_site_id ztrace_site(const char *name, const char *function,
+                                                       const char *file, uint32_t line) {
     ztrace__source source = {name && *name ? name : function, function, file, NULL, line, 0};
     return ztrace__define_source(&source);
 }
@@ -9358,7 +9431,7 @@ ZTRACE__FN void ztrace__record_crash(int signal, int code, uintptr_t address, co
         return;
     event.record.frames = stream->frames;
     event.record.frame_count =
-        ztrace__unwind_signal(stream->frames, ZTRACE__DEFAULT_FRAMES, context);
+        context ? ztrace__unwind_signal(stream->frames, ZTRACE__DEFAULT_FRAMES, context) : 0;
     ztrace__put_event(stream, &event, 0);
     if (!ztrace__can_keep_live(stream->session)) {
         ztrace__guard guard;
@@ -9535,7 +9608,8 @@ ZTRACE__FN void ztrace__put_stray(ztrace__stream *stream, uint32_t site) {
 
 /* `end` is ZONE_END's own site, or ZTRACE__BY_CALL or ZTRACE__BY_SCOPE. If an outer zone has this
  * scope, the inner ones were skipped by an early return or a longjmp. If none has, a ZONE_END
- * closes a zone that another function opened. */
+ * closes a zone that another function opened; and if that function then ends it too, the first was
+ * a stray. */
 ZTRACE_API ZTRACE__NOINLINE void ztrace__end_unmatched(const void *scope, uint32_t end) {
     ztrace__stream *stream = ztrace__claim(ZTRACE__TO_END);
     if (!stream)
@@ -9545,8 +9619,15 @@ ZTRACE_API ZTRACE__NOINLINE void ztrace__end_unmatched(const void *scope, uint32
     if (end == ZTRACE__BY_SCOPE ||
         (end != ZTRACE__BY_CALL && innermost->scope != &ztrace__called_scope))
         level = ztrace__find_scope(stream, scope);
-    if (!level && end != ZTRACE__BY_SCOPE && !(innermost->zone & ZTRACE__BY_SCOPE))
-        level = depth;
+    if (!level && stream->taken.scope == scope && stream->taken.level == depth + 1) {
+        end = stream->taken.end;
+        stream->taken.scope = NULL;
+    } else if (!level && depth && end != ZTRACE__BY_SCOPE &&
+               !(innermost->zone & ZTRACE__BY_SCOPE)) {
+        stream->taken.scope = innermost->scope;
+        stream->taken.end = end;
+        stream->taken.level = level = depth;
+    }
     if (level) {
         ztrace__close_skipped(stream, level, ZTRACE__CODE_SITE(end));
         ztrace__close_zone(stream, 0);
@@ -9569,7 +9650,7 @@ ZTRACE_API ZTRACE__NOINLINE void ztrace_begin(ztrace_site_id site) {
                            ZTRACE__CALLER());
 }
 
-ZTRACE_API void ztrace_end(void) {
+ZTRACE_API ZTRACE__NOINLINE void ztrace_end(void) {
     if (ztrace__end(&ztrace__called_scope))
         ztrace__end_unmatched(&ztrace__called_scope, ZTRACE__BY_CALL);
 }
@@ -9747,18 +9828,23 @@ ZTRACE_API int32_t ztrace_parameter_value(ztrace_parameter_id parameter) {
 
 #endif
 
-/* When main calls pthread_exit, the flush thread makes way for one that shares the descriptors. */
+/* The thread's name is final, as its id may soon be another's. When main calls pthread_exit, the
+ * flush thread makes way for one that shares the descriptors. */
 ZTRACE__FN void ztrace__at_thread_exit(void *unused) {
     ztrace__stream *stream = (ztrace__stream *)ztrace__this_ring;
     ztrace__guard guard;
     (void)unused;
-    if (stream && !ztrace__is_muted(&stream->ring) && stream->is_in_use)
-        ztrace__read_system_name(stream);
-    if (!ztrace__os_is_main_thread() || !ztrace__enter_life(&guard, 0))
+    if (!ztrace__enter_life(&guard, 0))
         return;
-    ZTRACE__SWAP(&ztrace__process->main_has_exited, 1);
-    if (ztrace__process->session)
-        ztrace__end_flusher(ztrace__process->session);
+    if (stream && stream->is_in_use) {
+        ztrace__read_system_name(stream);
+        ZTRACE__STORE(&stream->is_named, 1);
+    }
+    if (ztrace__os_is_main_thread()) {
+        ZTRACE__SWAP(&ztrace__process->main_has_exited, 1);
+        if (ztrace__process->session)
+            ztrace__end_flusher(ztrace__process->session);
+    }
     ztrace__leave_and_watch(&guard);
 }
 
@@ -9766,6 +9852,8 @@ ZTRACE__FN void ztrace__at_exit(void *unused) {
     ztrace__guard guard;
     (void)unused;
     ztrace__os_remove_hooks();
+    if (ztrace__is_muted(ztrace__this_ring))
+        ztrace__this_ring = NULL; /* the flush thread has turned out to be the last */
     if (!ztrace__is_set_up()) {
         ZTRACE__STORE(&ztrace__lasting.has_exited, 1);
         return;
@@ -9847,6 +9935,9 @@ ZTRACE_API void ztrace_thread_name(const char *name) {
         return;
     ztrace__stream *stream = ztrace__own_stream(&guard);
     if (stream) {
+        if (ztrace__string(name).size > sizeof stream->identity.name)
+            ztrace__intern(ZTRACE__NOTE_ENTRY,
+                           ztrace__string("a thread's name longer than 96 bytes was cut"));
         ZTRACE__STORE(&stream->is_named, name && *name);
         ztrace__rename(stream, ztrace__string(name));
         ztrace__read_system_name(stream);

@@ -66,7 +66,7 @@ ZTRACE__FN void ztrace__record_crash(int signal, int code, uintptr_t address, co
         return;
     event.record.frames = stream->frames;
     event.record.frame_count =
-        ztrace__unwind_signal(stream->frames, ZTRACE__DEFAULT_FRAMES, context);
+        context ? ztrace__unwind_signal(stream->frames, ZTRACE__DEFAULT_FRAMES, context) : 0;
     ztrace__put_event(stream, &event, 0);
     if (!ztrace__can_keep_live(stream->session)) {
         ztrace__guard guard;
