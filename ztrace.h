@@ -101,6 +101,9 @@
 /* The site marks the main series of frames, which triggers call "frame". */
 #define ZTRACE__MAIN_FRAME 0x80000000ULL
 
+/* A lock is wanted or held for reading, as others may hold it too. */
+#define ZTRACE_SHARED 0x40000000000ULL
+
 #endif
 
 /* ZTRACE__FUNCTION declares a function, or with ZTRACE_DISABLE stands in for it. */
@@ -191,6 +194,113 @@ ZTRACE__FUNCTION(int32_t ztrace_parameter_value(ztrace_parameter_id parameter),
                  return (int32_t)parameter);
 
 #endif
+/* The plain functions for everything but zones: what event_macros.h does, for other languages and
+ * for names that are known only at run time. What api.h says of its functions holds for these.
+ *
+ * A site's name is the key, plot, series, pool or span that the macro's literal would have been. */
+#ifndef ZTRACE__EVENT_API_H
+#define ZTRACE__EVENT_API_H
+
+
+typedef uint32_t ztrace_track_id;
+typedef uint32_t ztrace_fiber_id;
+
+/* As ztrace_site, with a category and options. An empty name stays empty. */
+ZTRACE__FUNCTION(ztrace_site_id ztrace_site_with(const char *name, const char *function,
+                                                 const char *file, uint32_t line,
+                                                 const char *category, uint64_t options),
+                 (void)name, (void)function, (void)file, (void)line, (void)category, (void)options;
+                 return 0);
+
+/* These belong to the innermost zone. */
+ZTRACE__FUNCTION(void ztrace_zone_text(const char *text), (void)text);
+ZTRACE__FUNCTION(void ztrace_zone_name(const char *name), (void)name);
+ZTRACE__FUNCTION(void ztrace_zone_color(uint32_t rgb), (void)rgb);
+ZTRACE__FUNCTION(void ztrace_zone_value(ztrace_site_id key, double value), (void)key, (void)value);
+ZTRACE__FUNCTION(void ztrace_zone_int(ztrace_site_id key, int64_t value), (void)key, (void)value);
+ZTRACE__FUNCTION(void ztrace_zone_uint(ztrace_site_id key, uint64_t value), (void)key, (void)value);
+ZTRACE__FUNCTION(void ztrace_flow(uint64_t id), (void)id);
+ZTRACE__FUNCTION(void ztrace_flow_end(uint64_t id), (void)id);
+
+/* The text is taken as it is. The site, which may be 0, gives the level, colour and place. */
+ZTRACE__FUNCTION(void ztrace_message(ztrace_site_id site, const char *text), (void)site,
+                 (void)text);
+ZTRACE__FUNCTION(void ztrace_instant(ztrace_site_id site), (void)site);
+/* Kept for good: every later trace and snapshot of this program has it. */
+ZTRACE__FUNCTION(void ztrace_app_info(const char *key, const char *value), (void)key, (void)value);
+
+ZTRACE__FUNCTION(void ztrace_plot(ztrace_site_id plot, double value), (void)plot, (void)value);
+ZTRACE__FUNCTION(void ztrace_plot_int(ztrace_site_id plot, int64_t value), (void)plot, (void)value);
+ZTRACE__FUNCTION(void ztrace_plot_uint(ztrace_site_id plot, uint64_t value), (void)plot,
+                 (void)value);
+
+/* Series 0 is the main one. */
+ZTRACE__FUNCTION(void ztrace_frame(ztrace_site_id series), (void)series);
+ZTRACE__FUNCTION(void ztrace_frame_begin(ztrace_site_id series), (void)series);
+ZTRACE__FUNCTION(void ztrace_frame_end(ztrace_site_id series), (void)series);
+/* A picture of the frame in progress, or of an earlier one. A pixel is four bytes: red, green, blue
+ * and one that is ignored. `stride` is the bytes from a row to the one below it, 0 if packed. */
+ZTRACE__FUNCTION(void ztrace_frame_image(const void *top_row, uint32_t width, uint32_t height,
+                                         int32_t stride, uint32_t frames_ago),
+                 (void)top_row, (void)width, (void)height, (void)stride, (void)frames_ago);
+
+/* A lock is any number that no other lock has, such as its address. The site may be 0. */
+ZTRACE__FUNCTION(void ztrace_lock_name(uint64_t lock, const char *name), (void)lock, (void)name);
+ZTRACE__FUNCTION(void ztrace_lock_wait(ztrace_site_id site, uint64_t lock, int shared), (void)site,
+                 (void)lock, (void)shared);
+ZTRACE__FUNCTION(void ztrace_lock_obtain(ztrace_site_id site, uint64_t lock, int shared),
+                 (void)site, (void)lock, (void)shared);
+ZTRACE__FUNCTION(void ztrace_lock_release(ztrace_site_id site, uint64_t lock, int shared),
+                 (void)site, (void)lock, (void)shared);
+ZTRACE__FUNCTION(void ztrace_lock_fail(ztrace_site_id site, uint64_t lock, int shared), (void)site,
+                 (void)lock, (void)shared);
+ZTRACE__FUNCTION(void ztrace_lock_destroy(uint64_t lock), (void)lock);
+
+/* Pool 0 is the heap. Record an allocation after it is made, and a free before. For a realloc that
+ * is ztrace_free, the call, and then ztrace_alloc or ztrace_realloc_failed. */
+ZTRACE__FUNCTION(void ztrace_alloc(ztrace_site_id pool, uint64_t address, uint64_t size),
+                 (void)pool, (void)address, (void)size);
+ZTRACE__FUNCTION(void ztrace_free(ztrace_site_id pool, uint64_t address), (void)pool,
+                 (void)address);
+ZTRACE__FUNCTION(void ztrace_realloc_failed(ztrace_site_id pool, uint64_t address), (void)pool,
+                 (void)address);
+ZTRACE__FUNCTION(void ztrace_pool_reset(ztrace_site_id pool), (void)pool);
+
+/* Nanoseconds on the monotonic clock, which is what tracks take. */
+ZTRACE__FUNCTION(uint64_t ztrace_now(void), return 0);
+/* Each call makes a new track. A track with others in it is a group. */
+ZTRACE__FUNCTION(ztrace_track_id ztrace_track(const char *name), (void)name; return 0);
+ZTRACE__FUNCTION(ztrace_track_id ztrace_track_in(ztrace_track_id group, const char *name),
+                 (void)group, (void)name;
+                 return 0);
+ZTRACE__FUNCTION(void ztrace_track_begin(ztrace_track_id track, const char *name, uint64_t ns),
+                 (void)track, (void)name, (void)ns);
+ZTRACE__FUNCTION(void ztrace_track_end(ztrace_track_id track, uint64_t ns), (void)track, (void)ns);
+
+ZTRACE__FUNCTION(void ztrace_span_begin(ztrace_site_id span, uint64_t id), (void)span, (void)id);
+ZTRACE__FUNCTION(void ztrace_span_end(ztrace_site_id span, uint64_t id), (void)span, (void)id);
+
+/* A GPU's queue: a track with a clock of its own. A query is any number that stands for a timestamp
+ * until ztrace_gpu_time gives it; then the number is free again. */
+ZTRACE__FUNCTION(ztrace_track_id ztrace_gpu(const char *name), (void)name; return 0);
+ZTRACE__FUNCTION(void ztrace_gpu_calibrate(ztrace_track_id gpu, uint64_t gpu_ns, uint64_t ns),
+                 (void)gpu, (void)gpu_ns, (void)ns);
+ZTRACE__FUNCTION(void ztrace_gpu_begin(ztrace_track_id gpu, ztrace_site_id site, uint64_t query),
+                 (void)gpu, (void)site, (void)query);
+ZTRACE__FUNCTION(void ztrace_gpu_end(ztrace_track_id gpu, uint64_t query), (void)gpu, (void)query);
+ZTRACE__FUNCTION(void ztrace_gpu_time(ztrace_track_id gpu, uint64_t query, uint64_t gpu_ns),
+                 (void)gpu, (void)query, (void)gpu_ns);
+
+/* From entering a fiber to leaving it or entering another, what the thread records is the fiber's.
+ * One thread at a time may be in it. Making, naming and destroying one take a lock. */
+ZTRACE__FUNCTION(ztrace_fiber_id ztrace_fiber(const char *name), (void)name; return 0);
+ZTRACE__FUNCTION(void ztrace_fiber_name(ztrace_fiber_id fiber, const char *name), (void)fiber,
+                 (void)name);
+ZTRACE__FUNCTION(void ztrace_fiber_enter(ztrace_fiber_id fiber), (void)fiber);
+ZTRACE__FUNCTION(void ztrace_fiber_leave(void), );
+ZTRACE__FUNCTION(void ztrace_fiber_destroy(ztrace_fiber_id fiber), (void)fiber);
+
+#endif
 #ifndef ZTRACE_DISABLE
 /* The part of recording that is inlined into the program. An event reads the counter and does some
  * twenty plain loads and stores, which the CPU overlaps with that read. Whatever is unusual fails
@@ -231,7 +341,7 @@ enum {
     X(10, ZONE_VALUE, "value", ZTRACE__ANNOTATES | ZTRACE__PER_SITE) /* number; site name: the key */ \
     X(11, ZONE_COLOR, "color", ZTRACE__ANNOTATES) /* 0xrrggbb */ \
     X(12, ZONE_NAME, "name", ZTRACE__ANNOTATES) /* text: the zone's new name */ \
-    X(13, MESSAGE, "message", ZTRACE__PER_SITE) /* site name: a format, whose arguments are the values and text; if empty, the text is the message */ \
+    X(13, MESSAGE, "message", ZTRACE__PER_SITE) /* site name: a format, whose arguments are the values and text (conversion.h) */ \
     X(14, INSTANT, "instant", 0) \
     X(15, APP_INFO, "app_info", 0)          /* made by the reader from an entry; site name: the key; text */ \
     X(16, PARAMETER, "parameter", ZTRACE__PER_SITE) /* signed value */ \
@@ -270,6 +380,7 @@ enum {
     X(53, CPU_TIME, "cpu_time", 0)          /* where sampling is refused: ns that the thread ran since the last */ \
     X(54, UNWATCHED, "unwatched", 0)        /* the thread's switches are not recorded from here to the next */ \
     X(62, PLACED_ZONE, "placed_zone", 0)    /* in a placed stream only: ZTRACE__PLACED_* */ \
+    X(56, REALLOC_FAILED, "realloc_failed", 0) /* address: the block that this thread just freed there lives on */ \
     X(63, ENTRY, "entry", 0)                /* in the ring only; text: an entry (file.h), for a reader after a crash */
 /* clang-format on */
 
@@ -278,6 +389,13 @@ enum {
     ZTRACE__KINDS(ZTRACE__KIND_CONSTANT) ZTRACE__KIND_LIMIT = 64
 };
 #undef ZTRACE__KIND_CONSTANT
+
+ZTRACE__INLINE int ztrace__annotates(unsigned kind) {
+#define ZTRACE__KIND_BIT(number, constant, name, traits) \
+    | ((traits)&ZTRACE__ANNOTATES ? 1ULL << (number) : 0)
+    return (0 ZTRACE__KINDS(ZTRACE__KIND_BIT)) >> kind & 1;
+#undef ZTRACE__KIND_BIT
+}
 
 ZTRACE__FN unsigned ztrace__kind_traits(unsigned kind) {
 #define ZTRACE__KIND_TRAITS(number, constant, name, traits) | (kind == (number) ? (traits) : 0)
@@ -604,12 +722,21 @@ ZTRACE__INLINE void ztrace__end_scope(const void *scope) {
         ztrace__end_unmatched(scope, ZTRACE__BY_SCOPE);
 }
 
+/* An annotation of a zone that is not recorded would pass for its parent's. */
+ZTRACE__INLINE int ztrace__is_orphan(const ztrace__ring *ring, uint64_t code) {
+    return ztrace__annotates(ZTRACE__CODE_KIND(code)) &&
+           ZTRACE__UNLIKELY(!ring->open[ZTRACE__DEPTH(ring->state)].zone) &&
+           ZTRACE__DEPTH(ring->state);
+}
+
 ZTRACE__INLINE int ztrace__try_event(uint64_t code, unsigned count, uint64_t first, uint64_t second,
                                      uint64_t third) {
     ztrace__ring *ring = ztrace__this_ring;
     if (!ztrace__is_open(ring) ||
         ZTRACE__UNLIKELY(ZTRACE__LOAD(&ring->modes[ZTRACE__CODE_SITE(code)])))
         return 0;
+    if (ztrace__is_orphan(ring, code))
+        return 1;
     ztrace__take_gate(ring);
     uint64_t elapsed = ztrace__counter() - ring->base;
     uint32_t state = ring->state;
@@ -630,7 +757,7 @@ ZTRACE__INLINE int ztrace__try_event(uint64_t code, unsigned count, uint64_t fir
 /* An event with up to three values and no text; `kind` and `count` are constants. */
 ZTRACE__INLINE void ztrace__event(unsigned kind, uint32_t site, unsigned count, uint64_t first,
                                   uint64_t second, uint64_t third) {
-    uint64_t code = ZTRACE__CODE(kind, site, count);
+    uint64_t code = ZTRACE__CODE(kind, ZTRACE__CODE_SITE(site), count);
     if (ZTRACE__UNLIKELY(!ztrace__try_event(code, count, first, second, third))) {
         uint64_t values[3] = {first, second, third};
         ztrace__emit(code, values, NULL, 0);
@@ -791,6 +918,432 @@ ZTRACE__INLINE uint32_t ztrace__id(uint32_t *cell, const ztrace__source *source)
 
 #endif
 /* NOLINTEND(bugprone-macro-parentheses) */
+
+#endif
+
+/* Everything but zones. What is in quotes here must be a string literal, and options (options.h)
+ * are constants. Arguments are not evaluated while nothing is being recorded.
+ *
+ *   ZONE_TEXT(string)                      ZONE_TEXTF("format", ...)
+ *   ZONE_VALUE("key", number)              ZONE_COLOR(rgb)      ZONE_NAME(string)
+ *   ZTRACE_MESSAGE("format", ...)          ZTRACE_LOG(options, "format", ...)
+ *   ZTRACE_INSTANT("name"[, options])      ZTRACE_APP_INFO(key, value)
+ *   ZTRACE_PLOT("name", number[, options])
+ *   ZTRACE_FRAME(["series"])               ZTRACE_FRAME_BEGIN, ZTRACE_FRAME_END(["series"])
+ *   ZTRACE_ALLOC(address, size[, options]) ZTRACE_FREE(address[, options])
+ *   ZTRACE_REALLOC(old, size, call[, options])   the three also with _IN("pool", ...)
+ *   ZTRACE_POOL_RESET("pool")
+ *   ZTRACE_TRACK_BEGIN(track, "name", ns[, options])      ZTRACE_TRACK_END(track, ns)
+ *   ZTRACE_SPAN_BEGIN("name", id[, options])              ZTRACE_SPAN_END("name", id)
+ *   ZTRACE_FLOW(id)                                       ZTRACE_FLOW_END(id)
+ *   ZTRACE_GPU_BEGIN(gpu, "name", query[, options])       ZTRACE_GPU_END(gpu, query)
+ *
+ * The rest are their functions (event_api.h) in capitals. */
+#ifndef ZTRACE__EVENT_MACROS_H
+#define ZTRACE__EVENT_MACROS_H
+
+
+#ifndef ZTRACE_NO_SHORT_NAMES
+#define ZONE_TEXT ZTRACE_ZONE_TEXT
+#define ZONE_TEXTF ZTRACE_ZONE_TEXTF
+#define ZONE_VALUE ZTRACE_ZONE_VALUE
+#define ZONE_COLOR ZTRACE_ZONE_COLOR
+#define ZONE_NAME ZTRACE_ZONE_NAME
+#endif
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): literals are joined, and options may be empty. */
+#define ZTRACE__PADDED(macro, ...) ZTRACE__EXPAND(macro(__VA_ARGS__, , , ))
+#define ZTRACE__FIRST(first, ...) first
+
+#define ZTRACE_ZONE_TEXT(text) ZTRACE__IF_ON(ztrace_zone_text(text))
+#define ZTRACE_ZONE_TEXTF(...) ZTRACE__FORMATTED(ZTRACE__ZONE_TEXT, 0, __VA_ARGS__)
+#define ZTRACE_ZONE_VALUE(key, number) ZTRACE__NUMBER(ZTRACE__ZONE_VALUE, key, number, 0, )
+#define ZTRACE_ZONE_COLOR(rgb) ZTRACE__ONE(ZTRACE__ZONE_COLOR, "", 0xffffffU & (uint32_t)(rgb), 0, )
+#define ZTRACE_ZONE_NAME(name) ZTRACE__IF_ON(ztrace_zone_name(name))
+
+#define ZTRACE_MESSAGE(...) ZTRACE__FORMATTED(ZTRACE__MESSAGE, 0, __VA_ARGS__)
+#define ZTRACE_LOG(options, ...) ZTRACE__FORMATTED(ZTRACE__MESSAGE, options, __VA_ARGS__)
+#define ZTRACE_INSTANT(...) ZTRACE__PADDED(ZTRACE__INSTANT_AT, __VA_ARGS__)
+#define ZTRACE_APP_INFO(key, value) ZTRACE__CALL(ztrace_app_info(key, value))
+#define ZTRACE_PLOT(...) ZTRACE__PADDED(ZTRACE__NUMBER, ZTRACE__PLOT, __VA_ARGS__)
+
+#define ZTRACE_FRAME(...) ZTRACE__PADDED(ZTRACE__FRAME_MARK, ZTRACE__FRAME, __VA_ARGS__)
+#define ZTRACE_FRAME_BEGIN(...) ZTRACE__PADDED(ZTRACE__FRAME_MARK, ZTRACE__FRAME_BEGIN, __VA_ARGS__)
+#define ZTRACE_FRAME_END(...) ZTRACE__PADDED(ZTRACE__FRAME_MARK, ZTRACE__FRAME_END, __VA_ARGS__)
+#define ZTRACE_FRAME_IMAGE(...) ZTRACE__IF_ON(ztrace_frame_image(__VA_ARGS__))
+
+#define ZTRACE_ALLOC(...) ZTRACE_ALLOC_IN("", __VA_ARGS__)
+#define ZTRACE_FREE(...) ZTRACE_FREE_IN("", __VA_ARGS__)
+#define ZTRACE_REALLOC(...) ZTRACE_REALLOC_IN("", __VA_ARGS__)
+#define ZTRACE_ALLOC_IN(...) ZTRACE__PADDED(ZTRACE__ALLOC_IN, __VA_ARGS__)
+#define ZTRACE_FREE_IN(...) ZTRACE__PADDED(ZTRACE__FREE_IN, __VA_ARGS__)
+#define ZTRACE_REALLOC_IN(...) ZTRACE__PADDED(ZTRACE__REALLOC_IN, __VA_ARGS__)
+#define ZTRACE_POOL_RESET(pool) ZTRACE__EVENT(ZTRACE__POOL_RESET, "" pool, 0, 0, 0, 0)
+
+#define ZTRACE_TRACK_BEGIN(...) ZTRACE__PADDED(ZTRACE__ON_TRACK, ZTRACE__TRACK_BEGIN, __VA_ARGS__)
+#define ZTRACE_TRACK_END(track, ns) ZTRACE__ON_TRACK(ZTRACE__TRACK_END, track, "", ns, 0, )
+#define ZTRACE_SPAN_BEGIN(...) ZTRACE__PADDED(ZTRACE__ONE, ZTRACE__SPAN_BEGIN, __VA_ARGS__)
+#define ZTRACE_SPAN_END(name, id) ZTRACE__ONE(ZTRACE__SPAN_END, name, id, 0, )
+#define ZTRACE_FLOW(id) ZTRACE__ONE(ZTRACE__FLOW, "", id, 0, )
+#define ZTRACE_FLOW_END(id) ZTRACE__ONE(ZTRACE__FLOW_END, "", id, 0, )
+
+#define ZTRACE_GPU_BEGIN(...) ZTRACE__PADDED(ZTRACE__ON_TRACK, ZTRACE__GPU_BEGIN, __VA_ARGS__)
+#define ZTRACE_GPU_END(gpu, query) ZTRACE__ON_TRACK(ZTRACE__GPU_END, gpu, "", query, 0, )
+#define ZTRACE_GPU_TIME(...) ZTRACE__IF_ON(ztrace_gpu_time(__VA_ARGS__))
+#define ZTRACE_GPU_CALIBRATE(...) ZTRACE__IF_ON(ztrace_gpu_calibrate(__VA_ARGS__))
+
+#define ZTRACE_FIBER_ENTER(fiber) ZTRACE__CALL(ztrace_fiber_enter(fiber))
+#define ZTRACE_FIBER_LEAVE() ZTRACE__CALL(ztrace_fiber_leave())
+
+#define ZTRACE__ONE(kind, name, value, options, ...) \
+    ZTRACE__EVENT(kind, "" name, options, 1, value, 0)
+#define ZTRACE__ON_TRACK(kind, track, name, value, options, ...) \
+    ZTRACE__EVENT(kind, "" name, options, 2, track, value)
+#define ZTRACE__INSTANT_AT(name, options, ...) \
+    ZTRACE__EVENT(ZTRACE__INSTANT, ZTRACE__ZONE_NAME(name), options, 0, 0, 0)
+#define ZTRACE__FRAME_MARK(kind, name, options, ...) \
+    ZTRACE__EVENT(kind, "" name,                     \
+                  (sizeof("" name) > 1 ? 0 : ZTRACE__MAIN_FRAME) | (options + 0ULL), 0, 0, 0)
+#define ZTRACE__ALLOC_IN(pool, address, size, options, ...) \
+    ZTRACE__EVENT(ZTRACE__ALLOC, "" pool, options, 2, (uintptr_t)(address), size)
+#define ZTRACE__FREE_IN(pool, address, options, ...) \
+    ZTRACE__ONE(ZTRACE__FREE, pool, (uintptr_t)(address), options, )
+
+#ifdef ZTRACE_DISABLE
+
+/* The compiler checks the expression and counts its variables as used, but emits nothing. */
+#define ZTRACE__CALL(expression) (0 ? (void)(expression) : (void)0)
+#define ZTRACE__IF_ON ZTRACE__CALL
+#define ZTRACE__EVENT(kind, name, options, count, first, second) \
+    ZTRACE__CALL((uint64_t)(first) + (uint64_t)(second))
+#define ZTRACE__NUMBER(kind, name, number, ...) ZTRACE__CALL(number)
+#define ZTRACE__FORMATTED(kind, options, ...) ZTRACE__CALL(ztrace__check_format(__VA_ARGS__))
+#define ZTRACE__REALLOC_IN(pool, old, size, call, ...) ((void *)(call))
+
+ZTRACE__PRINTF(1, 2) static inline void ztrace__check_format(const char *format, ...) {
+    (void)format;
+}
+
+#else
+
+#define ZTRACE__CALL(expression) (expression)
+#define ZTRACE__IF_ON(call)    \
+    do {                       \
+        if (!ztrace__is_off()) \
+            call;              \
+        ZTRACE__KEEP_FRAME();  \
+    } while (0)
+
+#define ZTRACE__EVENT(kind, name, options, count, first, second) \
+    ZTRACE__WITH_SITE(                                           \
+        "", name, options,                                       \
+        ztrace__event(kind, ZTRACE__ID, count, (uint64_t)(first), (uint64_t)(second), 0))
+
+ZTRACE__INLINE uint64_t ztrace__bits_of(double number) {
+    uint64_t bits;
+    __builtin_memcpy(&bits, &number, sizeof bits);
+    return bits;
+}
+
+/* A constant, told by how arithmetic works in the number's type: C99 has no _Generic. */
+#define ZTRACE__TYPE_OF(number)                                     \
+    ((1 ? 1 : (number) + 0) / 2 > 0       ? ZTRACE__NUMBER_DOUBLE   \
+     : (1 ? 0LL : (number) + 0LL) - 1 > 0 ? ZTRACE__NUMBER_UNSIGNED \
+                                          : ZTRACE__NUMBER_SIGNED)
+
+#define ZTRACE__NUMBER(kind, name, number, options, ...)                                           \
+    ZTRACE__WITH_SITE("", "" name, options, const unsigned ztrace__type = ZTRACE__TYPE_OF(number); \
+                      ztrace__event(kind, ZTRACE__ID, ztrace__type ? 2 : 1,                        \
+                                    ztrace__type == ZTRACE__NUMBER_DOUBLE                          \
+                                        ? ztrace__bits_of((double)(number))                        \
+                                        : (uint64_t)(number),                                      \
+                                    ztrace__type, 0))
+
+/* `plan` is where the call site keeps what was learnt from its format. */
+ZTRACE_API ZTRACE__PRINTF(3, 4) void ztrace__format(uint32_t code, uint32_t *plan,
+                                                    const char *format, ...);
+
+#ifdef __cplusplus
+#define ZTRACE__PLAN_CELL       \
+    struct ztrace__format_here; \
+    uint32_t &ztrace__plan = ztrace__cell<ztrace__format_here>::id;
+#else
+#define ZTRACE__PLAN_CELL ZTRACE__ALLOW_STATICS(static uint32_t ztrace__plan;)
+#endif
+
+#define ZTRACE__FORMATTED(kind, options, ...)                                         \
+    ZTRACE__WITH_SITE(                                                                \
+        "", "" ZTRACE__PADDED(ZTRACE__FIRST, __VA_ARGS__), options,                   \
+        ZTRACE__PLAN_CELL ztrace__format((uint32_t)ZTRACE__CODE(kind, ZTRACE__ID, 0), \
+                                         &ztrace__plan, __VA_ARGS__);                 \
+        ZTRACE__KEEP_FRAME())
+
+/* An expression with this call site's id in ztrace__site, or 0 while nothing is being recorded. */
+#define ZTRACE__AT_SITE(name, options, ...)                              \
+    __extension__({                                                      \
+        ZTRACE__SITE("", name, options);                                 \
+        const uint32_t ztrace__site = ztrace__is_off() ? 0 : ZTRACE__ID; \
+        __VA_ARGS__;                                                     \
+    })
+
+/* The free comes first: as soon as the call has let go of the address, another thread may get it.
+ */
+#define ZTRACE__REALLOC_IN(pool, old, size, call, options, ...)                          \
+    ZTRACE__AT_SITE("" pool, options, const uint64_t ztrace__old = (uintptr_t)(old),     \
+                    ztrace__size = (uint64_t)(size);                                     \
+                    if (ztrace__site && ztrace__old)                                     \
+                        ztrace__event(ZTRACE__FREE, ztrace__site, 1, ztrace__old, 0, 0); \
+                    ztrace__reallocated(ztrace__site, ztrace__old, ztrace__size, call))
+
+ZTRACE__INLINE void *ztrace__reallocated(uint32_t site, uint64_t old, uint64_t size, void *block) {
+    if (site && block)
+        ztrace__event(ZTRACE__ALLOC, site, 2, (uintptr_t)block, size, 0);
+    else if (site && old && size)
+        ztrace_realloc_failed(site, old);
+    return block;
+}
+
+#endif
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+#endif
+/* Locks. A lock is a pointer, or any number that no other lock has. Options: ZTRACE_SHARED and
+ * ZTRACE_STACK.
+ *
+ *   ZTRACE_LOCK_WAIT(lock[, options])      before blocking
+ *   ZTRACE_LOCK_OBTAIN(lock[, options])    once it is held
+ *   ZTRACE_LOCK_FAIL(lock[, options])      a try failed, or a wait was given up
+ *   ZTRACE_LOCK_RELEASE(lock[, options])   before letting go
+ *   ZTRACE_LOCK_NAME(lock, string)         ZTRACE_LOCK_DESTROY(lock)
+ *
+ * ZTRACE_MUTEX_*, ZTRACE_RWLOCK_* and ZTRACE_COND_* call the pthread function of that name, record
+ * what it did and give its result. They take its arguments, and then options. */
+#ifndef ZTRACE__LOCK_MACROS_H
+#define ZTRACE__LOCK_MACROS_H
+
+
+#include <errno.h>
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): options may be empty. */
+#define ZTRACE_LOCK_WAIT(...) ZTRACE__PADDED(ZTRACE__LOCK_STEP, ZTRACE__LOCK_WAIT, __VA_ARGS__)
+#define ZTRACE_LOCK_OBTAIN(...) ZTRACE__PADDED(ZTRACE__LOCK_STEP, ZTRACE__LOCK_OBTAIN, __VA_ARGS__)
+#define ZTRACE_LOCK_FAIL(...) ZTRACE__PADDED(ZTRACE__LOCK_STEP, ZTRACE__LOCK_FAIL, __VA_ARGS__)
+#define ZTRACE_LOCK_RELEASE(...) \
+    ZTRACE__PADDED(ZTRACE__LOCK_STEP, ZTRACE__LOCK_RELEASE, __VA_ARGS__)
+#define ZTRACE_LOCK_NAME(lock, name) ZTRACE__IF_ON(ztrace_lock_name((uintptr_t)(lock), name))
+#define ZTRACE_LOCK_DESTROY(lock) ZTRACE__ONE(ZTRACE__LOCK_DESTROY, "", (uintptr_t)(lock), 0, )
+
+#define ZTRACE_MUTEX_LOCK(...) ZTRACE__PADDED(ZTRACE__TAKE, mutex, lock, 1, 0, __VA_ARGS__)
+#define ZTRACE_MUTEX_TRYLOCK(...) ZTRACE__PADDED(ZTRACE__TAKE, mutex, trylock, 0, 0, __VA_ARGS__)
+#define ZTRACE_MUTEX_TIMEDLOCK(...) \
+    ZTRACE__PADDED(ZTRACE__TAKE_BY, mutex, timedlock, 0, __VA_ARGS__)
+#define ZTRACE_MUTEX_UNLOCK(...) \
+    ZTRACE__PADDED(ZTRACE__GIVE, mutex, unlock, ZTRACE__LOCK_RELEASE, __VA_ARGS__)
+#define ZTRACE_MUTEX_DESTROY(...) \
+    ZTRACE__PADDED(ZTRACE__GIVE, mutex, destroy, ZTRACE__LOCK_DESTROY, __VA_ARGS__)
+
+#define ZTRACE_RWLOCK_RDLOCK(...) ZTRACE__PADDED(ZTRACE__TAKE, rwlock, rdlock, 1, 1, __VA_ARGS__)
+#define ZTRACE_RWLOCK_WRLOCK(...) ZTRACE__PADDED(ZTRACE__TAKE, rwlock, wrlock, 1, 0, __VA_ARGS__)
+#define ZTRACE_RWLOCK_TRYRDLOCK(...) \
+    ZTRACE__PADDED(ZTRACE__TAKE, rwlock, tryrdlock, 0, 1, __VA_ARGS__)
+#define ZTRACE_RWLOCK_TRYWRLOCK(...) \
+    ZTRACE__PADDED(ZTRACE__TAKE, rwlock, trywrlock, 0, 0, __VA_ARGS__)
+#define ZTRACE_RWLOCK_TIMEDRDLOCK(...) \
+    ZTRACE__PADDED(ZTRACE__TAKE_BY, rwlock, timedrdlock, 1, __VA_ARGS__)
+#define ZTRACE_RWLOCK_TIMEDWRLOCK(...) \
+    ZTRACE__PADDED(ZTRACE__TAKE_BY, rwlock, timedwrlock, 0, __VA_ARGS__)
+#define ZTRACE_RWLOCK_UNLOCK(...) \
+    ZTRACE__PADDED(ZTRACE__GIVE, rwlock, unlock, ZTRACE__LOCK_RELEASE, __VA_ARGS__)
+#define ZTRACE_RWLOCK_DESTROY(...) \
+    ZTRACE__PADDED(ZTRACE__GIVE, rwlock, destroy, ZTRACE__LOCK_DESTROY, __VA_ARGS__)
+
+#define ZTRACE_COND_WAIT(...) ZTRACE__PADDED(ZTRACE__SLEEP, __VA_ARGS__)
+#define ZTRACE_COND_TIMEDWAIT(...) ZTRACE__PADDED(ZTRACE__SLEEP_UNTIL, __VA_ARGS__)
+
+#define ZTRACE__LOCK_STEP(kind, lock, options, ...) \
+    ZTRACE__EVENT(kind, "", options, 2, (uintptr_t)(lock), ((options + 0ULL) & ZTRACE_SHARED) != 0)
+
+#define ZTRACE__TAKE(type, verb, waits, shared, lock, options, ...)                               \
+    ZTRACE__WRAP(type, lock, options, (waits) ? ZTRACE__LOCK_WAIT : 0, ZTRACE__LOCK_FAIL, shared, \
+                 pthread_##type##_##verb(ZTRACE__THE(lock)))
+#define ZTRACE__TAKE_BY(type, verb, shared, lock, deadline, options, ...)           \
+    ZTRACE__WRAP(type, lock, options, ZTRACE__LOCK_WAIT, ZTRACE__LOCK_FAIL, shared, \
+                 pthread_##type##_##verb(ZTRACE__THE(lock), deadline))
+#define ZTRACE__GIVE(type, verb, kind, lock, options, ...) \
+    ZTRACE__WRAP(type, lock, options, kind, 0, 0, pthread_##type##_##verb(ZTRACE__THE(lock)))
+/* Time asleep is no wait for the mutex, and even a wait that times out ends with it held. */
+#define ZTRACE__SLEEP(condition, lock, options, ...)                                 \
+    ZTRACE__WRAP(mutex, lock, options, ZTRACE__LOCK_RELEASE, ZTRACE__LOCK_OBTAIN, 0, \
+                 pthread_cond_wait(condition, ZTRACE__THE(lock)))
+#define ZTRACE__SLEEP_UNTIL(condition, lock, deadline, options, ...)                 \
+    ZTRACE__WRAP(mutex, lock, options, ZTRACE__LOCK_RELEASE, ZTRACE__LOCK_OBTAIN, 0, \
+                 pthread_cond_timedwait(condition, ZTRACE__THE(lock), deadline))
+
+#ifdef ZTRACE_DISABLE
+
+#define ZTRACE__THE(lock) lock
+#define ZTRACE__WRAP(type, lock, options, before, on_error, shared, call) call
+
+#else
+
+/* `before` and `on_error` are kinds of event, or 0 for none; without the second, nothing follows
+ * the call. */
+#define ZTRACE__THE(lock) ztrace__wrapped
+#define ZTRACE__WRAP(type, lock, options, before, on_error, shared, call)            \
+    ZTRACE__AT_SITE("", options, pthread_##type##_t *const ztrace__wrapped = (lock); \
+                    const uint64_t ztrace__number = (uintptr_t)ztrace__wrapped;      \
+                    ztrace__lock_step(before, ztrace__site, ztrace__number, shared); \
+                    ztrace__lock_result(on_error, ztrace__site, ztrace__number, shared, call))
+
+ZTRACE__INLINE void ztrace__lock_step(unsigned kind, uint32_t site, uint64_t lock,
+                                      unsigned shared) {
+    if (kind && site)
+        ztrace__event(kind, site, 2, lock, shared, 0);
+}
+
+/* A robust mutex whose owner died is held all the same. */
+ZTRACE__INLINE int ztrace__lock_result(unsigned on_error, uint32_t site, uint64_t lock,
+                                       unsigned shared, int error) {
+    if (on_error)
+        ztrace__lock_step(error && error != EOWNERDEAD ? on_error : (unsigned)ZTRACE__LOCK_OBTAIN,
+                          site, lock, shared);
+    return error;
+}
+
+#endif
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+#endif
+/* C++ locks.
+ *
+ *   ztrace_lockable<std::mutex> lock{"name"[, options]};   stands in for the mutex, under any guard
+ *   ZTRACE_LOCK_GUARD(mutex[, options]);                   holds a plain one until the scope ends
+ *   ZTRACE_SHARED_GUARD(mutex[, options]);
+ *
+ * A lockable's events have the place of its declaration, and a guard's have the guard's. */
+#if defined(__cplusplus) && !defined(ZTRACE__LOCKABLE_H)
+#define ZTRACE__LOCKABLE_H
+
+
+/* The includer may be inside extern "C". */
+extern "C++" {
+
+/* Records what is done to a mutex that is somewhere else. */
+template <class Mutex> struct ztrace__traced_lock {
+    Mutex &mutex;
+    ztrace_site_id site;
+
+    ZTRACE__UNTRACED uintptr_t id() const {
+        return reinterpret_cast<uintptr_t>(&mutex);
+    }
+    ZTRACE__UNTRACED void wait(bool shared) const {
+        ztrace_lock_wait(site, id(), shared);
+    }
+    ZTRACE__UNTRACED bool tried(bool shared, bool is_held) const {
+        if (is_held)
+            ztrace_lock_obtain(site, id(), shared);
+        else
+            ztrace_lock_fail(site, id(), shared);
+        return is_held;
+    }
+    ZTRACE__UNTRACED void lock() const {
+        wait(false);
+        mutex.lock();
+        tried(false, true);
+    }
+    ZTRACE__UNTRACED void lock_shared() const {
+        wait(true);
+        mutex.lock_shared();
+        tried(true, true);
+    }
+    ZTRACE__UNTRACED void unlock() const {
+        ztrace_lock_release(site, id(), 0);
+        mutex.unlock();
+    }
+    ZTRACE__UNTRACED void unlock_shared() const {
+        ztrace_lock_release(site, id(), 1);
+        mutex.unlock_shared();
+    }
+};
+
+/* Has whichever of these functions the mutex has. */
+template <class Mutex> class ztrace_lockable {
+  public:
+    ZTRACE__UNTRACED explicit ztrace_lockable(const char *name, uint64_t options = 0,
+                                              const char *file = __builtin_FILE(),
+                                              uint32_t line = __builtin_LINE())
+        : site(ztrace_site_with("", "", file, line, "", options)) {
+        ztrace_lock_name(traced().id(), name);
+    }
+    ZTRACE__UNTRACED ~ztrace_lockable() {
+        ztrace_lock_destroy(traced().id());
+    }
+
+#define ZTRACE__FORWARD(function)      \
+    ZTRACE__UNTRACED void function() { \
+        traced().function();           \
+    }
+#define ZTRACE__FORWARD_TRY(function, shared)            \
+    ZTRACE__UNTRACED bool function() {                   \
+        return traced().tried(shared, mutex.function()); \
+    }
+#define ZTRACE__FORWARD_TIMED(function, shared)                              \
+    template <class Time> ZTRACE__UNTRACED bool function(const Time &time) { \
+        traced().wait(shared);                                               \
+        return traced().tried(shared, mutex.function(time));                 \
+    }
+    ZTRACE__FORWARD(lock)
+    ZTRACE__FORWARD(unlock)
+    ZTRACE__FORWARD(lock_shared)
+    ZTRACE__FORWARD(unlock_shared)
+    ZTRACE__FORWARD_TRY(try_lock, false)
+    ZTRACE__FORWARD_TRY(try_lock_shared, true)
+    ZTRACE__FORWARD_TIMED(try_lock_for, false)
+    ZTRACE__FORWARD_TIMED(try_lock_until, false)
+    ZTRACE__FORWARD_TIMED(try_lock_shared_for, true)
+    ZTRACE__FORWARD_TIMED(try_lock_shared_until, true)
+
+  private:
+    ZTRACE__UNTRACED ztrace__traced_lock<Mutex> traced() {
+        return {mutex, site};
+    }
+
+    Mutex mutex;
+    ztrace_site_id site;
+};
+
+template <class Mutex, void (ztrace__traced_lock<Mutex>::*give)() const> struct ztrace__holder {
+    ztrace__traced_lock<Mutex> held;
+    ZTRACE__UNTRACED ~ztrace__holder() {
+        (held.*give)();
+    }
+};
+
+template <class Mutex> Mutex ztrace__type_of(Mutex &);
+}
+
+#define ZTRACE_LOCK_GUARD(...)                                                           \
+    ZTRACE__PADDED(ZTRACE__HOLD, ZTRACE__JOIN(ztrace__held_, __COUNTER__), lock, unlock, \
+                   __VA_ARGS__)
+#define ZTRACE_SHARED_GUARD(...)                                                        \
+    ZTRACE__PADDED(ZTRACE__HOLD, ZTRACE__JOIN(ztrace__held_, __COUNTER__), lock_shared, \
+                   unlock_shared, __VA_ARGS__)
+
+/* The holder is made only once the lock is held, in case taking it throws. */
+#define ZTRACE__HOLD(variable, take, give, mutex, options, ...)                                \
+    typedef decltype(ztrace__type_of(mutex)) ZTRACE__JOIN(variable, _type);                    \
+    const ztrace__traced_lock<ZTRACE__JOIN(variable, _type)> ZTRACE__JOIN(variable, _lock) = { \
+        mutex, ZTRACE__SITE_HERE(options)};                                                    \
+    ZTRACE__JOIN(variable, _lock).take();                                                      \
+    const ztrace__holder<ZTRACE__JOIN(variable, _type),                                        \
+                         &ztrace__traced_lock<ZTRACE__JOIN(variable, _type)>::give>            \
+        variable = {ZTRACE__JOIN(variable, _lock)}
+
+#ifdef ZTRACE_DISABLE
+#define ZTRACE__SITE_HERE(options) 0
+#else
+#define ZTRACE__SITE_HERE(options) ZTRACE__AT_SITE("", options, ztrace__site)
+#endif
 
 #endif
 
@@ -3423,6 +3976,7 @@ typedef struct ztrace__stream {
     } misses[8];
     void *signal_stack;
     struct ztrace__stream *side, *parent; /* for whatever interrupts it, and the other way */
+    ztrace__ring *host;                   /* a fiber's: that of the thread that is in it */
     /* Shared. */
     ztrace__lock lock; /* over encoding, and over changes of the session */
     ztrace__session *session;
@@ -9119,6 +9673,14 @@ ZTRACE__FN void ztrace__recover_gate(ztrace__stream *stream) {
         ZTRACE__STORE(&stream->ring.gate, stream->resting_gate);
 }
 
+/* The thread's own ring, even while it is in a fiber. */
+ZTRACE__FN ztrace__ring *ztrace__thread_ring(ztrace__ring *ring) {
+    ztrace__stream *stream = (ztrace__stream *)ring;
+    return ring && !ztrace__is_muted(ring) && stream->identity.kind == ZTRACE__FIBER_STREAM
+               ? stream->host
+               : ring;
+}
+
 /* With the life lock; takes effect when the guard is left. */
 ZTRACE__FN ztrace__stream *ztrace__own_stream(ztrace__guard *guard) {
     ztrace__stream *stream = (ztrace__stream *)guard->ring;
@@ -9370,13 +9932,17 @@ ZTRACE_API ZTRACE__NOINLINE ztrace_site_id ztrace_site(const char *name, const c
 
 #endif
 
+ZTRACE__COLD void ztrace__note_long_text(void) {
+    ztrace__note("a text longer than 4,096 bytes was cut");
+}
+
 /* Before the stream is claimed, as it may record a note. */
 ZTRACE__INLINE void ztrace__give_text(ztrace__full_event *event, const char *text, size_t size) {
     event->record.code |= ZTRACE__WITH_TEXT;
     event->record.text = ztrace__text_of(text ? text : "", text ? size : 0);
     if (ZTRACE__UNLIKELY(event->record.text.size > ZTRACE__MAX_TEXT) && ztrace__set_up()) {
         event->record.text = ztrace__cut(event->record.text, ZTRACE__MAX_TEXT);
-        ztrace__note("a text longer than 4,096 bytes was cut");
+        ztrace__note_long_text();
     }
 }
 
@@ -9401,7 +9967,8 @@ ZTRACE__INLINE void ztrace__record_event(ztrace__full_event *event, ztrace__call
         return;
     unsigned kind = ZTRACE__CODE_KIND(event->record.code),
              mode = ztrace__mode_of(stream, event->record.code);
-    if (ZTRACE__LIKELY(mode != ZTRACE__MODE_OFF) || !ZTRACE__CODE_SITE(event->record.code)) {
+    if ((ZTRACE__LIKELY(mode != ZTRACE__MODE_OFF) || !ZTRACE__CODE_SITE(event->record.code)) &&
+        !ztrace__is_orphan(&stream->ring, event->record.code)) {
         ztrace__give_stack(stream, event, mode, caller);
         uint32_t bytes = ztrace__write_event(stream, event);
         if (ZTRACE__LIKELY(bytes))
@@ -9409,15 +9976,24 @@ ZTRACE__INLINE void ztrace__record_event(ztrace__full_event *event, ztrace__call
         if (ZTRACE__UNLIKELY(mode >> ZTRACE__MODE_TRIGGER_SHIFT))
             ztrace__watch_event(stream, mode >> ZTRACE__MODE_TRIGGER_SHIFT, event);
     }
-    ztrace__unclaim(stream, kind < ZTRACE__LOCK_NAME || kind > ZTRACE__POOL_RESET);
+    ztrace__unclaim(stream, (kind < ZTRACE__LOCK_NAME || kind > ZTRACE__POOL_RESET) &&
+                                kind != ZTRACE__REALLOC_FAILED);
+}
+
+/* The one copy of that. An event with no site needs no caller. */
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__record_for(ztrace__full_event *event,
+                                                    const ztrace__caller *caller) {
+    static const ztrace__caller nobody = {0, 0, 0};
+    ztrace__record_event(event, *(caller ? caller : &nobody));
 }
 
 ZTRACE_API ZTRACE__NOINLINE void ztrace__emit(uint64_t code, const uint64_t *values,
                                               const char *text, size_t size) {
     ztrace__full_event event = ztrace__event_of(code, values);
+    ztrace__caller caller = ZTRACE__CALLER();
     if (code & ZTRACE__WITH_TEXT)
         ztrace__give_text(&event, text, size);
-    ztrace__record_event(&event, ZTRACE__CALLER());
+    ztrace__record_for(&event, &caller);
 }
 
 /* What is only in private memory, or would have no trace to be read with, goes out now if it can.
@@ -10021,6 +10597,539 @@ __attribute__((used)) void __cyg_profile_func_exit(void *function, void *caller)
 #ifdef __cplusplus
 }
 #endif
+
+#endif
+/* Fibers. Each has a stream, and entering it makes that the thread's, so its open zones go with it
+ * from thread to thread. A forked child inherits the names, and makes new streams as it needs them.
+ */
+#ifndef ZTRACE__FIBER_H
+#define ZTRACE__FIBER_H
+
+/* The functions of event_api.h, but for fibers. Each is the frame that a stack starts outside of.
+ */
+#ifndef ZTRACE__PLAIN_EVENTS_H
+#define ZTRACE__PLAIN_EVENTS_H
+
+
+enum {
+    ZTRACE__IMAGE_SIDE = 320
+};
+
+/* An id that no site has counts as none. */
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__record_values(uint64_t first, uint64_t second,
+                                                       uint64_t third, uint64_t code,
+                                                       ztrace_site_id site,
+                                                       const ztrace__caller *caller) {
+    uint64_t values[3] = {first, second, third};
+    code |= ztrace__checked_site(site);
+    if (ztrace__is_off() ||
+        ztrace__try_event(code, ZTRACE__CODE_VALUES(code), first, second, third))
+        return;
+    ztrace__full_event event = ztrace__event_of(code, values);
+    ztrace__record_for(&event, caller);
+}
+
+ZTRACE__INLINE void ztrace__record_plain(unsigned kind, ztrace_site_id site, unsigned count,
+                                         uint64_t first, uint64_t second, ztrace__caller caller) {
+    ztrace__record_values(first, second, 0, ZTRACE__CODE(kind, 0, count), site, &caller);
+}
+
+/* For events that have no site, and so no stack. */
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__record_string(const char *string, uint64_t code,
+                                                       uint64_t first, uint64_t second) {
+    uint64_t values[2] = {first, second};
+    ztrace__emit(code | ZTRACE__WITH_TEXT, values, string, string ? strlen(string) : 0);
+}
+
+ZTRACE_API ztrace_site_id ztrace_site_with(const char *name, const char *function, const char *file,
+                                           uint32_t line, const char *category, uint64_t options) {
+    ztrace__source source = {name, function, file, category, line, options};
+    return ztrace__define_source(&source);
+}
+
+ZTRACE_API void ztrace_zone_text(const char *text) {
+    ztrace__record_string(text, ZTRACE__CODE(ZTRACE__ZONE_TEXT, 0, 0), 0, 0);
+}
+
+ZTRACE_API void ztrace_zone_name(const char *name) {
+    if (name && *name)
+        ztrace__record_string(name, ZTRACE__CODE(ZTRACE__ZONE_NAME, 0, 0), 0, 0);
+}
+
+ZTRACE_API void ztrace_lock_name(uint64_t lock, const char *name) {
+    ztrace__record_string(name, ZTRACE__CODE(ZTRACE__LOCK_NAME, 0, 1), lock, 0);
+}
+
+ZTRACE_API void ztrace_track_begin(ztrace_track_id track, const char *name, uint64_t ns) {
+    ztrace__record_string(name, ZTRACE__CODE(ZTRACE__TRACK_BEGIN, 0, 2), track, ns);
+}
+
+ZTRACE_API ZTRACE__NOINLINE void ztrace_message(ztrace_site_id site, const char *text) {
+    ztrace__caller caller = ZTRACE__CALLER();
+    ztrace__full_event event =
+        ztrace__event_of(ZTRACE__CODE(ZTRACE__MESSAGE, ztrace__checked_site(site), 0), NULL);
+    ztrace__give_text(&event, text, text ? strlen(text) : 0);
+    ztrace__record_for(&event, &caller);
+}
+
+/* The main series needs a site for triggers to know it by. */
+ZTRACE__FN ZTRACE__NOINLINE ztrace_site_id ztrace__series(ztrace_site_id series) {
+    static const ztrace__source source = {"", "", "", "", 0, ZTRACE__MAIN_FRAME};
+    static uint32_t main_series;
+    if (series || ztrace__is_off())
+        return series;
+    series = ZTRACE__ACQUIRE(&main_series);
+    return series ? series : ztrace__register(&main_series, &source);
+}
+
+#define ZTRACE__PLAIN(declaration, kind, site, count, first, second)                   \
+    ZTRACE_API ZTRACE__NOINLINE void declaration {                                     \
+        ztrace__record_plain(kind, site, count, (uint64_t)(first), (uint64_t)(second), \
+                             ZTRACE__CALLER());                                        \
+    }
+#define ZTRACE__SITELESS(declaration, kind, count, first, second, third)                    \
+    ZTRACE_API void declaration {                                                           \
+        ztrace__record_values(first, second, third, ZTRACE__CODE(kind, 0, count), 0, NULL); \
+    }
+
+/* clang-format off */
+ZTRACE__PLAIN(ztrace_zone_value(ztrace_site_id key, double value), ZTRACE__ZONE_VALUE, key, 2, ztrace__bits_of(value), ZTRACE__NUMBER_DOUBLE)
+ZTRACE__PLAIN(ztrace_zone_int(ztrace_site_id key, int64_t value), ZTRACE__ZONE_VALUE, key, 1, value, 0)
+ZTRACE__PLAIN(ztrace_zone_uint(ztrace_site_id key, uint64_t value), ZTRACE__ZONE_VALUE, key, 2, value, ZTRACE__NUMBER_UNSIGNED)
+ZTRACE__PLAIN(ztrace_plot(ztrace_site_id plot, double value), ZTRACE__PLOT, plot, 2, ztrace__bits_of(value), ZTRACE__NUMBER_DOUBLE)
+ZTRACE__PLAIN(ztrace_plot_int(ztrace_site_id plot, int64_t value), ZTRACE__PLOT, plot, 1, value, 0)
+ZTRACE__PLAIN(ztrace_plot_uint(ztrace_site_id plot, uint64_t value), ZTRACE__PLOT, plot, 2, value, ZTRACE__NUMBER_UNSIGNED)
+ZTRACE__PLAIN(ztrace_instant(ztrace_site_id site), ZTRACE__INSTANT, site, 0, 0, 0)
+ZTRACE__PLAIN(ztrace_frame(ztrace_site_id series), ZTRACE__FRAME, ztrace__series(series), 0, 0, 0)
+ZTRACE__PLAIN(ztrace_frame_begin(ztrace_site_id series), ZTRACE__FRAME_BEGIN, ztrace__series(series), 0, 0, 0)
+ZTRACE__PLAIN(ztrace_frame_end(ztrace_site_id series), ZTRACE__FRAME_END, ztrace__series(series), 0, 0, 0)
+ZTRACE__PLAIN(ztrace_lock_wait(ztrace_site_id site, uint64_t lock, int shared), ZTRACE__LOCK_WAIT, site, 2, lock, !!shared)
+ZTRACE__PLAIN(ztrace_lock_obtain(ztrace_site_id site, uint64_t lock, int shared), ZTRACE__LOCK_OBTAIN, site, 2, lock, !!shared)
+ZTRACE__PLAIN(ztrace_lock_release(ztrace_site_id site, uint64_t lock, int shared), ZTRACE__LOCK_RELEASE, site, 2, lock, !!shared)
+ZTRACE__PLAIN(ztrace_lock_fail(ztrace_site_id site, uint64_t lock, int shared), ZTRACE__LOCK_FAIL, site, 2, lock, !!shared)
+ZTRACE__PLAIN(ztrace_alloc(ztrace_site_id pool, uint64_t address, uint64_t size), ZTRACE__ALLOC, pool, 2, address, size)
+ZTRACE__PLAIN(ztrace_free(ztrace_site_id pool, uint64_t address), ZTRACE__FREE, pool, 1, address, 0)
+ZTRACE__PLAIN(ztrace_realloc_failed(ztrace_site_id pool, uint64_t address), ZTRACE__REALLOC_FAILED, pool, 1, address, 0)
+ZTRACE__PLAIN(ztrace_pool_reset(ztrace_site_id pool), ZTRACE__POOL_RESET, pool, 0, 0, 0)
+ZTRACE__PLAIN(ztrace_span_begin(ztrace_site_id span, uint64_t id), ZTRACE__SPAN_BEGIN, span, 1, id, 0)
+ZTRACE__PLAIN(ztrace_span_end(ztrace_site_id span, uint64_t id), ZTRACE__SPAN_END, span, 1, id, 0)
+ZTRACE__PLAIN(ztrace_gpu_begin(ztrace_track_id gpu, ztrace_site_id site, uint64_t query), ZTRACE__GPU_BEGIN, site, 2, gpu, query)
+
+ZTRACE__SITELESS(ztrace_zone_color(uint32_t rgb), ZTRACE__ZONE_COLOR, 1, rgb & 0xffffffU, 0, 0)
+ZTRACE__SITELESS(ztrace_flow(uint64_t id), ZTRACE__FLOW, 1, id, 0, 0)
+ZTRACE__SITELESS(ztrace_flow_end(uint64_t id), ZTRACE__FLOW_END, 1, id, 0, 0)
+ZTRACE__SITELESS(ztrace_lock_destroy(uint64_t lock), ZTRACE__LOCK_DESTROY, 1, lock, 0, 0)
+ZTRACE__SITELESS(ztrace_track_end(ztrace_track_id track, uint64_t ns), ZTRACE__TRACK_END, 2, track, ns, 0)
+ZTRACE__SITELESS(ztrace_gpu_end(ztrace_track_id gpu, uint64_t query), ZTRACE__GPU_END, 2, gpu, query, 0)
+ZTRACE__SITELESS(ztrace_gpu_time(ztrace_track_id gpu, uint64_t query, uint64_t gpu_ns), ZTRACE__GPU_TIME, 3, gpu, query, gpu_ns)
+ZTRACE__SITELESS(ztrace_gpu_calibrate(ztrace_track_id gpu, uint64_t gpu_ns, uint64_t ns), ZTRACE__GPU_CALIBRATE, 3, gpu, gpu_ns, ns)
+/* clang-format on */
+
+/* Takes every nth pixel of every nth row, so that the cost does not grow with the picture. */
+ZTRACE_API void ztrace_frame_image(const void *top_row, uint32_t width, uint32_t height,
+                                   int32_t stride, uint32_t frames_ago) {
+    char row[3 * ZTRACE__IMAGE_SIDE];
+    if (!top_row || !width || !height || ztrace__is_off())
+        return;
+    size_t step = (ZTRACE__MAX(width, height) - 1) / ZTRACE__IMAGE_SIDE + 1;
+    uint64_t values[4] = {(width - 1) / step + 1, (height - 1) / step + 1, 0, frames_ago};
+    for (; values[2] < values[1]; values[2]++) {
+        const char *pixels = (const char *)top_row + (ptrdiff_t)(values[2] * step) *
+                                                         (stride ? stride : 4 * (ptrdiff_t)width);
+        for (size_t x = 0; x < values[0]; x++)
+            memcpy(row + 3 * x, pixels + 4 * x * step, 3);
+        ztrace__emit(ZTRACE__CODE(ZTRACE__FRAME_IMAGE, 0, 4) | ZTRACE__WITH_TEXT, values, row,
+                     3 * (size_t)values[0]);
+    }
+}
+
+/* Saying the same thing again takes no more memory. */
+ZTRACE_API void ztrace_app_info(const char *key, const char *value) {
+    ztrace__entry info;
+    uint32_t head, offset;
+    if (!ztrace__set_up())
+        return;
+    ztrace__new_entry(&info, ZTRACE__INFO_ENTRY);
+    info.texts[0] = ztrace__string(key);
+    info.texts[1] = ztrace__string(value);
+    ztrace__cut_texts(&info);
+    uint32_t hash = ztrace__entry_hash(&info);
+    if (!ztrace__find_definition(&info, hash, &head) &&
+        (offset = ztrace__add_definition(&info)) != 0)
+        ztrace__copy_to_ring(ztrace__list_definition(offset, &info, hash));
+}
+
+ZTRACE_API uint64_t ztrace_now(void) {
+    return ztrace__os_monotonic();
+}
+
+ZTRACE__COLD ztrace_track_id ztrace__define_track(ztrace_track_id group, const char *name,
+                                                  unsigned is_gpu) {
+    static uint32_t last_track;
+    ztrace__entry track;
+    ztrace__new_entry(&track, ZTRACE__TRACK_ENTRY);
+    track.numbers[0] = ZTRACE__ADD(&last_track, 1U) + 1;
+    track.numbers[1] = is_gpu;
+    track.numbers[2] = group;
+    track.texts[0] = ztrace__string(name);
+    return ztrace__define(&track) ? (ztrace_track_id)track.numbers[0] : 0;
+}
+
+ZTRACE_API ztrace_track_id ztrace_track(const char *name) {
+    return ztrace__define_track(0, name, 0);
+}
+
+ZTRACE_API ztrace_track_id ztrace_track_in(ztrace_track_id group, const char *name) {
+    return ztrace__define_track(group, name, 0);
+}
+
+ZTRACE_API ztrace_track_id ztrace_gpu(const char *name) {
+    return ztrace__define_track(0, name, 1);
+}
+
+#endif
+
+enum {
+    ZTRACE__MAX_FIBERS = 1 << 20
+};
+
+typedef struct ztrace__fiber {
+    ztrace__stream *stream; /* NULL if the id is free */
+    uint32_t next_free, name_size;
+    char name[ZTRACE__NAME_WORDS * 8];
+} ztrace__fiber;
+
+/* Changed with the life lock. */
+static struct {
+    ztrace__fiber *all;
+    uint32_t last, first_free;
+} ztrace__fibers;
+
+ZTRACE__FN ztrace__fiber *ztrace__fiber_of(ztrace_fiber_id id) {
+    return id - 1 < ZTRACE__ACQUIRE(&ztrace__fibers.last) && ztrace__fibers.all[id - 1].stream
+               ? &ztrace__fibers.all[id - 1]
+               : NULL;
+}
+
+/* With the life lock. Joining now spares a thread that never waits from doing so. */
+ZTRACE__COLD int ztrace__give_stream(ztrace__fiber *fiber) {
+    ztrace__stream *stream = fiber->stream;
+    ztrace__session *session = ztrace__process->session;
+    if (!stream || !stream->is_in_use) {
+        if (!(stream = ztrace__new_stream(ZTRACE__FIBER_STREAM, 0)))
+            return 0;
+        if (session && !session->is_stopped)
+            ztrace__join_session(stream, session);
+        ZTRACE__STORE(&stream->ring.gate, stream->resting_gate);
+        fiber->stream = stream;
+    }
+    ztrace__rename(stream, ztrace__text_of(fiber->name, fiber->name_size));
+    return 1;
+}
+
+ZTRACE__FN int ztrace__name_fiber(ztrace__fiber *fiber, const char *name) {
+    ztrace__text kept = ztrace__cut(ztrace__string(name), sizeof fiber->name);
+    memcpy(fiber->name, kept.data, fiber->name_size = (uint32_t)kept.size);
+    return ztrace__give_stream(fiber);
+}
+
+/* With the life lock. */
+ZTRACE__FN ztrace_fiber_id ztrace__new_fiber(const char *name) {
+    ztrace_fiber_id id =
+        ztrace__fibers.first_free ? ztrace__fibers.first_free : ztrace__fibers.last + 1;
+    if (!ztrace__fibers.all)
+        ztrace__fibers.all =
+            (ztrace__fiber *)ztrace__os_reserve(ZTRACE__MAX_FIBERS * sizeof(ztrace__fiber));
+    if (!ztrace__fibers.all || id > ZTRACE__MAX_FIBERS ||
+        !ztrace__name_fiber(&ztrace__fibers.all[id - 1], name))
+        return 0;
+    ztrace__fibers.first_free = ztrace__fibers.all[id - 1].next_free;
+    ZTRACE__RELEASE(&ztrace__fibers.last, ZTRACE__MAX(id, ztrace__fibers.last));
+    return id;
+}
+
+ZTRACE_API ztrace_fiber_id ztrace_fiber(const char *name) {
+    ztrace__guard guard;
+    if (!ztrace__enter_life(&guard, 0))
+        return 0;
+    ztrace_fiber_id id = ztrace__new_fiber(name);
+    ztrace__leave_life(&guard);
+    if (!id)
+        ztrace__note(
+            "fibers past the limit of 1,048,576, or of memory, were recorded as their threads");
+    return id;
+}
+
+ZTRACE_API void ztrace_fiber_name(ztrace_fiber_id id, const char *name) {
+    ztrace__guard guard;
+    ztrace__fiber *fiber = ztrace__fiber_of(id);
+    if (fiber && ztrace__enter_life(&guard, 0)) {
+        ztrace__name_fiber(fiber, name);
+        ztrace__leave_life(&guard);
+    }
+}
+
+ZTRACE_API ZTRACE__NOINLINE void ztrace_fiber_leave(void) {
+    ztrace__ring *own = ztrace__thread_ring(ztrace__this_ring);
+    if (own == ztrace__this_ring)
+        return;
+    ztrace__this_ring = own;
+    ztrace__record_values(0, 0, 0, ZTRACE__CODE(ZTRACE__FIBER_LEAVE, 0, 0), 0, NULL);
+}
+
+/* Gives the fiber a stream in this process, and that an id in this trace. Returns 0 if it cannot.
+ */
+ZTRACE__COLD int ztrace__ready_fiber(ztrace__fiber *fiber) {
+    ztrace__guard guard;
+    if (!ztrace__enter_life(&guard, 1))
+        return 0;
+    ztrace__session *session = ztrace__is_off() ? NULL : ztrace__running_session();
+    int has_stream = ztrace__give_stream(fiber);
+    if (has_stream && session)
+        ztrace__join_session(fiber->stream, session);
+    if (has_stream)
+        ZTRACE__STORE(&fiber->stream->ring.gate, fiber->stream->resting_gate);
+    ztrace__leave_life(&guard);
+    return has_stream;
+}
+
+ZTRACE__FN int ztrace__is_ready(const ztrace__stream *stream) {
+    return stream->is_in_use &&
+           (ztrace__is_off() || (stream->session && !ZTRACE__LOAD(&stream->session->is_stopped)));
+}
+
+/* It switches even while nothing is recorded, so that a later start finds the right stream. */
+ZTRACE_API ZTRACE__NOINLINE void ztrace_fiber_enter(ztrace_fiber_id id) {
+    ztrace__fiber *fiber = ztrace__fiber_of(id);
+    ztrace_fiber_leave();
+    if (!fiber || ztrace__is_muted(ztrace__this_ring) ||
+        (!ztrace__is_ready(fiber->stream) && !ztrace__ready_fiber(fiber)))
+        return;
+    ztrace__stream *stream = fiber->stream;
+    ztrace__record_values(stream->identity.stream, 0, 0, ZTRACE__CODE(ZTRACE__FIBER_ENTER, 0, 1), 0,
+                          NULL);
+    stream->host = ztrace__this_ring;
+    stream->never_waits = stream->host && ((ztrace__stream *)stream->host)->never_waits;
+    ZTRACE__BARRIER();
+    ztrace__this_ring = &stream->ring;
+}
+
+ZTRACE_API void ztrace_fiber_destroy(ztrace_fiber_id id) {
+    ztrace__guard guard;
+    ztrace__fiber *fiber = ztrace__fiber_of(id);
+    if (fiber && ztrace__this_ring == &fiber->stream->ring)
+        ztrace_fiber_leave();
+    if (!fiber || !ztrace__enter_life(&guard, 0))
+        return;
+    if (fiber->stream->is_in_use)
+        ztrace__retire(fiber->stream);
+    fiber->stream = NULL;
+    fiber->next_free = ztrace__fibers.first_free;
+    ztrace__fibers.first_free = id;
+    ztrace__leave_life(&guard);
+}
+
+#endif
+/* Messages and formatted zone texts. A call site's format is read once, into a plan in the registry
+ * that says how to take each argument; format/conversion.h says how they are stored. */
+#ifndef ZTRACE__MESSAGE_H
+#define ZTRACE__MESSAGE_H
+
+/* printf conversions, as the recorder and the tool must both read them.
+ *
+ * A message stores one value for each `*` and each numeric argument: integers extended to 64 bits,
+ * doubles as their bits. Its strings follow one another in the text, each ended by a NUL. A text
+ * that does not end with a NUL is the finished message. */
+#ifndef ZTRACE__CONVERSION_H
+#define ZTRACE__CONVERSION_H
+
+
+enum {
+    ZTRACE__NOT_GIVEN = -1,
+    ZTRACE__FROM_ARGUMENT = -2,
+    ZTRACE__WIDEST = 9999
+};
+
+typedef struct ztrace__conversion {
+    ztrace__text flags;
+    int width, precision;
+    char length; /* h, l, j, z, t or 0; H for hh and L for ll */
+    char letter; /* 0 if only the program's own printf can do it */
+} ztrace__conversion;
+
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__is_one_of(char letter, const char *letters) {
+    return letter && strchr(letters, letter);
+}
+
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__get_width(const char **at, int otherwise) {
+    int width = 0;
+    if (**at == '*') {
+        ++*at;
+        return ZTRACE__FROM_ARGUMENT;
+    }
+    for (; **at >= '0' && **at <= '9' && width <= ZTRACE__WIDEST / 10; ++*at)
+        otherwise = width = width * 10 + (**at - '0');
+    return otherwise;
+}
+
+/* `at` is just past the percent sign. Returns where the conversion ends. */
+ZTRACE__FN const char *ztrace__get_conversion(const char *at, ztrace__conversion *conversion) {
+    conversion->flags = ztrace__text_of(at, strspn(at, "-+ #0"));
+    at += conversion->flags.size;
+    conversion->width = ztrace__get_width(&at, ZTRACE__NOT_GIVEN);
+    conversion->precision = ZTRACE__NOT_GIVEN;
+    if (*at == '.') {
+        at++;
+        conversion->precision = ztrace__get_width(&at, 0);
+    }
+    char length = (char)(ztrace__is_one_of(*at, "hljzt") ? *at++ : 0);
+    const char *letters = !length         ? "diouxXeEfFgGaAcsp%"
+                          : length == 'l' ? "diouxXeEfFgGaA"
+                                          : "diouxX";
+    if (*at == length && ztrace__is_one_of(length, "hl")) {
+        length = *at++ == 'h' ? 'H' : 'L';
+        letters = "diouxX";
+    }
+    conversion->length = length;
+    conversion->letter = (char)(ztrace__is_one_of(*at, letters) ? *at++ : 0);
+    return at;
+}
+
+#endif
+
+#include <stdarg.h>
+#include <stdio.h>
+
+/* A plan's steps. A string's is its precision, or one of the two before. */
+enum {
+    ZTRACE__TAKE_NO_MORE = -7,
+    ZTRACE__TAKE_INT,
+    ZTRACE__TAKE_UNSIGNED,
+    ZTRACE__TAKE_WIDE,
+    ZTRACE__TAKE_DOUBLE,
+    ZTRACE__TAKE_LIMITED_STRING = ZTRACE__FROM_ARGUMENT,
+    ZTRACE__TAKE_STRING = ZTRACE__NOT_GIVEN
+};
+
+enum {
+    ZTRACE__NO_PLAN = 1 /* no offset in the registry: the message is formatted at once */
+};
+
+ZTRACE__FN int ztrace__step_for(const ztrace__conversion *conversion) {
+    char letter = conversion->letter, length = conversion->length;
+    size_t size = length == 'l'                                     ? sizeof(long)
+                  : length == 'L' || length == 'j'                  ? sizeof(long long)
+                  : length == 'z' || length == 't' || letter == 'p' ? sizeof(size_t)
+                                                                    : sizeof(int);
+    if (letter == 's')
+        return conversion->precision;
+    if (ztrace__is_one_of(letter, "eEfFgGaA"))
+        return ZTRACE__TAKE_DOUBLE;
+    if (size == sizeof(uint64_t))
+        return ZTRACE__TAKE_WIDE;
+    return letter == 'd' || letter == 'i' ? ZTRACE__TAKE_INT : ZTRACE__TAKE_UNSIGNED;
+}
+
+/* Returns its offset in the registry, where its first step, a 0, marks it as private. */
+ZTRACE__COLD uint32_t ztrace__make_plan(const char *format) {
+    int16_t steps[ZTRACE__MAX_VALUES + 4] = {ZTRACE__PRIVATE_ENTRY};
+    uint32_t count = 1;
+    if (strlen(format) > ZTRACE__MAX_ENTRY_TEXT)
+        return ZTRACE__NO_PLAN;
+    while ((format = strchr(format, '%')) != NULL) {
+        ztrace__conversion conversion;
+        format = ztrace__get_conversion(format + 1, &conversion);
+        if (conversion.width == ZTRACE__FROM_ARGUMENT)
+            steps[count++] = ZTRACE__TAKE_INT;
+        if (conversion.precision == ZTRACE__FROM_ARGUMENT)
+            steps[count++] = ZTRACE__TAKE_INT;
+        if (conversion.letter != '%')
+            steps[count++] = (int16_t)ztrace__step_for(&conversion);
+        if (!conversion.letter || count > ZTRACE__MAX_VALUES + 1)
+            return ZTRACE__NO_PLAN;
+    }
+    steps[count++] = ZTRACE__TAKE_NO_MORE;
+    uint32_t offset =
+        ztrace__take_space(((uint32_t)sizeof(ztrace__definition) + 2 * count + 3) & ~3U);
+    if (!offset)
+        return ZTRACE__NO_PLAN;
+    memcpy(ztrace__definition_at(offset) + 1, steps, 2 * count);
+    ZTRACE__RELEASE(&ztrace__definition_at(offset)->size, 1U);
+    return offset;
+}
+
+/* Reads no further than printf would. Room is kept for the NULs of all the strings to come. */
+ZTRACE__FN ZTRACE__NOINLINE size_t ztrace__add_string(char *text, size_t size, const char *string,
+                                                      int precision) {
+    size_t limit = ZTRACE__MAX_TEXT - ZTRACE__MAX_VALUES, room = size < limit ? limit - size : 0;
+    size_t most = ZTRACE__MIN((size_t)precision, room + 1), length = 0;
+    if (!string)
+        string = most < 6 ? "" : "(null)";
+    const char *end = (const char *)memchr(string, 0, most);
+    length = end ? (size_t)(end - string) : most;
+    if (length > room) {
+        length = ztrace__cut(ztrace__text_of(string, length), room).size;
+        ztrace__note_long_text();
+    }
+    memcpy(text + size, string, length);
+    text[size + length] = 0;
+    return size + length + 1;
+}
+
+/* A NUL at the end would make it look like a list of strings. */
+ZTRACE__COLD void ztrace__format_now(ztrace__full_event *event, char *text, const char *format,
+                                     va_list arguments) {
+    int saved = errno, length = vsnprintf(text, ZTRACE__MAX_TEXT + 2, format, arguments);
+    size_t size = length < 0 ? 0 : ZTRACE__MIN((size_t)length, (size_t)ZTRACE__MAX_TEXT + 1);
+    errno = saved;
+    ztrace__give_text(event, text, size);
+    while (event->record.text.size && !text[event->record.text.size - 1])
+        event->record.text.size--;
+}
+
+ZTRACE__INLINE void ztrace__follow_plan(uint32_t plan, ztrace__full_event *event, uint64_t *values,
+                                        char *text, va_list arguments) {
+    size_t count = 0, size = 0;
+    for (const int16_t *step = (const int16_t *)(ztrace__definition_at(plan) + 1) + 1;
+         *step != ZTRACE__TAKE_NO_MORE; step++) {
+        if (*step == ZTRACE__TAKE_INT)
+            values[count++] = (uint64_t)(int64_t)va_arg(arguments, int);
+        else if (*step == ZTRACE__TAKE_DOUBLE)
+            values[count++] = ztrace__bits_of(va_arg(arguments, double));
+        else if (*step == ZTRACE__TAKE_WIDE)
+            values[count++] = va_arg(arguments, uint64_t);
+        else if (*step == ZTRACE__TAKE_UNSIGNED)
+            values[count++] = va_arg(arguments, unsigned);
+        else
+            size = ztrace__add_string(text, size, va_arg(arguments, const char *),
+                                      *step == ZTRACE__TAKE_LIMITED_STRING ? (int)values[count - 1]
+                                                                           : *step);
+    }
+    event->record.code |= ZTRACE__CODE(0, 0, count) | (size ? ZTRACE__WITH_TEXT : 0);
+    event->record.text = ztrace__text_of(text, size);
+}
+
+ZTRACE_API ZTRACE__NOINLINE void ztrace__format(uint32_t code, uint32_t *cell, const char *format,
+                                                ...) {
+    uint64_t values[ZTRACE__MAX_VALUES];
+    char text[ZTRACE__MAX_TEXT + 2];
+    ztrace__caller caller = ZTRACE__CALLER();
+    ztrace__full_event event = ztrace__event_of(code, values);
+    uint32_t plan = ZTRACE__ACQUIRE(cell);
+    va_list arguments;
+    if (ZTRACE__UNLIKELY(!plan)) {
+        plan = ZTRACE__CODE_SITE(code) > ZTRACE__OVERFLOW_SITE ? ztrace__make_plan(format)
+                                                               : (uint32_t)ZTRACE__NO_PLAN;
+        ZTRACE__RELEASE(cell, plan);
+    }
+    va_start(arguments, format);
+    if (ZTRACE__UNLIKELY(plan == ZTRACE__NO_PLAN))
+        ztrace__format_now(&event, text, format, arguments);
+    else
+        ztrace__follow_plan(plan, &event, values, text, arguments);
+    va_end(arguments);
+    ztrace__record_for(&event, &caller);
+}
 
 #endif
 

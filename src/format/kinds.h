@@ -32,7 +32,7 @@ enum {
     X(10, ZONE_VALUE, "value", ZTRACE__ANNOTATES | ZTRACE__PER_SITE) /* number; site name: the key */ \
     X(11, ZONE_COLOR, "color", ZTRACE__ANNOTATES) /* 0xrrggbb */ \
     X(12, ZONE_NAME, "name", ZTRACE__ANNOTATES) /* text: the zone's new name */ \
-    X(13, MESSAGE, "message", ZTRACE__PER_SITE) /* site name: a format, whose arguments are the values and text; if empty, the text is the message */ \
+    X(13, MESSAGE, "message", ZTRACE__PER_SITE) /* site name: a format, whose arguments are the values and text (conversion.h) */ \
     X(14, INSTANT, "instant", 0) \
     X(15, APP_INFO, "app_info", 0)          /* made by the reader from an entry; site name: the key; text */ \
     X(16, PARAMETER, "parameter", ZTRACE__PER_SITE) /* signed value */ \
@@ -71,6 +71,7 @@ enum {
     X(53, CPU_TIME, "cpu_time", 0)          /* where sampling is refused: ns that the thread ran since the last */ \
     X(54, UNWATCHED, "unwatched", 0)        /* the thread's switches are not recorded from here to the next */ \
     X(62, PLACED_ZONE, "placed_zone", 0)    /* in a placed stream only: ZTRACE__PLACED_* */ \
+    X(56, REALLOC_FAILED, "realloc_failed", 0) /* address: the block that this thread just freed there lives on */ \
     X(63, ENTRY, "entry", 0)                /* in the ring only; text: an entry (file.h), for a reader after a crash */
 /* clang-format on */
 
@@ -79,6 +80,13 @@ enum {
     ZTRACE__KINDS(ZTRACE__KIND_CONSTANT) ZTRACE__KIND_LIMIT = 64
 };
 #undef ZTRACE__KIND_CONSTANT
+
+ZTRACE__INLINE int ztrace__annotates(unsigned kind) {
+#define ZTRACE__KIND_BIT(number, constant, name, traits) \
+    | ((traits)&ZTRACE__ANNOTATES ? 1ULL << (number) : 0)
+    return (0 ZTRACE__KINDS(ZTRACE__KIND_BIT)) >> kind & 1;
+#undef ZTRACE__KIND_BIT
+}
 
 ZTRACE__FN unsigned ztrace__kind_traits(unsigned kind) {
 #define ZTRACE__KIND_TRAITS(number, constant, name, traits) | (kind == (number) ? (traits) : 0)

@@ -27,4 +27,7 @@
 /* The site marks the main series of frames, which triggers call "frame". */
 #define ZTRACE__MAIN_FRAME 0x80000000ULL
 
+/* A lock is wanted or held for reading, as others may hold it too. */
+#define ZTRACE_SHARED 0x40000000000ULL
+
 #endif

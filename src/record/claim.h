@@ -40,6 +40,14 @@ ZTRACE__FN void ztrace__recover_gate(ztrace__stream *stream) {
         ZTRACE__STORE(&stream->ring.gate, stream->resting_gate);
 }
 
+/* The thread's own ring, even while it is in a fiber. */
+ZTRACE__FN ztrace__ring *ztrace__thread_ring(ztrace__ring *ring) {
+    ztrace__stream *stream = (ztrace__stream *)ring;
+    return ring && !ztrace__is_muted(ring) && stream->identity.kind == ZTRACE__FIBER_STREAM
+               ? stream->host
+               : ring;
+}
+
 /* With the life lock; takes effect when the guard is left. */
 ZTRACE__FN ztrace__stream *ztrace__own_stream(ztrace__guard *guard) {
     ztrace__stream *stream = (ztrace__stream *)guard->ring;

@@ -5,13 +5,17 @@
 #include "record/define.h"
 #include "record/unwind.h"
 
+ZTRACE__COLD void ztrace__note_long_text(void) {
+    ztrace__note("a text longer than 4,096 bytes was cut");
+}
+
 /* Before the stream is claimed, as it may record a note. */
 ZTRACE__INLINE void ztrace__give_text(ztrace__full_event *event, const char *text, size_t size) {
     event->record.code |= ZTRACE__WITH_TEXT;
     event->record.text = ztrace__text_of(text ? text : "", text ? size : 0);
     if (ZTRACE__UNLIKELY(event->record.text.size > ZTRACE__MAX_TEXT) && ztrace__set_up()) {
         event->record.text = ztrace__cut(event->record.text, ZTRACE__MAX_TEXT);
-        ztrace__note("a text longer than 4,096 bytes was cut");
+        ztrace__note_long_text();
     }
 }
 
@@ -36,7 +40,8 @@ ZTRACE__INLINE void ztrace__record_event(ztrace__full_event *event, ztrace__call
         return;
     unsigned kind = ZTRACE__CODE_KIND(event->record.code),
              mode = ztrace__mode_of(stream, event->record.code);
-    if (ZTRACE__LIKELY(mode != ZTRACE__MODE_OFF) || !ZTRACE__CODE_SITE(event->record.code)) {
+    if ((ZTRACE__LIKELY(mode != ZTRACE__MODE_OFF) || !ZTRACE__CODE_SITE(event->record.code)) &&
+        !ztrace__is_orphan(&stream->ring, event->record.code)) {
         ztrace__give_stack(stream, event, mode, caller);
         uint32_t bytes = ztrace__write_event(stream, event);
         if (ZTRACE__LIKELY(bytes))
@@ -44,15 +49,24 @@ ZTRACE__INLINE void ztrace__record_event(ztrace__full_event *event, ztrace__call
         if (ZTRACE__UNLIKELY(mode >> ZTRACE__MODE_TRIGGER_SHIFT))
             ztrace__watch_event(stream, mode >> ZTRACE__MODE_TRIGGER_SHIFT, event);
     }
-    ztrace__unclaim(stream, kind < ZTRACE__LOCK_NAME || kind > ZTRACE__POOL_RESET);
+    ztrace__unclaim(stream, (kind < ZTRACE__LOCK_NAME || kind > ZTRACE__POOL_RESET) &&
+                                kind != ZTRACE__REALLOC_FAILED);
+}
+
+/* The one copy of that. An event with no site needs no caller. */
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__record_for(ztrace__full_event *event,
+                                                    const ztrace__caller *caller) {
+    static const ztrace__caller nobody = {0, 0, 0};
+    ztrace__record_event(event, *(caller ? caller : &nobody));
 }
 
 ZTRACE_API ZTRACE__NOINLINE void ztrace__emit(uint64_t code, const uint64_t *values,
                                               const char *text, size_t size) {
     ztrace__full_event event = ztrace__event_of(code, values);
+    ztrace__caller caller = ZTRACE__CALLER();
     if (code & ZTRACE__WITH_TEXT)
         ztrace__give_text(&event, text, size);
-    ztrace__record_event(&event, ZTRACE__CALLER());
+    ztrace__record_for(&event, &caller);
 }
 
 /* What is only in private memory, or would have no trace to be read with, goes out now if it can.

@@ -155,6 +155,7 @@ typedef struct ztrace__stream {
     } misses[8];
     void *signal_stack;
     struct ztrace__stream *side, *parent; /* for whatever interrupts it, and the other way */
+    ztrace__ring *host;                   /* a fiber's: that of the thread that is in it */
     /* Shared. */
     ztrace__lock lock; /* over encoding, and over changes of the session */
     ztrace__session *session;

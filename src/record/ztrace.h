@@ -27,10 +27,15 @@
 #endif
 
 #include "record/api.h"
+#include "record/event_api.h"
 #ifndef ZTRACE_DISABLE
 #include "record/hot.h"
 #endif
 #include "record/macros.h"
+
+#include "record/event_macros.h"
+#include "record/lock_macros.h"
+#include "record/lockable.h"
 
 #endif
 
@@ -47,6 +52,8 @@
 #include "record/thread.h"
 
 #include "record/auto.h"
+#include "record/fiber.h"
+#include "record/message.h"
 
 #endif
 
