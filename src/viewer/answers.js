@@ -117,7 +117,7 @@
  *   overview: { activity: number[] },
  *   timeline: Timeline,
  *   zone: { zone: ZoneDetail | null },
- *   children: { self: number, waiting?: number, children: (NamedPlace & { count: number, total: number })[] },
+ *   children: { self: number, covered: number, waiting?: number, children: (NamedPlace & { count: number, total: number })[] },
  *   flows: { flows: Flow[] },
  *   find: { zone?: NamedPlace },
  *   slowest: { slowest: NamedPlace[] },

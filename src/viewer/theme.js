@@ -90,12 +90,12 @@ export const paintOf = ({ name, color }, subdued = false) =>
 function namePaint(name, subdued) {
   let hash = 2166136261;
   for (let i = 0; i < name.length; i++) hash = Math.imul(hash ^ name.charCodeAt(i), 16777619);
-  const slot = (hash >>> 8) % HUES;
+  const slot = (Math.imul(hash ^ (hash >>> 15), 0x9e3779b1) >>> 16) % HUES;
   const key = subdued ? slot + HUES : slot;
   const known = paints.get(key);
   if (known) return known;
   const hue = 55 + (slot * 285) / (HUES - 1);
   const chroma = subdued ? 0.035 : 0.085;
-  const [fill, strong] = state.dark ? [0.5, 0.6] : [subdued ? 0.9 : 0.85, 0.73];
+  const [fill, strong] = state.dark ? [0.5, 0.6] : [subdued ? 0.9 : 0.85, 0.76];
   return mix(key, `oklch(${fill} ${chroma} ${hue})`, `oklch(${strong} ${chroma * 1.3} ${hue})`);
 }

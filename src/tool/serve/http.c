@@ -12,11 +12,17 @@ enum {
     STACK_SIZE = 8 << 20 /* musl's and macOS's default is too small for the analyses */
 };
 
+enum connection_state {
+    UNUSED,
+    READING,
+    ANSWERING
+};
+
 struct connection {
     struct http_server *server;
     net_socket peer;
-    int64_t opened;
-    bool in_use, reading;
+    enum connection_state state;
+    int64_t since;
 };
 
 static struct connection connections[MAX_CONNECTIONS];
@@ -25,7 +31,6 @@ static pthread_cond_t connection_changed = PTHREAD_COND_INITIALIZER;
 static atomic_bool ticket_used;
 
 static const char common_headers[] =
-    "Connection: close\r\n"
     "Cache-Control: no-store\r\n"
     "X-Content-Type-Options: nosniff\r\n"
     "Referrer-Policy: no-referrer\r\n"
@@ -77,7 +82,7 @@ static void read_head(const struct connection *connection, struct http_request *
                       char *head) {
     size_t size = 0;
     while (!strstr(head, "\r\n\r\n") && !strstr(head, "\n\n") && !request_refused(request)) {
-        int64_t left = HEAD_TIMEOUT_MS - (os_now() - connection->opened) / 1000000;
+        int64_t left = HEAD_TIMEOUT_MS - (os_now() - connection->since) / 1000000;
         size_t received =
             net_receive(request->peer, head + size, HTTP_MAX_HEAD - size, left > 0 ? (int)left : 0);
         if (!received)
@@ -98,6 +103,9 @@ static void send_file(net_socket peer, FILE *file) {
 
 static void respond(struct http_request *request) {
     bool refused = request_refused(request);
+    request->keep_alive &= !refused && !request->file;
+    if (!request->keep_alive)
+        buffer_text(&request->headers, "Connection: close\r\n");
     struct buffer head = {0};
     buffer_printf(&head, "HTTP/1.1 %d %s\r\nContent-Type: %s\r\n", (int)request->status,
                   refused ? "Refused" : "OK", refused ? "text/plain" : request->type);
@@ -105,42 +113,52 @@ static void respond(struct http_request *request) {
         buffer_printf(&head, "Content-Length: %zu\r\n",
                       request->body.size + (refused ? 0 : request->bytes.size));
     buffer_printf(&head, "%s%s\r\n", buffer_string(&request->headers), common_headers);
-    bool sent = net_send(request->peer, head.data, head.size) &&
-                net_send(request->peer, request->body.data, request->body.size);
-    if (sent && !refused && net_send(request->peer, request->bytes.data, request->bytes.size) &&
-        request->file)
+    buffer_add(&head, request->body.data, request->body.size);
+    buffer_add(&head, request->bytes.data, refused ? 0 : request->bytes.size);
+    if (!net_send(request->peer, head.data, head.size))
+        request->keep_alive = false;
+    else if (request->file && !refused)
         send_file(request->peer, request->file);
     buffer_free(&head);
 }
 
-static void set_state(struct connection *connection, bool in_use) {
+static void set_state(struct connection *connection, enum connection_state state) {
     pthread_mutex_lock(&connections_lock);
-    connection->reading = false;
-    connection->in_use = in_use;
+    connection->state = state;
+    connection->since = os_now();
     pthread_cond_signal(&connection_changed);
     pthread_mutex_unlock(&connections_lock);
 }
 
-static void *serve_connection(void *argument) {
-    struct connection *connection = argument;
+/* Returns whether another may follow. */
+static bool serve_one(struct connection *connection) {
     struct http_request request = {
         .peer = connection->peer, .status = HTTP_OK, .json.out = &request.body};
     char *head = allocate(HTTP_MAX_HEAD + 1, 1);
     read_head(connection, &request, head);
-    set_state(connection, true);
+    set_state(connection, ANSWERING);
+    bool idle = !*head && request.status == HTTP_TIMEOUT;
     if (!request_refused(&request))
         request_parse(&request, head);
     if (!request_refused(&request))
         route(connection->server, &request);
-    respond(&request);
-    net_close(request.peer);
+    if (!idle)
+        respond(&request);
     if (request.file)
         fclose(request.file);
     buffer_free(&request.headers);
     buffer_free(&request.body);
     buffer_free(&request.bytes);
     free(head);
-    set_state(connection, false);
+    return request.keep_alive;
+}
+
+static void *serve_connection(void *argument) {
+    struct connection *connection = argument;
+    while (serve_one(connection))
+        set_state(connection, READING);
+    net_close(connection->peer);
+    set_state(connection, UNUSED);
     return NULL;
 }
 
@@ -149,9 +167,9 @@ static struct connection *free_connection(void) {
     for (;; pthread_cond_wait(&connection_changed, &connections_lock)) {
         struct connection *oldest = NULL;
         for (struct connection *each = connections; each < connections + MAX_CONNECTIONS; each++) {
-            if (!each->in_use)
+            if (each->state == UNUSED)
                 return each;
-            if (each->reading && (!oldest || each->opened < oldest->opened))
+            if (each->state == READING && (!oldest || each->since < oldest->since))
                 oldest = each;
         }
         if (oldest)
@@ -166,10 +184,10 @@ static bool start_connection(struct http_server *server, net_socket peer) {
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
     pthread_mutex_lock(&connections_lock);
     struct connection *connection = free_connection();
-    *connection = (struct connection){server, peer, os_now(), true, true};
+    *connection = (struct connection){server, peer, READING, os_now()};
     pthread_t thread;
     bool started = pthread_create(&thread, &attributes, serve_connection, connection) == 0;
-    connection->in_use = started;
+    connection->state = started ? READING : UNUSED;
     pthread_mutex_unlock(&connections_lock);
     pthread_attr_destroy(&attributes);
     return started;

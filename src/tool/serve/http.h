@@ -1,8 +1,8 @@
 /* A small HTTP/1.1 server for one user on this machine.
  *
  * It listens on loopback, and answers only requests that name a loopback host (against DNS
- * rebinding) and whose path begins with its secret. Each connection has a thread and carries one
- * GET, so one that stalls holds up no other. */
+ * rebinding) and whose path begins with its secret. Each connection has a thread, so one that
+ * stalls holds up no other. */
 #ifndef TOOL_SERVE_HTTP_H
 #define TOOL_SERVE_HTTP_H
 
@@ -33,6 +33,7 @@ struct http_request {
     } parameters[HTTP_MAX_PARAMETERS];
     size_t parameter_count;
     net_socket peer;
+    bool keep_alive; /* the browser asked for it; a handler may clear it */
 
     /* The answer is `body`, into which `json` writes, then `bytes`, then `file`. */
     enum http_status status;

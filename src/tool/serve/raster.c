@@ -17,6 +17,7 @@ struct grid grid_of(int64_t origin, double from, double step, uint32_t columns) 
 
 static void cover(struct cell *cell, float busy, float longest, uint32_t label) {
     cell->busy += busy;
+    cell->runs++;
     if (longest >= cell->longest && (longest > cell->longest || label > cell->label)) {
         cell->longest = longest;
         cell->label = label;
@@ -36,7 +37,7 @@ void raster_add(struct raster *raster, const struct grid *grid, const struct bar
     }
     if (!raster->cells)
         raster->cells = allocate(grid->columns, sizeof *raster->cells);
-    float length = (float)(bar->end - bar->start);
+    float length = (float)bar_length(bar);
     float longest = 1 + (merged ? bar->longest : length);
     float density = merged && length > 0 ? bar->busy / length : 1;
     left = left < 0 ? 0 : left;
@@ -49,12 +50,36 @@ void raster_add(struct raster *raster, const struct grid *grid, const struct bar
     }
 }
 
+/* Far out, nearly all of millions of runs lie inside one column. Adds those that share the first
+ * one's, and returns how many. */
+static size_t add_within_column(struct raster *raster, const struct grid *grid,
+                                const struct bar *runs, size_t count) {
+    double left = grid_position(grid, runs->start);
+    if (!raster->cells || left < 0 || left >= grid->columns)
+        return 0;
+    struct cell cell = raster->cells[(uint32_t)left];
+    uint64_t room = (uint64_t)(((uint32_t)left + 1 - left) * grid->step);
+    float per_ns = (float)grid->per_ns;
+    const struct bar *run = runs;
+    for (; run < runs + count && (uint64_t)run->end - (uint64_t)runs->start < room; run++) {
+        bool merged = run->flags & BAR_MERGED;
+        float length = (float)(int64_t)bar_length(run);
+        cover(&cell, (merged ? run->busy : length) * per_ns, 1 + (merged ? run->longest : length),
+              run->label);
+    }
+    raster->cells[(uint32_t)left] = cell;
+    return (size_t)(run - runs);
+}
+
 void raster_add_runs(struct raster *raster, const struct grid *grid, const bar_array *runs) {
     uint64_t widest = (uint64_t)fmin(COARSE_RUN * grid->step, 0x1p63);
     for (size_t i = first_ending_after(runs, grid->range.from);
          i < runs->count && runs->items[i].start <= grid->range.to; i++) {
         const struct bar *run = &runs->items[i];
-        if (run->flags & BAR_MERGED && bar_length(run) > widest)
+        size_t added = add_within_column(raster, grid, run, runs->count - i);
+        if (added)
+            i += added - 1;
+        else if (run->flags & BAR_MERGED && bar_length(run) > widest)
             array_push(&raster->coarse, *run);
         else
             raster_add(raster, grid, run);

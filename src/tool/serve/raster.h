@@ -28,6 +28,7 @@ struct cell {
     float busy;     /* the share of the column that bars cover */
     float longest;  /* their greatest length, plus one; 0 if the column is empty */
     uint32_t label; /* the longest's */
+    uint32_t runs;
 };
 
 struct raster {

@@ -71,17 +71,19 @@ static bool is_loopback(char *host) {
            text_equal_ignoring_case(host, "localhost");
 }
 
-static bool has_one_loopback_host(char *headers) {
+/* Returns whether they name one host, and that a loopback one. */
+static bool parse_headers(struct http_request *request, char *headers) {
     unsigned hosts = 0, loopbacks = 0;
     for (char *next; headers; headers = next) {
         next = split(headers, '\n');
-        char *value = split(headers, ':');
-        if (!value || !text_equal_ignoring_case(headers, "host"))
-            continue;
-        char *host = text_trimmed(value, strlen(value));
-        hosts++;
-        loopbacks += is_loopback(host);
-        free(host);
+        char *rest = split(headers, ':'), *value = rest ? text_trimmed(rest, strlen(rest)) : NULL;
+        if (value && text_equal_ignoring_case(headers, "host")) {
+            hosts++;
+            loopbacks += is_loopback(value);
+        } else if (value && text_equal_ignoring_case(headers, "connection")) {
+            request->keep_alive = text_equal_ignoring_case(value, "keep-alive");
+        }
+        free(value);
     }
     return hosts == 1 && loopbacks == 1;
 }
@@ -94,7 +96,7 @@ void request_parse(struct http_request *request, char *head) {
         request_refuse(request, HTTP_BAD_REQUEST, "malformed request");
     else if (strcmp(head, "GET") != 0)
         request_refuse(request, HTTP_BAD_METHOD, "only GET is served");
-    else if (!has_one_loopback_host(headers))
+    else if (!parse_headers(request, headers))
         request_refuse(request, HTTP_FORBIDDEN, "the host must be localhost or 127.0.0.1");
     else
         parse_query(request, split(target, '?'));

@@ -96,8 +96,10 @@ static void answer(struct session *session, struct http_request *request, answer
 static void follow_route(struct session *session, struct http_request *request,
                          const struct route *route) {
     wait_for_news(session, request);
-    if (route->effort != QUICK)
+    if (route->effort != QUICK) {
         os_lower_thread_priority();
+        request->keep_alive = false; /* a thread cannot raise it again */
+    }
     if (route->effort == ANALYSIS)
         pthread_mutex_lock(&session->analysis_lock);
     answer(session, request, route->answer);

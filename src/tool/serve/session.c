@@ -120,6 +120,7 @@ static void *keep_index(void *argument) {
     zones_index(session, session->layers[LAYER_ZONES], NULL);
     session->zones_indexed = true;
     session->version++;
+    os_lower_thread_priority();
     int64_t events_due = index_events(session);
     session->indexed = true;
     if (session_is_running(session)) {

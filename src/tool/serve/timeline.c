@@ -11,6 +11,7 @@ enum {
     MAX_SHOWN_LANES = 512,
     MAX_SHOWN_LEVELS = 1024,
     MAX_SHOWN_PLOTS = 128,
+    SMALL_GAP = 64,       /* runs on each level */
     QUICK_ZONES = 4000000 /* read straight from the trace while the index is unfinished */
 };
 
@@ -83,6 +84,30 @@ static bool refine_zones(void *context, unsigned worker, uint32_t track, const s
     return true;
 }
 
+static uint64_t runs_between(const struct band *band, int64_t from, int64_t to) {
+    uint32_t first = (uint32_t)fmin(fmax(grid_position(band->grid, from), 0), MAX_COLUMNS);
+    double last = fmin(grid_position(band->grid, to), band->grid->columns - 1);
+    uint64_t runs = 0;
+    for (const struct raster *raster = band->rasters; raster < band->rasters + band->count;
+         raster++)
+        for (uint32_t column = first; raster->cells && column <= last; column++)
+            runs += raster->cells[column].runs;
+    return runs;
+}
+
+/* The reader is quickest in chunks that lie wholly inside one range. */
+static void close_small_gaps(const struct band *band, range_list *ranges) {
+    size_t kept = ranges->count > 0;
+    for (size_t i = 1; i < ranges->count; i++) {
+        struct time_range *last = &ranges->items[kept - 1];
+        if (runs_between(band, last->to, ranges->items[i].from) < SMALL_GAP * band->count)
+            last->to = ranges->items[i].to;
+        else
+            ranges->items[kept++] = ranges->items[i];
+    }
+    ranges->count = kept;
+}
+
 static range_list coarse_ranges(const struct band *band) {
     range_list ranges = {0};
     for (const struct raster *raster = band->rasters; raster < band->rasters + band->count;
@@ -91,6 +116,7 @@ static range_list coarse_ranges(const struct band *band) {
             array_push(&ranges, (struct time_range){raster->coarse.items[i].start,
                                                     add_clamped(raster->coarse.items[i].end, 1)});
     ranges_join(&ranges);
+    close_small_gaps(band, &ranges);
     return ranges;
 }
 

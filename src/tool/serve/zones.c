@@ -136,7 +136,7 @@ struct family {
         int64_t total;
     })
     children;
-    int64_t covered, waited;
+    int64_t self, covered, waited;
 };
 
 static void add_child(struct family *family, const struct zone *zone) {
@@ -159,10 +159,15 @@ static bool add_children(void *context, unsigned worker, uint32_t track, const s
     (void)worker, (void)track;
     struct family *family = context;
     const struct instance *parent = family->parent;
-    for (const struct zone *zone = zones; zone < zones + count; zone++)
-        if (zone->depth == parent->depth + 1 && zone->start >= parent->start &&
-            zone->end <= parent->end)
+    for (const struct zone *zone = zones; zone < zones + count; zone++) {
+        if (zone->start < parent->start || zone->end > parent->end)
+            continue;
+        if (zone->depth == parent->depth + 1)
             add_child(family, zone);
+        else if (zone->depth == parent->depth && zone->start == parent->start &&
+                 zone->end == parent->end)
+            family->self = zone->self;
+    }
     return true;
 }
 
@@ -194,9 +199,11 @@ static void write_family(const struct query *query, const struct instance *zone)
     scan.context = &family;
     if (nests(query, zone))
         scan_zones(query->trace, &scan, add_children);
+    else
+        family.self = subtract_clamped(zone->end, zone->start);
     array_sort(&family.children, by_total);
-    json_int(query->json, "self",
-             subtract_clamped(subtract_clamped(zone->end, zone->start), family.covered));
+    json_int(query->json, "self", family.self);
+    json_int(query->json, "covered", family.covered);
     write_waiting(query, &family, time);
     json_array(query->json, "children");
     for (size_t i = 0; i < family.children.count && i < MAX_CHILD_SITES; i++) {

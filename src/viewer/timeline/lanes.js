@@ -2,7 +2,7 @@
 
 import { duration } from "../format.js";
 import { state } from "../state.js";
-import { box, polygon, writeInBar } from "../surface.js";
+import { box, polygon, setFont, writeInBar } from "../surface.js";
 import { paintOf, solidPaint, theme } from "../theme.js";
 import { GUTTER, levelsBetween, RULER } from "./layout.js";
 import { BAR_FIELDS, barAt, levelOf, SKIPPED, UNFINISHED } from "./picture.js";
@@ -117,9 +117,7 @@ function drawMarks(pen, picture, cells, y) {
     if (!cell || (x - previous.x < 5 && cell >>> 8 === previous.cell >>> 8)) return;
     previous = { x, cell };
     polygon(pen, labelPaint(picture.labels[cell >>> 8]).strong, [
-      [x - 4, y + 1],
-      [x + 4, y + 1],
-      [x, y + 8],
+      [x - 4, y + 3], [x + 4, y + 3], [x, y + 11],
     ]);
   });
 }
@@ -127,7 +125,8 @@ function drawMarks(pen, picture, cells, y) {
 /** @type {(pen: Pen, picture: Picture, strip: Strip, rowY: number) => void} */
 export function drawStrip(pen, picture, strip, rowY) {
   const { lane, pitch } = strip;
-  const [first, end] = levelsBetween(strip, rowY, RULER, scene.height);
+  setFont(pen, pitch < 16 ? 10 : 11);
+ const [first, end] = levelsBetween(strip, rowY, RULER, scene.height);
   for (let index = first; index < end; index++) {
     const level = levelOf(picture, lane.id, index);
     if (!level) continue;

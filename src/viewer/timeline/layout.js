@@ -32,7 +32,7 @@ export const RULER = 24;
 const PADDING = 4;
 
 /** Heights, in the order that a track's lanes are stacked. */
-const PITCH = { marks: 10, states: 6, zones: 18, locks: 14, samples: 16, frames: 18, cpus: 16 };
+const PITCH = { marks: 13, states: 6, zones: 18, locks: 14, samples: 16, frames: 18, cpus: 16 };
 const ORDER = Object.keys(PITCH);
 /** @type {Record<string, string>} */
 const NOTES = { fiber: "fiber", gpu: "GPU", spans: "async", handler: "signals" };
@@ -50,7 +50,7 @@ function newRow(key, title, more) {
 /** @type {(key: string, title: string, lanes: Lane[], more: Partial<Row>) => Row} */
 function laneRow(key, title, lanes, more) {
   const stacked = lanes.toSorted((a, b) => ORDER.indexOf(a.kind) - ORDER.indexOf(b.kind));
-  const tall = stacked.filter((lane) => PITCH[lane.kind] > 10);
+  const tall = stacked.filter((lane) => PITCH[lane.kind] > PITCH.marks);
   const main = tall.find((lane) => lane.kind !== "locks") ?? stacked[0];
   const row = newRow(key, title, { foldable: stacked.length > 1 || main.levels > 1, ...more });
   let top = PADDING;
