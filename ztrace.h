@@ -722,21 +722,14 @@ ZTRACE__INLINE void ztrace__end_scope(const void *scope) {
         ztrace__end_unmatched(scope, ZTRACE__BY_SCOPE);
 }
 
-/* An annotation of a zone that is not recorded would pass for its parent's. */
-ZTRACE__INLINE int ztrace__is_orphan(const ztrace__ring *ring, uint64_t code) {
-    return ztrace__annotates(ZTRACE__CODE_KIND(code)) &&
-           ZTRACE__UNLIKELY(!ring->open[ZTRACE__DEPTH(ring->state)].zone) &&
-           ZTRACE__DEPTH(ring->state);
-}
-
 ZTRACE__INLINE int ztrace__try_event(uint64_t code, unsigned count, uint64_t first, uint64_t second,
                                      uint64_t third) {
     ztrace__ring *ring = ztrace__this_ring;
     if (!ztrace__is_open(ring) ||
         ZTRACE__UNLIKELY(ZTRACE__LOAD(&ring->modes[ZTRACE__CODE_SITE(code)])))
         return 0;
-    if (ztrace__is_orphan(ring, code))
-        return 1;
+    if (ztrace__annotates(ZTRACE__CODE_KIND(code)) && ZTRACE__UNLIKELY(!ring->top->zone))
+        return 0;
     ztrace__take_gate(ring);
     uint64_t elapsed = ztrace__counter() - ring->base;
     uint32_t state = ring->state;
@@ -780,13 +773,15 @@ ZTRACE__INLINE void ztrace__event(unsigned kind, uint32_t site, unsigned count, 
 #ifndef ZTRACE__MACROS_H
 #define ZTRACE__MACROS_H
 
-/* The extra commas let arguments be left out in C99 and C++11. */
-#define ZTRACE_ZONE(...) ZTRACE__EXPAND(ZTRACE__ZONE(0, 1, "", __VA_ARGS__, , ))
-#define ZTRACE_ZONE_IN(category, ...) ZTRACE__EXPAND(ZTRACE__ZONE(1, 1, category, __VA_ARGS__, , ))
-#define ZTRACE_ZONE_IF(...) ZTRACE__EXPAND(ZTRACE__ZONE_IF(__VA_ARGS__, , , ))
-#define ZTRACE_ZONE_DYNAMIC(...) ZTRACE__EXPAND(ZTRACE__ZONE_DYNAMIC(__VA_ARGS__, , ))
+/* The extra arguments let arguments be left out in C99 and C++11. */
+#define ZTRACE_ZONE(...) ZTRACE__EXPAND(ZTRACE__ZONE(0, 1, "", __VA_ARGS__, 0, ))
+#define ZTRACE_ZONE_IN(category, ...) ZTRACE__EXPAND(ZTRACE__ZONE(1, 1, category, __VA_ARGS__, 0, ))
+#define ZTRACE_ZONE_IF(...)                                                      \
+    ZTRACE__EXPAND(ZTRACE__FOURTH(__VA_ARGS__, ZTRACE__ZONE_IF, ZTRACE__ZONE_IF, \
+                                  ZTRACE__NAMELESS_IF, )(__VA_ARGS__, 0, ))
+#define ZTRACE_ZONE_DYNAMIC(...) ZTRACE__EXPAND(ZTRACE__ZONE_DYNAMIC(__VA_ARGS__, 0, ))
 #define ZTRACE_ZONE_SCOPED(...) \
-    ZTRACE__EXPAND(ZTRACE__ZONE_SCOPED(ZTRACE__JOIN(ztrace__scope_, __COUNTER__), __VA_ARGS__, , ))
+    ZTRACE__EXPAND(ZTRACE__ZONE_SCOPED(ZTRACE__JOIN(ztrace__scope_, __COUNTER__), __VA_ARGS__, 0, ))
 
 #ifndef ZTRACE_NO_SHORT_NAMES
 #define ZONE ZTRACE_ZONE
@@ -801,7 +796,9 @@ ZTRACE__INLINE void ztrace__event(unsigned kind, uint32_t site, unsigned count, 
 #define ZTRACE__PASTE(a, b) a##b
 #define ZTRACE__JOIN(a, b) ZTRACE__PASTE(a, b)
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): literals are joined, and options may be empty. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): literals are joined. */
+#define ZTRACE__FOURTH(first, second, third, fourth, ...) fourth
+#define ZTRACE__NAMELESS_IF(condition, ...) ZTRACE__ZONE_IF(condition, "", 0, )
 #define ZTRACE__ZONE_IF(condition, name, options, ...) \
     ZTRACE__ZONE(1, condition, "", name, options, )
 
@@ -845,7 +842,7 @@ ZTRACE__INLINE uint32_t ztrace__id(uint32_t *cell, const char *name, const char 
 #define ZTRACE__SITE(category, name, options)                                     \
     struct ztrace__here;                                                          \
     const char *const ztrace__name = name, *const ztrace__category = "" category; \
-    constexpr uint64_t ztrace__options = options + 0ULL
+    constexpr uint64_t ztrace__options = options
 #define ZTRACE__ID                                                                             \
     ztrace__id(&ztrace__cell<ztrace__here>::id, ztrace__name, ZTRACE__THIS_FUNCTION, __FILE__, \
                ztrace__category, __LINE__, ztrace__options)
@@ -877,7 +874,7 @@ ZTRACE__INLINE uint32_t ztrace__id(uint32_t *cell, const ztrace__source *source)
 #define ZTRACE__SITE(category, name, options)            \
     ZTRACE__ALLOW_STATICS(static uint32_t ztrace__cell;) \
     static const ztrace__source ztrace__here = {         \
-        name, ZTRACE__THIS_FUNCTION, __FILE__, "" category, __LINE__, options + 0ULL}
+        name, ZTRACE__THIS_FUNCTION, __FILE__, "" category, __LINE__, options}
 #define ZTRACE__ID ztrace__id(&ztrace__cell, &ztrace__here)
 #define ZTRACE__SCOPE(variable) char variable __attribute__((cleanup(ztrace__end_scope))) = 0
 
@@ -951,8 +948,8 @@ ZTRACE__INLINE uint32_t ztrace__id(uint32_t *cell, const ztrace__source *source)
 #define ZONE_NAME ZTRACE_ZONE_NAME
 #endif
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): literals are joined, and options may be empty. */
-#define ZTRACE__PADDED(macro, ...) ZTRACE__EXPAND(macro(__VA_ARGS__, , , ))
+/* NOLINTBEGIN(bugprone-macro-parentheses): literals are joined. */
+#define ZTRACE__PADDED(macro, ...) ZTRACE__EXPAND(macro(__VA_ARGS__, 0, ))
 #define ZTRACE__FIRST(first, ...) first
 
 #define ZTRACE_ZONE_TEXT(text) ZTRACE__IF_ON(ztrace_zone_text(text))
@@ -1001,9 +998,9 @@ ZTRACE__INLINE uint32_t ztrace__id(uint32_t *cell, const ztrace__source *source)
     ZTRACE__EVENT(kind, "" name, options, 2, track, value)
 #define ZTRACE__INSTANT_AT(name, options, ...) \
     ZTRACE__EVENT(ZTRACE__INSTANT, ZTRACE__ZONE_NAME(name), options, 0, 0, 0)
-#define ZTRACE__FRAME_MARK(kind, name, options, ...) \
-    ZTRACE__EVENT(kind, "" name,                     \
-                  (sizeof("" name) > 1 ? 0 : ZTRACE__MAIN_FRAME) | (options + 0ULL), 0, 0, 0)
+#define ZTRACE__FRAME_MARK(kind, name, options, ...)                                               \
+    ZTRACE__EVENT(kind, "" name, (sizeof("" name) > 1 ? 0 : ZTRACE__MAIN_FRAME) | (options), 0, 0, \
+                  0)
 #define ZTRACE__ALLOC_IN(pool, address, size, options, ...) \
     ZTRACE__EVENT(ZTRACE__ALLOC, "" pool, options, 2, (uintptr_t)(address), size)
 #define ZTRACE__FREE_IN(pool, address, options, ...) \
@@ -1124,7 +1121,7 @@ ZTRACE__INLINE void *ztrace__reallocated(uint32_t site, uint64_t old, uint64_t s
 
 #include <errno.h>
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): options may be empty. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): some arguments are calls and types. */
 #define ZTRACE_LOCK_WAIT(...) ZTRACE__PADDED(ZTRACE__LOCK_STEP, ZTRACE__LOCK_WAIT, __VA_ARGS__)
 #define ZTRACE_LOCK_OBTAIN(...) ZTRACE__PADDED(ZTRACE__LOCK_STEP, ZTRACE__LOCK_OBTAIN, __VA_ARGS__)
 #define ZTRACE_LOCK_FAIL(...) ZTRACE__PADDED(ZTRACE__LOCK_STEP, ZTRACE__LOCK_FAIL, __VA_ARGS__)
@@ -1161,7 +1158,7 @@ ZTRACE__INLINE void *ztrace__reallocated(uint32_t site, uint64_t old, uint64_t s
 #define ZTRACE_COND_TIMEDWAIT(...) ZTRACE__PADDED(ZTRACE__SLEEP_UNTIL, __VA_ARGS__)
 
 #define ZTRACE__LOCK_STEP(kind, lock, options, ...) \
-    ZTRACE__EVENT(kind, "", options, 2, (uintptr_t)(lock), ((options + 0ULL) & ZTRACE_SHARED) != 0)
+    ZTRACE__EVENT(kind, "", options, 2, (uintptr_t)(lock), ((options)&ZTRACE_SHARED) != 0)
 
 #define ZTRACE__TAKE(type, verb, waits, shared, lock, options, ...)                               \
     ZTRACE__WRAP(type, lock, options, (waits) ? ZTRACE__LOCK_WAIT : 0, ZTRACE__LOCK_FAIL, shared, \
@@ -9958,6 +9955,12 @@ ZTRACE__INLINE void ztrace__give_stack(ztrace__stream *stream, ztrace__full_even
 
 ZTRACE__INLINE unsigned ztrace__mode_of(const ztrace__stream *stream, uint64_t code) {
     return ZTRACE__LOAD(&stream->ring.modes[ZTRACE__CODE_SITE(code)]);
+}
+
+/* An annotation of a zone that is not recorded would pass for its parent's. */
+ZTRACE__INLINE int ztrace__is_orphan(const ztrace__ring *ring, uint64_t code) {
+    return ztrace__annotates(ZTRACE__CODE_KIND(code)) && !ring->top->zone &&
+           ring->top->scope != &ztrace__no_scope;
 }
 
 /* Any event but a zone's begin or end; with site 0 it is always recorded. */

@@ -33,6 +33,12 @@ ZTRACE__INLINE unsigned ztrace__mode_of(const ztrace__stream *stream, uint64_t c
     return ZTRACE__LOAD(&stream->ring.modes[ZTRACE__CODE_SITE(code)]);
 }
 
+/* An annotation of a zone that is not recorded would pass for its parent's. */
+ZTRACE__INLINE int ztrace__is_orphan(const ztrace__ring *ring, uint64_t code) {
+    return ztrace__annotates(ZTRACE__CODE_KIND(code)) && !ring->top->zone &&
+           ring->top->scope != &ztrace__no_scope;
+}
+
 /* Any event but a zone's begin or end; with site 0 it is always recorded. */
 ZTRACE__INLINE void ztrace__record_event(ztrace__full_event *event, ztrace__caller caller) {
     ztrace__stream *stream = ztrace__claim(ZTRACE__TO_RECORD);

@@ -29,8 +29,8 @@
 #define ZONE_NAME ZTRACE_ZONE_NAME
 #endif
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): literals are joined, and options may be empty. */
-#define ZTRACE__PADDED(macro, ...) ZTRACE__EXPAND(macro(__VA_ARGS__, , , ))
+/* NOLINTBEGIN(bugprone-macro-parentheses): literals are joined. */
+#define ZTRACE__PADDED(macro, ...) ZTRACE__EXPAND(macro(__VA_ARGS__, 0, ))
 #define ZTRACE__FIRST(first, ...) first
 
 #define ZTRACE_ZONE_TEXT(text) ZTRACE__IF_ON(ztrace_zone_text(text))
@@ -79,9 +79,9 @@
     ZTRACE__EVENT(kind, "" name, options, 2, track, value)
 #define ZTRACE__INSTANT_AT(name, options, ...) \
     ZTRACE__EVENT(ZTRACE__INSTANT, ZTRACE__ZONE_NAME(name), options, 0, 0, 0)
-#define ZTRACE__FRAME_MARK(kind, name, options, ...) \
-    ZTRACE__EVENT(kind, "" name,                     \
-                  (sizeof("" name) > 1 ? 0 : ZTRACE__MAIN_FRAME) | (options + 0ULL), 0, 0, 0)
+#define ZTRACE__FRAME_MARK(kind, name, options, ...)                                               \
+    ZTRACE__EVENT(kind, "" name, (sizeof("" name) > 1 ? 0 : ZTRACE__MAIN_FRAME) | (options), 0, 0, \
+                  0)
 #define ZTRACE__ALLOC_IN(pool, address, size, options, ...) \
     ZTRACE__EVENT(ZTRACE__ALLOC, "" pool, options, 2, (uintptr_t)(address), size)
 #define ZTRACE__FREE_IN(pool, address, options, ...) \

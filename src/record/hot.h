@@ -196,21 +196,14 @@ ZTRACE__INLINE void ztrace__end_scope(const void *scope) {
         ztrace__end_unmatched(scope, ZTRACE__BY_SCOPE);
 }
 
-/* An annotation of a zone that is not recorded would pass for its parent's. */
-ZTRACE__INLINE int ztrace__is_orphan(const ztrace__ring *ring, uint64_t code) {
-    return ztrace__annotates(ZTRACE__CODE_KIND(code)) &&
-           ZTRACE__UNLIKELY(!ring->open[ZTRACE__DEPTH(ring->state)].zone) &&
-           ZTRACE__DEPTH(ring->state);
-}
-
 ZTRACE__INLINE int ztrace__try_event(uint64_t code, unsigned count, uint64_t first, uint64_t second,
                                      uint64_t third) {
     ztrace__ring *ring = ztrace__this_ring;
     if (!ztrace__is_open(ring) ||
         ZTRACE__UNLIKELY(ZTRACE__LOAD(&ring->modes[ZTRACE__CODE_SITE(code)])))
         return 0;
-    if (ztrace__is_orphan(ring, code))
-        return 1;
+    if (ztrace__annotates(ZTRACE__CODE_KIND(code)) && ZTRACE__UNLIKELY(!ring->top->zone))
+        return 0;
     ztrace__take_gate(ring);
     uint64_t elapsed = ztrace__counter() - ring->base;
     uint32_t state = ring->state;

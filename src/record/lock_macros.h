@@ -16,7 +16,7 @@
 
 #include <errno.h>
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): options may be empty. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): some arguments are calls and types. */
 #define ZTRACE_LOCK_WAIT(...) ZTRACE__PADDED(ZTRACE__LOCK_STEP, ZTRACE__LOCK_WAIT, __VA_ARGS__)
 #define ZTRACE_LOCK_OBTAIN(...) ZTRACE__PADDED(ZTRACE__LOCK_STEP, ZTRACE__LOCK_OBTAIN, __VA_ARGS__)
 #define ZTRACE_LOCK_FAIL(...) ZTRACE__PADDED(ZTRACE__LOCK_STEP, ZTRACE__LOCK_FAIL, __VA_ARGS__)
@@ -53,7 +53,7 @@
 #define ZTRACE_COND_TIMEDWAIT(...) ZTRACE__PADDED(ZTRACE__SLEEP_UNTIL, __VA_ARGS__)
 
 #define ZTRACE__LOCK_STEP(kind, lock, options, ...) \
-    ZTRACE__EVENT(kind, "", options, 2, (uintptr_t)(lock), ((options + 0ULL) & ZTRACE_SHARED) != 0)
+    ZTRACE__EVENT(kind, "", options, 2, (uintptr_t)(lock), ((options)&ZTRACE_SHARED) != 0)
 
 #define ZTRACE__TAKE(type, verb, waits, shared, lock, options, ...)                               \
     ZTRACE__WRAP(type, lock, options, (waits) ? ZTRACE__LOCK_WAIT : 0, ZTRACE__LOCK_FAIL, shared, \

@@ -11,13 +11,15 @@
 #ifndef ZTRACE__MACROS_H
 #define ZTRACE__MACROS_H
 
-/* The extra commas let arguments be left out in C99 and C++11. */
-#define ZTRACE_ZONE(...) ZTRACE__EXPAND(ZTRACE__ZONE(0, 1, "", __VA_ARGS__, , ))
-#define ZTRACE_ZONE_IN(category, ...) ZTRACE__EXPAND(ZTRACE__ZONE(1, 1, category, __VA_ARGS__, , ))
-#define ZTRACE_ZONE_IF(...) ZTRACE__EXPAND(ZTRACE__ZONE_IF(__VA_ARGS__, , , ))
-#define ZTRACE_ZONE_DYNAMIC(...) ZTRACE__EXPAND(ZTRACE__ZONE_DYNAMIC(__VA_ARGS__, , ))
+/* The extra arguments let arguments be left out in C99 and C++11. */
+#define ZTRACE_ZONE(...) ZTRACE__EXPAND(ZTRACE__ZONE(0, 1, "", __VA_ARGS__, 0, ))
+#define ZTRACE_ZONE_IN(category, ...) ZTRACE__EXPAND(ZTRACE__ZONE(1, 1, category, __VA_ARGS__, 0, ))
+#define ZTRACE_ZONE_IF(...)                                                      \
+    ZTRACE__EXPAND(ZTRACE__FOURTH(__VA_ARGS__, ZTRACE__ZONE_IF, ZTRACE__ZONE_IF, \
+                                  ZTRACE__NAMELESS_IF, )(__VA_ARGS__, 0, ))
+#define ZTRACE_ZONE_DYNAMIC(...) ZTRACE__EXPAND(ZTRACE__ZONE_DYNAMIC(__VA_ARGS__, 0, ))
 #define ZTRACE_ZONE_SCOPED(...) \
-    ZTRACE__EXPAND(ZTRACE__ZONE_SCOPED(ZTRACE__JOIN(ztrace__scope_, __COUNTER__), __VA_ARGS__, , ))
+    ZTRACE__EXPAND(ZTRACE__ZONE_SCOPED(ZTRACE__JOIN(ztrace__scope_, __COUNTER__), __VA_ARGS__, 0, ))
 
 #ifndef ZTRACE_NO_SHORT_NAMES
 #define ZONE ZTRACE_ZONE
@@ -32,7 +34,9 @@
 #define ZTRACE__PASTE(a, b) a##b
 #define ZTRACE__JOIN(a, b) ZTRACE__PASTE(a, b)
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): literals are joined, and options may be empty. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): literals are joined. */
+#define ZTRACE__FOURTH(first, second, third, fourth, ...) fourth
+#define ZTRACE__NAMELESS_IF(condition, ...) ZTRACE__ZONE_IF(condition, "", 0, )
 #define ZTRACE__ZONE_IF(condition, name, options, ...) \
     ZTRACE__ZONE(1, condition, "", name, options, )
 
@@ -76,7 +80,7 @@ ZTRACE__INLINE uint32_t ztrace__id(uint32_t *cell, const char *name, const char 
 #define ZTRACE__SITE(category, name, options)                                     \
     struct ztrace__here;                                                          \
     const char *const ztrace__name = name, *const ztrace__category = "" category; \
-    constexpr uint64_t ztrace__options = options + 0ULL
+    constexpr uint64_t ztrace__options = options
 #define ZTRACE__ID                                                                             \
     ztrace__id(&ztrace__cell<ztrace__here>::id, ztrace__name, ZTRACE__THIS_FUNCTION, __FILE__, \
                ztrace__category, __LINE__, ztrace__options)
@@ -108,7 +112,7 @@ ZTRACE__INLINE uint32_t ztrace__id(uint32_t *cell, const ztrace__source *source)
 #define ZTRACE__SITE(category, name, options)            \
     ZTRACE__ALLOW_STATICS(static uint32_t ztrace__cell;) \
     static const ztrace__source ztrace__here = {         \
-        name, ZTRACE__THIS_FUNCTION, __FILE__, "" category, __LINE__, options + 0ULL}
+        name, ZTRACE__THIS_FUNCTION, __FILE__, "" category, __LINE__, options}
 #define ZTRACE__ID ztrace__id(&ztrace__cell, &ztrace__here)
 #define ZTRACE__SCOPE(variable) char variable __attribute__((cleanup(ztrace__end_scope))) = 0
 
