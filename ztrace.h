@@ -8034,6 +8034,7 @@ typedef struct ztrace__registers {
 
 /* Those of the function that this is inlined into, which must not return while they are in use. */
 ZTRACE__INLINE void ztrace__registers_here(ztrace__registers *registers) {
+    memset(registers->value, 0, sizeof registers->value);
     registers->pc = ztrace__capture_registers(registers->value);
     registers->known = ZTRACE__PRESERVED_REGISTERS;
     registers->exact = 0;
@@ -8528,10 +8529,10 @@ ZTRACE__FN void ztrace__cache_rule(const ztrace__module *module, uintptr_t pc, i
     if (kind == ZTRACE__FRAME_ORDINARY)
         form = ztrace__form_of(plan);
     if (kind == ZTRACE__FRAME_ORDINARY && form) {
-        int32_t back = ztrace__slot_of(&plan->row, ZTRACE__RETURN_COLUMN);
-        ZTRACE__STORE(rule, (uint8_t)(plan->row.cfa_offset / 8));
+        ZTRACE__STORE(rule + ZTRACE__RULE_WORDS, (uint8_t)(plan->row.cfa_offset / 8));
         for (int i = 0; i < 2 && ZTRACE__RETURN_SLOT == 0; i++)
-            ZTRACE__STORE(rule + ZTRACE__RULE_RETURN_LOW + i, (uint8_t)(back >> 8 * i));
+            ZTRACE__STORE(rule + ZTRACE__RULE_RETURN_LOW + i,
+                          (uint8_t)(ztrace__slot_of(&plan->row, ZTRACE__RETURN_COLUMN) >> 8 * i));
     }
     if (form)
         ZTRACE__RELEASE(rule + ZTRACE__RULE_FORM, (uint8_t)form);

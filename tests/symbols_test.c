@@ -190,7 +190,7 @@ TEST(symbols_know_toolchain_files_and_functions) {
 }
 
 static void damage(uint8_t *bytes, size_t size, uint64_t *seed) {
-    for (int i = 0; i < 4; i++)
+    for (int i = 0; i < 4 && size; i++)
         bytes[next_random(seed) % size] = (uint8_t)(next_random(seed) >> (i % 2 * 60));
 }
 

@@ -127,7 +127,8 @@ TEST(unwind_sees_that_an_allocator_may_not_start_a_thread) {
 
 TEST(unwind_finds_who_called_a_null_pointer) {
     int permanent;
-    fault_in(NULL);
+    static void (*volatile nothing)(void);
+    fault_in(nothing);
     uint64_t caller = ztrace__frame_of((uintptr_t)fault_in, &permanent);
     CHECK(frame_count > 3 && frames[0] == ZTRACE__FRAME_ABSOLUTE);
     CHECK_BETWEEN(frames[1], caller, caller + 1000);
@@ -169,6 +170,7 @@ TEST(unwind_of_a_copy_is_the_live_stack_or_a_marked_part_of_it) {
         uint32_t before = count;
         memcpy(end - size, sample.words, size);
         count = ztrace__unwind_copy(found, 128, &sample.registers, end - size, size);
+        CHECK(count >= 2);
         uint32_t whole = count - 1 - (found[count - 1] == ZTRACE__FRAME_CUT);
         CHECK(whole <= frame_count && memcmp(found + 1, frames, whole * sizeof *found) == 0);
         CHECK(found[count - 1] == ZTRACE__FRAME_CUT || whole == frame_count);

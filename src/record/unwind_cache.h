@@ -80,10 +80,10 @@ ZTRACE__FN void ztrace__cache_rule(const ztrace__module *module, uintptr_t pc, i
     if (kind == ZTRACE__FRAME_ORDINARY)
         form = ztrace__form_of(plan);
     if (kind == ZTRACE__FRAME_ORDINARY && form) {
-        int32_t back = ztrace__slot_of(&plan->row, ZTRACE__RETURN_COLUMN);
-        ZTRACE__STORE(rule, (uint8_t)(plan->row.cfa_offset / 8));
+        ZTRACE__STORE(rule + ZTRACE__RULE_WORDS, (uint8_t)(plan->row.cfa_offset / 8));
         for (int i = 0; i < 2 && ZTRACE__RETURN_SLOT == 0; i++)
-            ZTRACE__STORE(rule + ZTRACE__RULE_RETURN_LOW + i, (uint8_t)(back >> 8 * i));
+            ZTRACE__STORE(rule + ZTRACE__RULE_RETURN_LOW + i,
+                          (uint8_t)(ztrace__slot_of(&plan->row, ZTRACE__RETURN_COLUMN) >> 8 * i));
     }
     if (form)
         ZTRACE__RELEASE(rule + ZTRACE__RULE_FORM, (uint8_t)form);

@@ -28,6 +28,7 @@ typedef struct ztrace__registers {
 
 /* Those of the function that this is inlined into, which must not return while they are in use. */
 ZTRACE__INLINE void ztrace__registers_here(ztrace__registers *registers) {
+    memset(registers->value, 0, sizeof registers->value);
     registers->pc = ztrace__capture_registers(registers->value);
     registers->known = ZTRACE__PRESERVED_REGISTERS;
     registers->exact = 0;

@@ -49,6 +49,15 @@ TEST(stacks_with_a_loader_older_than_dl_find_object) {
     build("gcc -O1 -DZTRACE__TEST_OLD_LOADER", "");
     check_stack_cases("./stacks", X86_64);
     check_library_cases("./stacks", "gcc", true);
+    check_racing_libraries("./stacks");
+}
+
+TEST(stacks_while_libraries_come_and_go_in_threads_and_signals_arrive) {
+    build_on_shared_copy("gcc -O2");
+    check_library_cases("./stacks", "gcc", true);
+    check_racing_libraries("./stacks");
+    check_library_cases("./stacks", "gcc -Wl,--build-id=none", true);
+    check_racing_libraries("./stacks");
 }
 
 TEST(stacks_on_musl) {

@@ -1,8 +1,9 @@
 /* Takes stacks through every kind of frame. Each zone is named for its case, and the comments in
  * brackets mark the lines that the tests expect.
  *
- * usage: stacks              the cases
- *        stacks LIBRARY...   loads each in turn, has it call back, and unloads it */
+ * usage: stacks                  the cases
+ *        stacks LIBRARY...       loads each in turn, has it call back, and unloads it
+ *        stacks --race ONE TWO   does so in two threads at once, while signals take stacks */
 #include "ztrace.h"
 
 #include <dlfcn.h>
@@ -14,6 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/time.h>
 #ifdef __GLIBC__
 #include <ucontext.h>
 #endif
@@ -219,15 +221,45 @@ static void called_back(void) {
     TAKE("library");
 }
 
-FRAME static void use_library(const char *path) {
+FRAME static void *use_library(const char *path, void (*callback)(void)) {
     void (*entry)(void (*)(void));
     void *library = dlopen(path, RTLD_NOW), *symbol = library ? dlsym(library, "entry") : NULL;
     if (!symbol)
         abort();
-    printf("%p\n", symbol);
     memcpy(&entry, &symbol, sizeof entry);
-    entry(called_back);
+    entry(callback);
     dlclose(library);
+    return symbol;
+}
+
+static void from_one(void) {
+    TAKE("from one");
+}
+
+static void from_two(void) {
+    TAKE("from two");
+}
+
+static void on_timer(int number) {
+    ZONE("interrupting", ZTRACE_STACK);
+    ZONE_END();
+    (void)number;
+}
+
+static void *reload(void *path) {
+    for (int i = 0; i < 500; i++)
+        use_library(path, strstr(path, "one") ? from_one : from_two);
+    return NULL;
+}
+
+static int race(char **paths) {
+    pthread_t other;
+    signal(SIGALRM, on_timer);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 500}, {0, 500}}, NULL);
+    int failed = pthread_create(&other, NULL, reload, paths[0]) || reload(paths[1]) ||
+                 pthread_join(other, NULL);
+    signal(SIGALRM, SIG_IGN);
+    return failed;
 }
 #endif
 
@@ -235,8 +267,10 @@ int main(int argc, char **argv) {
     pthread_t thread;
     plain(); /* [call plain] */
 #ifndef STATIC_PROGRAM
+    if (argc == 4 && strcmp(argv[1], "--race") == 0)
+        return race(argv + 2);
     for (int i = 1; i < argc; i++)
-        use_library(argv[i]);
+        printf("%p\n", use_library(argv[i], called_back));
 #endif
     if (argc > 1 || !argv)
         return 0;

@@ -163,3 +163,11 @@ void check_library_cases(const char *command, const char *compile, bool unloads)
     CHECK_EQ(count_of(stacks, " one:"), 2);
     CHECK_EQ(count_of(stacks, " two:"), 1);
 }
+
+void check_racing_libraries(const char *command) {
+    run_ok("export ZTRACE_FILE=race.ztrace; %s --race ./one.so ./two.so", command);
+    const char *dump = run_ok("ztrace dump race.ztrace").out;
+    CHECK_STACKS(dump, "from one", "from_one:* one:2 entry:4 use_library:* reload:*");
+    CHECK_STACKS(dump, "from two", "from_two:* two:2 entry:4 use_library:* reload:*");
+    CHECK_STACKS(dump, "interrupting", "on_timer:*");
+}

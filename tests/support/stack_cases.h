@@ -26,4 +26,7 @@ void check_stack_cases(const char *command, unsigned traits);
  */
 void check_library_cases(const char *command, const char *compile, bool unloads);
 
+/* After that: has it load the same two in two threads at once. */
+void check_racing_libraries(const char *command);
+
 #endif
