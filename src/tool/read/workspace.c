@@ -1,8 +1,35 @@
 #include "tool/read/workspace.h"
 
 enum {
-    BATCH_SPACE = 32 << 10
+    BATCH_SPACE = 32 << 10,
+    FIRST_PATH_BITS = 14,
+    LAST_PATH_BITS = 19
 };
+
+static size_t path_capacity(const struct workspace *work) {
+    return (size_t)1 << (64 - work->path_shift);
+}
+
+static void clear_paths(struct workspace *work, unsigned bits) {
+    free(work->paths);
+    work->path_shift = 64 - bits;
+    work->path_count = 0;
+    work->paths = allocate(path_capacity(work), sizeof *work->paths);
+}
+
+uint32_t find_path(struct workspace *work, uint64_t step) {
+    if (work->path_count > path_capacity(work) / 2)
+        clear_paths(work, ZTRACE__MIN(65 - work->path_shift, (unsigned)LAST_PATH_BITS));
+    size_t slot = path_slot(work, step);
+    while (work->paths[slot].step && work->paths[slot].step != step)
+        slot = (slot + 1) & (path_capacity(work) - 1);
+    if (!work->paths[slot].step) {
+        uint32_t path = path_to(work->search->trace, (uint32_t)(step >> 32), (uint32_t)step);
+        work->paths[slot] = (struct cached_path){step, path};
+        work->path_count++;
+    }
+    return work->paths[slot].path;
+}
 
 struct workspace *workspace_new(struct search *search, unsigned worker) {
     struct workspace *work = allocate(1, sizeof *work);
@@ -14,7 +41,7 @@ struct workspace *workspace_new(struct search *search, unsigned worker) {
     work->loaded = reallocate(NULL, 1, sizeof *work->loaded);
     work->loaded->chunk = NULL;
     if (search->scan.paths)
-        work->paths = allocate((size_t)1 << PATH_CACHE_BITS, sizeof *work->paths);
+        clear_paths(work, FIRST_PATH_BITS);
     return work;
 }
 

@@ -8,8 +8,7 @@
 
 enum {
     BATCH_SIZE = 256, /* stays in the first-level cache */
-    PATH_CACHE_BITS = 16,
-    SITE_HIDDEN = 8 /* beside ZONE_RECURSIVE in a site's state: its name does not pass */
+    SITE_HIDDEN = 8   /* beside ZONE_RECURSIVE in a site's state: its name does not pass */
 };
 
 struct workspace {
@@ -23,7 +22,9 @@ struct workspace {
     struct cached_path {
         uint64_t step;
         uint32_t path;
-    } * paths;
+    } * paths; /* a hash table of the trace's paths, which needs no lock */
+    unsigned path_shift;
+    size_t path_count;
     uint32_t track;
     size_t count;
     struct zone zones[BATCH_SIZE];
@@ -43,13 +44,17 @@ static inline uint8_t *site_state(struct workspace *work, uint32_t site) {
     return &work->site_states.items[site];
 }
 
+static inline size_t path_slot(const struct workspace *work, uint64_t step) {
+    return (size_t)(step * ZTRACE__GOLDEN >> work->path_shift);
+}
+
+uint32_t find_path(struct workspace *work, uint64_t step);
+
 /* The search must ask for paths. */
 static inline uint32_t cached_path(struct workspace *work, uint32_t parent, uint32_t site) {
     uint64_t step = pair_key(parent, site);
-    struct cached_path *cached = &work->paths[step * ZTRACE__GOLDEN >> (64 - PATH_CACHE_BITS)];
-    if (ZTRACE__UNLIKELY(cached->step != step))
-        *cached = (struct cached_path){step, path_to(work->search->trace, parent, site)};
-    return cached->path;
+    const struct cached_path *cached = &work->paths[path_slot(work, step)];
+    return ZTRACE__LIKELY(cached->step == step) ? cached->path : find_path(work, step);
 }
 
 void flush_batch(struct workspace *work);
