@@ -45,6 +45,7 @@ typedef struct ztrace_config {
     const char *flush;        /* thread (default) or inline */
     const char *clock;        /* auto (default) or os */
     const char *sample_hz;    /* stack samples a second; none by default */
+    const char *counters;     /* to sample too: cycles,instructions,cache-misses,... */
 } ztrace_config;
 
 /* Ids; 0 is none. They stay valid after ztrace_stop and in a forked child. */

@@ -13,8 +13,17 @@ enum {
     ZTRACE__RESERVE_BLOCKS = 256
 };
 
+/* In sampler.h. The flush thread tends the sampler, which returns when it next wants that, and
+ * halts it. Once that thread has gone, whoever has the life lock ends it. */
+ZTRACE__COLD uint64_t ztrace__tend_sampler(ztrace__session *session);
+ZTRACE__COLD void ztrace__halt_sampler(ztrace__session *session);
+ZTRACE__COLD void ztrace__end_sampler(ztrace__session *session);
+ZTRACE__COLD void ztrace__await_sampler(ztrace__session *session);
+ZTRACE__COLD void ztrace__collect(ztrace__session *session, int is_last);
+
 ZTRACE__FN int ztrace__needs_watching(ztrace__session *session) {
-    return ZTRACE__LOAD(&session->is_paused) || session->is_flight ||
+    return session->settings.sample_hz || ZTRACE__LOAD(&session->sampler.hz) ||
+           ZTRACE__LOAD(&session->is_paused) || session->is_flight ||
            session->settings.trigger_count || session->is_unmapped ||
            ZTRACE__LOAD(&session->reserve);
 }
@@ -69,6 +78,7 @@ ZTRACE__FN void ztrace__flush_until_idle(ztrace__session *session) {
         int worked = ztrace__flush_round(session);
         ztrace__look_ahead(session);
         ztrace__tend(session);
+        uint64_t nap = ztrace__tend_sampler(session);
         if (worked) {
             worked_at = ztrace__os_monotonic();
             continue;
@@ -81,8 +91,9 @@ ZTRACE__FN void ztrace__flush_until_idle(ztrace__session *session) {
             worked_at = ztrace__os_monotonic();
         }
         if (ZTRACE__REPLACE(&process->flusher.requests, &requests, requests | ZTRACE__ASLEEP))
-            ztrace__os_wait(&process->flusher.requests, requests | ZTRACE__ASLEEP,
-                            (ZTRACE__LOAD(&session->reserve) ? 2 : 25) * ZTRACE__MILLISECOND);
+            ztrace__os_wait(
+                &process->flusher.requests, requests | ZTRACE__ASLEEP,
+                ZTRACE__LOAD(&session->reserve) ? ZTRACE__MIN(nap, 2 * ZTRACE__MILLISECOND) : nap);
         ZTRACE__SWAP(&process->flusher.requests, requests + 2);
     }
 }
@@ -98,6 +109,7 @@ ZTRACE__FN void *ztrace__flusher_main(void *argument) {
         ztrace__isolate_flusher(session);
     ztrace__update_switch(session);
     ztrace__flush_until_idle(session);
+    ztrace__halt_sampler(session);
     ZTRACE__SWAP(&process->flusher.state, (uint32_t)ZTRACE__FLUSHER_ABSENT);
     ztrace__update_switch(session);
     ztrace__release_session(session);
@@ -154,6 +166,7 @@ ZTRACE__COLD void ztrace__start_flusher(ztrace__session *session) {
         }
     }
     ztrace__unlock(&process->flusher.lock);
+    ztrace__await_sampler(session);
 }
 
 /* Gives up if the thread is stuck in a write. */
@@ -169,6 +182,7 @@ ZTRACE__COLD void ztrace__end_flusher(ztrace__session *session) {
     if (!ztrace__flusher_is_running()) {
         ztrace__join_flusher();
         ZTRACE__SWAP(&process->flusher.must_end, 0);
+        ztrace__end_sampler(session);
     }
     ztrace__unlock(&process->flusher.lock);
 }

@@ -2,7 +2,7 @@
 #ifndef ZTRACE__LIFE_H
 #define ZTRACE__LIFE_H
 
-#include "record/steer.h"
+#include "record/sampler.h"
 
 /* The thread's name is final, as its id may soon be another's. When main calls pthread_exit, the
  * flush thread makes way for one that shares the descriptors. */
@@ -58,6 +58,7 @@ ZTRACE__CONSTRUCTOR ZTRACE__FN void ztrace__on_load(void) {
     ztrace__os_add_hooks(ztrace__in_forked_child, ztrace__at_thread_exit);
     ztrace__os_hook_this_thread();
     ztrace__leave(&guard);
+    ztrace__sample_on_load();
 }
 
 ZTRACE__DESTRUCTOR ZTRACE__FN void ztrace__on_unload(void) {

@@ -39,6 +39,15 @@ ZTRACE__FN int ztrace__parse_sample_rate(ztrace__text text, uint64_t *hertz) {
     return 1;
 }
 
+ZTRACE__FN int ztrace__parse_counters(ztrace__text list, unsigned *counters) {
+    unsigned found = 0;
+    while (list.size)
+        found |=
+            1U << (ztrace__find_word(ztrace__take_item(&list, ','), ZTRACE__COUNTER_NAMES) + 1);
+    *counters = found & 1 ? 0 : found >> 1;
+    return !(found & 1);
+}
+
 /* 5M is a size, as everywhere; 5m could as well be minutes. */
 ZTRACE__FN int ztrace__parse_keep(ztrace__text text, ztrace__settings *settings) {
     uint64_t bytes;
@@ -117,7 +126,8 @@ ZTRACE__FN int ztrace__parse_path(ztrace__text text, const char *directory, int 
     X(when_full, "WHEN_FULL", ztrace__parse_choice(text, "wait,drop", &settings->drop), "is not wait or drop") \
     X(flush, "FLUSH", ztrace__parse_choice(text, "thread,inline", &settings->inline_flush), "is not thread or inline") \
     X(clock, "CLOCK", ztrace__parse_choice(text, "auto,os", &settings->os_clock), "is not auto or os") \
-    X(sample_hz, "SAMPLE_HZ", ztrace__parse_sample_rate(text, &settings->sample_hz), "is not a rate such as 1000, up to 100kHz")
+    X(sample_hz, "SAMPLE_HZ", ztrace__parse_sample_rate(text, &settings->sample_hz), "is not a rate such as 1000, up to 100kHz") \
+    X(counters, "COUNTERS", ztrace__parse_counters(text, &settings->counters), "is not a list of " ZTRACE__COUNTER_NAMES)
 /* clang-format on */
 
 ZTRACE__FN ZTRACE__NOINLINE const char *ztrace__setting(const char *given, const char *variable,

@@ -12,6 +12,7 @@
 #include "format/encode.h"
 #include "record/hot.h"
 #include "record/os.h"
+#include "record/sampler_state.h"
 #include "record/unwind_caller.h"
 
 enum {
@@ -47,7 +48,7 @@ typedef struct ztrace__settings {
     int mode, drop, inline_flush, os_clock, keeps;
     uint64_t min_duration, keep_ns, keep_bytes, max_size, buffer, sample_hz;
     uint64_t cooldown, trigger_after, trigger_files, trigger_limits[ZTRACE__MAX_TRIGGERS];
-    unsigned trigger_count;
+    unsigned trigger_count, counters; /* a bit for each of ZTRACE__COUNTER_NAMES */
     char file[ZTRACE__PATH_SIZE], live_dir[ZTRACE__PATH_SIZE];
 } ztrace__settings;
 
@@ -131,6 +132,7 @@ typedef struct ztrace__session {
     ztrace__file trace, live, last_part;
     uint8_t scratch[ZTRACE__SCRATCH_SIZE]; /* under the output lock */
     ztrace__watched spans[ZTRACE__SPAN_SLOTS];
+    ztrace__sampler sampler;
     ztrace__slot slots[ZTRACE__MAX_BLOCKS];
 } ztrace__session;
 

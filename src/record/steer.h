@@ -60,8 +60,10 @@ ZTRACE__FN ZTRACE__NOINLINE ztrace__session *ztrace__enter_session(ztrace__guard
         return NULL;
     ztrace__session *session =
         may_start || ztrace__process->session ? ztrace__running_session() : NULL;
-    if (session)
+    if (session) {
         ZTRACE__ADD(&session->users, 1U);
+        ztrace__collect(session, 0);
+    }
     ztrace__unlock(&ztrace__process->life);
     if (session && ztrace__lock_unless_stuck(&session->tending, session)) {
         if (!ZTRACE__LOAD(&session->is_stopped))
@@ -105,6 +107,7 @@ ZTRACE__FN void ztrace__pause_or_resume(int is_paused) {
     ztrace__session *session = ztrace__enter_session(&guard, 1);
     if (session) {
         ztrace__set_paused(session, is_paused);
+        ztrace__await_sampler(session);
         ztrace__leave_session(&guard, session);
     }
 }

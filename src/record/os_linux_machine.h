@@ -1,0 +1,90 @@
+/* Linux: the process's threads, their CPU time, the machine's load and its CPUs. */
+#ifndef ZTRACE__OS_LINUX_MACHINE_H
+#define ZTRACE__OS_LINUX_MACHINE_H
+
+#include "record/os.h"
+#include "record/sampler_state.h"
+
+enum {
+    ZTRACE__CLOCK_PROCESS_CPUTIME = 2,
+    ZTRACE__THREAD_CPU_CLOCK = 6, /* under the inverted thread id */
+    ZTRACE__AT_PAGESZ = 6,
+    ZTRACE__ENTRY_LENGTH_AT = 16, /* in struct linux_dirent64 */
+    ZTRACE__ENTRY_NAME_AT = 19
+};
+
+/* Lists all threads but the sampler's own, and returns a sum that changes with the list. /proc may
+ * be another namespace's, so each id is checked. */
+ZTRACE__COLD uint64_t ztrace__os_list_threads(ztrace__sampler *sampler) {
+    const char *bytes = (const char *)sampler->scratch;
+    int folder = ztrace__os_open("/proc/self/task", ZTRACE__OPEN_READ);
+    uint32_t pid = ztrace__os_pid();
+    uint64_t sum = 0, tid;
+    uint16_t length;
+    sampler->tids[0] = pid;
+    sampler->thread_count = 1;
+    for (long size; (size = ZTRACE__SYSCALL(SYS_getdents64, folder, bytes, 16384)) > 0;) {
+        for (long at = 0; at < size; at += length) {
+            memcpy(&length, bytes + at + ZTRACE__ENTRY_LENGTH_AT, sizeof length);
+            if (ztrace__parse_count(ztrace__string(bytes + at + ZTRACE__ENTRY_NAME_AT), &tid) &&
+                tid != pid && tid != sampler->own_tid &&
+                sampler->thread_count < ZTRACE__MAX_LISTED_THREADS &&
+                !ztrace__os_thread_is_gone(pid, (uint32_t)tid))
+                sum += sampler->tids[sampler->thread_count++] = (uint32_t)tid;
+        }
+    }
+    if (folder >= 0)
+        ztrace__os_close(folder);
+    return sum;
+}
+
+/* 0 once the thread is gone. */
+ZTRACE__FN uint64_t ztrace__os_thread_cpu_time(uint32_t tid) {
+    return ztrace__os_clock((int)(~tid << 3 | ZTRACE__THREAD_CPU_CLOCK));
+}
+
+ZTRACE__COLD void ztrace__os_read_load(ztrace__machine_load *load) {
+    char buffer[256];
+    ztrace__text times = ztrace__os_read_small("/proc/stat", buffer, sizeof buffer);
+    load->busy = load->all = 0;
+    for (unsigned field = 1; field <= 8; field++) {
+        uint64_t time = ztrace__os_field(times, field);
+        load->all += time;
+        load->busy += field == 4 || field == 5 ? 0 : time; /* idle, and waiting for a disk */
+    }
+    load->resident =
+        ztrace__os_field(ztrace__os_read_small("/proc/self/statm", buffer, sizeof buffer), 1) *
+        ztrace__os_auxiliary(ZTRACE__AT_PAGESZ);
+    load->process_ns = ztrace__os_clock(ZTRACE__CLOCK_PROCESS_CPUTIME);
+    load->ns = ztrace__os_monotonic();
+}
+
+/* One more than the highest number of a CPU: the list is like "0-3,8-11". */
+ZTRACE__COLD uint32_t ztrace__os_cpu_limit(void) {
+    char buffer[512];
+    ztrace__text list = ztrace__os_read_small("/sys/devices/system/cpu/online", buffer, 512);
+    uint32_t last = 0;
+    for (size_t i = 0; i < list.size; i++)
+        last = ztrace__is_digit(list, i) ? last * 10 + (uint32_t)(list.data[i] - '0') : 0;
+    return ZTRACE__MIN(list.size ? last + 1 : ztrace__os_cpu_count(), (uint32_t)ZTRACE__MAX_CPUS);
+}
+
+ZTRACE__COLD void ztrace__put_cpu_fact(ztrace__out *out, const char *before, uint32_t cpu,
+                                       const char *file) {
+    char text[96];
+    ztrace__out path = ztrace__out_to(text, sizeof text);
+    ztrace__put_string(&path, "/sys/devices/system/cpu/cpu");
+    ztrace__put_decimal(&path, cpu, 1);
+    ztrace__put_bytes(&path, file, strlen(file) + 1);
+    ztrace__text fact = ztrace__os_read_small(text, text, 16);
+    ztrace__put_string(out, fact.size ? before : "");
+    ztrace__put_bytes(out, fact.data, fact.size);
+}
+
+/* "package 0, core 3", or nothing if the system does not say. */
+ZTRACE__FN void ztrace__os_put_topology(ztrace__out *out, uint32_t cpu) {
+    ztrace__put_cpu_fact(out, "package ", cpu, "/topology/physical_package_id");
+    ztrace__put_cpu_fact(out, ", core ", cpu, "/topology/core_id");
+}
+
+#endif

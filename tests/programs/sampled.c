@@ -1,0 +1,266 @@
+/* Spends its time in known ways. With ZTRACE_DISABLE it is the program that was never instrumented.
+ */
+#include "ztrace.h"
+
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define NOINLINE __attribute__((noinline))
+
+enum {
+    NOBODY = 65534
+};
+
+static volatile int sink;
+
+static long cpu_microseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+/* Each has its own loop, which no compiler may share with another. */
+#define BURNER(name, step)                                                         \
+    static NOINLINE void name(long ms) {                                           \
+        for (long end = cpu_microseconds() + ms * 1000; cpu_microseconds() < end;) \
+            for (volatile int i = 0; i < 20000 * (step); i += (step)) {            \
+            }                                                                      \
+    }
+BURNER(heavy, 1)
+BURNER(light, 2)
+BURNER(unzoned, 3)
+BURNER(hidden, 4)
+
+static NOINLINE void nap(int ms) {
+    if (poll(NULL, 0, ms) != 0)
+        exit(10); /* it was interrupted */
+    sink++;
+}
+
+static void *work_unzoned(void *ms) {
+    prctl(PR_SET_NAME, "worker");
+    unzoned((long)ms);
+    return NULL;
+}
+
+static pthread_t spawn(void *(*body)(void *), long argument) {
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, body, (void *)argument) != 0)
+        exit(11);
+    return thread;
+}
+
+static void shares(void) {
+    light(10); /* before the first zone */
+    pthread_t worker = spawn(work_unzoned, 30);
+    ZONE("first");
+    heavy(60);
+    ZONE_END();
+    ZONE("second");
+    light(20);
+    ZONE("asleep");
+    nap(50);
+    ZONE_END();
+    ZONE_END();
+    pthread_join(worker, NULL);
+}
+
+static void *work_when_told(void *pipe_end) {
+    char byte;
+    if (read((int)(long)pipe_end, &byte, 1) == 1)
+        unzoned(20);
+    return NULL;
+}
+
+/* The thread is there before sampling is, and the program closes what it did not open. */
+static void steer(void) {
+    int ends[2];
+    if (pipe(ends) != 0)
+        exit(12);
+    pthread_t early = spawn(work_when_told, ends[0]);
+    hidden(5);
+    ztrace_start(&(ztrace_config){.sample_hz = "2kHz"});
+    for (int descriptor = ends[1] + 1; descriptor < 100; descriptor++)
+        close(descriptor);
+    if (write(ends[1], "", 1) != 1)
+        exit(13);
+    pthread_join(early, NULL);
+    for (int i = 0; i < 2; i++) {
+        ztrace_pause();
+        hidden(i ? 40 : 3); /* the first is over before the flush thread looks */
+        ztrace_resume();
+        heavy(10);
+    }
+    ztrace_stop();
+    hidden(5);
+    ztrace_start(&(ztrace_config){.file = "again.ztrace", .sample_hz = "1000"});
+    light(20);
+}
+
+static void forks(void) {
+    pid_t child = fork();
+    if (child == 0) {
+        ZONE("child");
+        light(20);
+        ZONE_END();
+        exit(0);
+    }
+    heavy(20);
+    waitpid(child, NULL, 0);
+}
+
+static void *outlive_main(void *unused) {
+    nap(30);
+    unzoned(20);
+    return unused;
+}
+
+static void main_exits(void) {
+    spawn(outlive_main, 0);
+    heavy(10);
+    pthread_exit(NULL);
+}
+
+static void killed(void) {
+    heavy(20);
+    nap(200);
+    raise(SIGKILL);
+}
+
+static void *return_at_once(void *unused) {
+    return unused;
+}
+
+static void churn(void) {
+    for (int i = 0; i < 500; i++) {
+        pthread_join(spawn(return_at_once, 0), NULL);
+        nap(i % 10 == 0);
+    }
+    FILE *sizes = fopen("/proc/self/statm", "r");
+    char size[32] = "";
+    if (!sizes || !fgets(size, sizeof size, sizes))
+        exit(14);
+    printf("%s", size);
+}
+
+static void contend(void) {
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET((size_t)sched_getcpu(), &one);
+    sched_setaffinity(0, sizeof one, &one);
+    pthread_t rival = spawn(work_unzoned, 60);
+    ZONE("crowded");
+    heavy(30);
+    ZONE_END();
+    ZONE("join");
+    pthread_join(rival, NULL);
+    ZONE_END();
+    nap(20);
+}
+
+static NOINLINE void touch_pages(void) {
+    size_t size = 32 << 20;
+    char *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED)
+        exit(15);
+    madvise(pages, size, MADV_NOHUGEPAGE);
+    for (size_t at = 0; at < size; at += 4096)
+        ((volatile char *)pages)[at] = 1;
+}
+
+static void told(void) {
+    ZONE("waiting");
+    ztrace_pause(); /* so that the flush thread listens */
+    ztrace_start(NULL);
+    ztrace_pause();
+    puts("ready");
+    fflush(stdout);
+    while (access("end", F_OK) != 0) {
+        heavy(1);
+        nap(2);
+    }
+    ZONE_END();
+}
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+static void *volatile kept[4];
+
+static NOINLINE void *hold_mutex(void *unused) {
+    pthread_mutex_lock(&mutex);
+    kept[0] = &mutex;
+    pthread_cond_signal(&changed);
+    nap(20);
+    pthread_mutex_unlock(&mutex);
+    return unused;
+}
+
+static NOINLINE void leak(void) {
+    void *aligned = NULL;
+    kept[1] = realloc(malloc(10), 12345);
+    kept[2] = calloc(100, 7);
+    kept[3] = posix_memalign(&aligned, 64, 4321) == 0 ? aligned : NULL;
+}
+
+static void resources(void) {
+    ZONE("resources");
+    leak();
+    free(kept[2]);
+    pthread_mutex_lock(&mutex);
+    pthread_t holder = spawn(hold_mutex, 0);
+    while (!kept[0])
+        pthread_cond_wait(&changed, &mutex);
+    pthread_mutex_unlock(&mutex);
+    pthread_join(holder, NULL);
+    ZONE_END();
+}
+
+/* As Docker's default profile does, to this process and what it runs. */
+static void refuse_perf(void) {
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    struct sock_fprog filter = {sizeof steps / sizeof *steps, steps};
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter))
+        exit(16);
+}
+
+static void give_up_root(void) {
+    if (getuid() == 0 && (setgid(NOBODY) != 0 || setuid(NOBODY) != 0))
+        exit(17);
+}
+
+int main(int count, char **words) {
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } modes[] = {{"shares", shares},         {"steer", steer},         {"fork", forks},
+                 {"main-exits", main_exits}, {"killed", killed},       {"churn", churn},
+                 {"contend", contend},       {"pages", touch_pages},   {"told", told},
+                 {"resources", resources},   {"refused", refuse_perf}, {"nobody", give_up_root}};
+    for (size_t i = 0; count > 1 && i < sizeof modes / sizeof *modes; i++) {
+        if (strcmp(words[1], modes[i].name) != 0)
+            continue;
+        modes[i].run();
+        return count > 2 ? execvp(words[2], words + 2) : 0;
+    }
+    return 2;
+}
