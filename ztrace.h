@@ -145,6 +145,7 @@ typedef struct ztrace_config {
     const char *flush;        /* thread (default) or inline */
     const char *clock;        /* auto (default) or os */
     const char *sample_hz;    /* stack samples a second; none by default */
+    const char *counters;     /* to sample too: cycles,instructions,cache-misses,... */
 } ztrace_config;
 
 /* Ids; 0 is none. They stay valid after ztrace_stop and in a forked child. */
@@ -2396,6 +2397,15 @@ ZTRACE__FN void ztrace__os_run_last(void (*finish)(void *)) {
 #ifndef ZTRACE__LIFE_H
 #define ZTRACE__LIFE_H
 
+/* Samples every thread's stack, and records what the scheduler did to it.
+ *
+ * The flush thread opens the kernel's events, in its own table of descriptors, and so they last as
+ * long as it does. It was there before them, so it alone is not sampled. Any thread with the life
+ * lock may collect the records; the flush thread never waits for that lock, whose holder may be
+ * waiting for it to end. */
+#ifndef ZTRACE__SAMPLER_H
+#define ZTRACE__SAMPLER_H
+
 /* The public functions that start, stop and steer recording. */
 #ifndef ZTRACE__STEER_H
 #define ZTRACE__STEER_H
@@ -3789,6 +3799,76 @@ ZTRACE__FN size_t ztrace__end_chunk(ztrace__encoder *encoder, uint32_t run,
 }
 
 #endif
+/* What the sampler keeps in a session, and what the system's layer hands to it. */
+#ifndef ZTRACE__SAMPLER_STATE_H
+#define ZTRACE__SAMPLER_STATE_H
+
+
+#define ZTRACE__COUNTER_NAMES "cycles,instructions,cache-misses,branch-misses,page-faults"
+
+/* What the kernel can be asked for. The counters follow, in the order of their names. */
+enum {
+    ZTRACE__CLOCK_SOURCE, /* samples of time, switches, and threads' names and ends */
+    ZTRACE__SWITCH_SOURCE,
+    ZTRACE__WAKE_SOURCE,
+    ZTRACE__FIRST_COUNTER,
+    ZTRACE__SOURCES = ZTRACE__FIRST_COUNTER + 5
+};
+
+enum {
+    ZTRACE__MAX_CPUS = 1024,
+    ZTRACE__MAX_LISTED_THREADS = 1 << 15,
+    ZTRACE__MAX_EVENT_DESCRIPTORS = 1 << 17,
+    ZTRACE__THREAD_BUCKETS = 1024
+};
+
+/* A kernel's record is an event of format/kinds.h, or one of these. */
+enum {
+    ZTRACE__RECORD_IGNORED = 64,
+    ZTRACE__RECORD_LEAVING, /* what is known of the switch that follows */
+    ZTRACE__RECORD_RENAMED,
+    ZTRACE__RECORD_EXITED,
+    ZTRACE__RECORD_THROTTLED
+};
+
+typedef struct ztrace__kernel_record {
+    uint32_t kind, tid, frame_count;
+    uint64_t values[3];
+    uint64_t name[2];
+    uint64_t frames[ZTRACE__DEFAULT_FRAMES + 1];
+} ztrace__kernel_record;
+
+/* The kernel's buffer for one source on one CPU. */
+typedef struct ztrace__feed {
+    uint64_t *control, *words;
+    uint64_t head, tail, next_ns; /* next_ns: of the record at the tail */
+    uint32_t size, source, cpu;
+} ztrace__feed;
+
+typedef struct ztrace__machine_load {
+    uint64_t ns, process_ns, busy, all, resident;
+} ztrace__machine_load;
+
+/* The flush thread opens it and then sets `hz`. From there on it goes with the life lock. */
+typedef struct ztrace__sampler {
+    uint32_t hz;
+    uint32_t hz_in_effect; /* 0 while paused; others wait on it */
+    uint32_t nap, longest_nap, ring_size, copy_size;
+    uint32_t own_tid, feed_count, descriptor_count, thread_count, definitions_end;
+    int is_refused, is_user_only;
+    uint32_t offsets[3]; /* of fields in the scheduler's records */
+    uint32_t counter_sites[ZTRACE__SOURCES];
+    uint64_t collected_ns ZTRACE__ALIGNED64;
+    ztrace__machine_load load;
+    ztrace__kernel_record record;
+    struct ztrace__stream *threads[ZTRACE__THREAD_BUCKETS];
+    ztrace__feed feeds[ZTRACE__SOURCES * ZTRACE__MAX_CPUS];
+    uint64_t scratch[8192]; /* holds any record */
+    uint32_t tids[ZTRACE__MAX_LISTED_THREADS];
+    int descriptors[ZTRACE__MAX_EVENT_DESCRIPTORS];
+} ztrace__sampler;
+
+#endif
 /* What the rest of the recorder keeps for the unwinder. */
 #ifndef ZTRACE__UNWIND_CALLER_H
 #define ZTRACE__UNWIND_CALLER_H
@@ -3865,7 +3945,7 @@ typedef struct ztrace__settings {
     int mode, drop, inline_flush, os_clock, keeps;
     uint64_t min_duration, keep_ns, keep_bytes, max_size, buffer, sample_hz;
     uint64_t cooldown, trigger_after, trigger_files, trigger_limits[ZTRACE__MAX_TRIGGERS];
-    unsigned trigger_count;
+    unsigned trigger_count, counters; /* a bit for each of ZTRACE__COUNTER_NAMES */
     char file[ZTRACE__PATH_SIZE], live_dir[ZTRACE__PATH_SIZE];
 } ztrace__settings;
 
@@ -3949,6 +4029,7 @@ typedef struct ztrace__session {
     ztrace__file trace, live, last_part;
     uint8_t scratch[ZTRACE__SCRATCH_SIZE]; /* under the output lock */
     ztrace__watched spans[ZTRACE__SPAN_SLOTS];
+    ztrace__sampler sampler;
     ztrace__slot slots[ZTRACE__MAX_BLOCKS];
 } ztrace__session;
 
@@ -6194,6 +6275,15 @@ ZTRACE__FN int ztrace__parse_sample_rate(ztrace__text text, uint64_t *hertz) {
     return 1;
 }
 
+ZTRACE__FN int ztrace__parse_counters(ztrace__text list, unsigned *counters) {
+    unsigned found = 0;
+    while (list.size)
+        found |=
+            1U << (ztrace__find_word(ztrace__take_item(&list, ','), ZTRACE__COUNTER_NAMES) + 1);
+    *counters = found & 1 ? 0 : found >> 1;
+    return !(found & 1);
+}
+
 /* 5M is a size, as everywhere; 5m could as well be minutes. */
 ZTRACE__FN int ztrace__parse_keep(ztrace__text text, ztrace__settings *settings) {
     uint64_t bytes;
@@ -6272,7 +6362,8 @@ ZTRACE__FN int ztrace__parse_path(ztrace__text text, const char *directory, int 
     X(when_full, "WHEN_FULL", ztrace__parse_choice(text, "wait,drop", &settings->drop), "is not wait or drop") \
     X(flush, "FLUSH", ztrace__parse_choice(text, "thread,inline", &settings->inline_flush), "is not thread or inline") \
     X(clock, "CLOCK", ztrace__parse_choice(text, "auto,os", &settings->os_clock), "is not auto or os") \
-    X(sample_hz, "SAMPLE_HZ", ztrace__parse_sample_rate(text, &settings->sample_hz), "is not a rate such as 1000, up to 100kHz")
+    X(sample_hz, "SAMPLE_HZ", ztrace__parse_sample_rate(text, &settings->sample_hz), "is not a rate such as 1000, up to 100kHz") \
+    X(counters, "COUNTERS", ztrace__parse_counters(text, &settings->counters), "is not a list of " ZTRACE__COUNTER_NAMES)
 /* clang-format on */
 
 ZTRACE__FN ZTRACE__NOINLINE const char *ztrace__setting(const char *given, const char *variable,
@@ -8921,8 +9012,17 @@ enum {
     ZTRACE__RESERVE_BLOCKS = 256
 };
 
+/* In sampler.h. The flush thread tends the sampler, which returns when it next wants that, and
+ * halts it. Once that thread has gone, whoever has the life lock ends it. */
+ZTRACE__COLD uint64_t ztrace__tend_sampler(ztrace__session *session);
+ZTRACE__COLD void ztrace__halt_sampler(ztrace__session *session);
+ZTRACE__COLD void ztrace__end_sampler(ztrace__session *session);
+ZTRACE__COLD void ztrace__await_sampler(ztrace__session *session);
+ZTRACE__COLD void ztrace__collect(ztrace__session *session, int is_last);
+
 ZTRACE__FN int ztrace__needs_watching(ztrace__session *session) {
-    return ZTRACE__LOAD(&session->is_paused) || session->is_flight ||
+    return session->settings.sample_hz || ZTRACE__LOAD(&session->sampler.hz) ||
+           ZTRACE__LOAD(&session->is_paused) || session->is_flight ||
            session->settings.trigger_count || session->is_unmapped ||
            ZTRACE__LOAD(&session->reserve);
 }
@@ -8977,6 +9077,7 @@ ZTRACE__FN void ztrace__flush_until_idle(ztrace__session *session) {
         int worked = ztrace__flush_round(session);
         ztrace__look_ahead(session);
         ztrace__tend(session);
+        uint64_t nap = ztrace__tend_sampler(session);
         if (worked) {
             worked_at = ztrace__os_monotonic();
             continue;
@@ -8989,8 +9090,9 @@ ZTRACE__FN void ztrace__flush_until_idle(ztrace__session *session) {
             worked_at = ztrace__os_monotonic();
         }
         if (ZTRACE__REPLACE(&process->flusher.requests, &requests, requests | ZTRACE__ASLEEP))
-            ztrace__os_wait(&process->flusher.requests, requests | ZTRACE__ASLEEP,
-                            (ZTRACE__LOAD(&session->reserve) ? 2 : 25) * ZTRACE__MILLISECOND);
+            ztrace__os_wait(
+                &process->flusher.requests, requests | ZTRACE__ASLEEP,
+                ZTRACE__LOAD(&session->reserve) ? ZTRACE__MIN(nap, 2 * ZTRACE__MILLISECOND) : nap);
         ZTRACE__SWAP(&process->flusher.requests, requests + 2);
     }
 }
@@ -9006,6 +9108,7 @@ ZTRACE__FN void *ztrace__flusher_main(void *argument) {
         ztrace__isolate_flusher(session);
     ztrace__update_switch(session);
     ztrace__flush_until_idle(session);
+    ztrace__halt_sampler(session);
     ZTRACE__SWAP(&process->flusher.state, (uint32_t)ZTRACE__FLUSHER_ABSENT);
     ztrace__update_switch(session);
     ztrace__release_session(session);
@@ -9062,6 +9165,7 @@ ZTRACE__COLD void ztrace__start_flusher(ztrace__session *session) {
         }
     }
     ztrace__unlock(&process->flusher.lock);
+    ztrace__await_sampler(session);
 }
 
 /* Gives up if the thread is stuck in a write. */
@@ -9077,6 +9181,7 @@ ZTRACE__COLD void ztrace__end_flusher(ztrace__session *session) {
     if (!ztrace__flusher_is_running()) {
         ztrace__join_flusher();
         ZTRACE__SWAP(&process->flusher.must_end, 0);
+        ztrace__end_sampler(session);
     }
     ztrace__unlock(&process->flusher.lock);
 }
@@ -10292,8 +10397,10 @@ ZTRACE__FN ZTRACE__NOINLINE ztrace__session *ztrace__enter_session(ztrace__guard
         return NULL;
     ztrace__session *session =
         may_start || ztrace__process->session ? ztrace__running_session() : NULL;
-    if (session)
+    if (session) {
         ZTRACE__ADD(&session->users, 1U);
+        ztrace__collect(session, 0);
+    }
     ztrace__unlock(&ztrace__process->life);
     if (session && ztrace__lock_unless_stuck(&session->tending, session)) {
         if (!ZTRACE__LOAD(&session->is_stopped))
@@ -10337,6 +10444,7 @@ ZTRACE__FN void ztrace__pause_or_resume(int is_paused) {
     ztrace__session *session = ztrace__enter_session(&guard, 1);
     if (session) {
         ztrace__set_paused(session, is_paused);
+        ztrace__await_sampler(session);
         ztrace__leave_session(&guard, session);
     }
 }
@@ -10408,6 +10516,986 @@ ZTRACE_API int32_t ztrace_parameter_value(ztrace_parameter_id parameter) {
 
 #endif
 
+#define ZTRACE__LONGEST_NAP (25 * ZTRACE__MILLISECOND)
+
+static struct {
+    uint32_t said;        /* a bit for each source that was refused, and for the machine's facts */
+    int keeps_off_stderr; /* `ztrace record` passes the notes on, once for all processes */
+} ztrace__sampling;
+
+ZTRACE__COLD int ztrace__is_first_time(unsigned bit) {
+    int is_first = !(ztrace__sampling.said >> bit & 1);
+    ztrace__sampling.said |= 1U << bit;
+    return is_first;
+}
+
+#ifdef __linux__
+/* Turns the kernel's records into events, on a stream for each thread. With the life lock. */
+#ifndef ZTRACE__SAMPLER_COLLECT_H
+#define ZTRACE__SAMPLER_COLLECT_H
+
+/* Linux: takes records from perf's buffers. A copy of a stack is unwound where it lies, and goes no
+ * further. */
+#ifndef ZTRACE__OS_LINUX_PERF_READ_H
+#define ZTRACE__OS_LINUX_PERF_READ_H
+
+/* Linux: asks perf_event_open for samples and switches of this process's threads, and of no other.
+ *
+ * An event that new threads inherit can be mapped only if it is bound to a CPU. So each source has
+ * an event for every thread and CPU, and those of one CPU share a buffer. The kernel's timer sends
+ * no signal, so no system call of the program is interrupted. */
+#ifndef ZTRACE__OS_LINUX_PERF_H
+#define ZTRACE__OS_LINUX_PERF_H
+
+/* Linux: the process's threads, their CPU time, the machine's load and its CPUs. */
+#ifndef ZTRACE__OS_LINUX_MACHINE_H
+#define ZTRACE__OS_LINUX_MACHINE_H
+
+
+enum {
+    ZTRACE__CLOCK_PROCESS_CPUTIME = 2,
+    ZTRACE__THREAD_CPU_CLOCK = 6, /* under the inverted thread id */
+    ZTRACE__AT_PAGESZ = 6,
+    ZTRACE__ENTRY_LENGTH_AT = 16, /* in struct linux_dirent64 */
+    ZTRACE__ENTRY_NAME_AT = 19
+};
+
+/* Lists all threads but the sampler's own, and returns a sum that changes with the list. /proc may
+ * be another namespace's, so each id is checked. */
+ZTRACE__COLD uint64_t ztrace__os_list_threads(ztrace__sampler *sampler) {
+    const char *bytes = (const char *)sampler->scratch;
+    int folder = ztrace__os_open("/proc/self/task", ZTRACE__OPEN_READ);
+    uint32_t pid = ztrace__os_pid();
+    uint64_t sum = 0, tid;
+    uint16_t length;
+    sampler->tids[0] = pid;
+    sampler->thread_count = 1;
+    for (long size; (size = ZTRACE__SYSCALL(SYS_getdents64, folder, bytes, 16384)) > 0;) {
+        for (long at = 0; at < size; at += length) {
+            memcpy(&length, bytes + at + ZTRACE__ENTRY_LENGTH_AT, sizeof length);
+            if (ztrace__parse_count(ztrace__string(bytes + at + ZTRACE__ENTRY_NAME_AT), &tid) &&
+                tid != pid && tid != sampler->own_tid &&
+                sampler->thread_count < ZTRACE__MAX_LISTED_THREADS &&
+                !ztrace__os_thread_is_gone(pid, (uint32_t)tid))
+                sum += sampler->tids[sampler->thread_count++] = (uint32_t)tid;
+        }
+    }
+    if (folder >= 0)
+        ztrace__os_close(folder);
+    return sum;
+}
+
+/* 0 once the thread is gone. */
+ZTRACE__FN uint64_t ztrace__os_thread_cpu_time(uint32_t tid) {
+    return ztrace__os_clock((int)(~tid << 3 | ZTRACE__THREAD_CPU_CLOCK));
+}
+
+ZTRACE__COLD void ztrace__os_read_load(ztrace__machine_load *load) {
+    char buffer[256];
+    ztrace__text times = ztrace__os_read_small("/proc/stat", buffer, sizeof buffer);
+    load->busy = load->all = 0;
+    for (unsigned field = 1; field <= 8; field++) {
+        uint64_t time = ztrace__os_field(times, field);
+        load->all += time;
+        load->busy += field == 4 || field == 5 ? 0 : time; /* idle, and waiting for a disk */
+    }
+    load->resident =
+        ztrace__os_field(ztrace__os_read_small("/proc/self/statm", buffer, sizeof buffer), 1) *
+        ztrace__os_auxiliary(ZTRACE__AT_PAGESZ);
+    load->process_ns = ztrace__os_clock(ZTRACE__CLOCK_PROCESS_CPUTIME);
+    load->ns = ztrace__os_monotonic();
+}
+
+/* One more than the highest number of a CPU: the list is like "0-3,8-11". */
+ZTRACE__COLD uint32_t ztrace__os_cpu_limit(void) {
+    char buffer[512];
+    ztrace__text list = ztrace__os_read_small("/sys/devices/system/cpu/online", buffer, 512);
+    uint32_t last = 0;
+    for (size_t i = 0; i < list.size; i++)
+        last = ztrace__is_digit(list, i) ? last * 10 + (uint32_t)(list.data[i] - '0') : 0;
+    return ZTRACE__MIN(list.size ? last + 1 : ztrace__os_cpu_count(), (uint32_t)ZTRACE__MAX_CPUS);
+}
+
+ZTRACE__COLD void ztrace__put_cpu_fact(ztrace__out *out, const char *before, uint32_t cpu,
+                                       const char *file) {
+    char text[96];
+    ztrace__out path = ztrace__out_to(text, sizeof text);
+    ztrace__put_string(&path, "/sys/devices/system/cpu/cpu");
+    ztrace__put_decimal(&path, cpu, 1);
+    ztrace__put_bytes(&path, file, strlen(file) + 1);
+    ztrace__text fact = ztrace__os_read_small(text, text, 16);
+    ztrace__put_string(out, fact.size ? before : "");
+    ztrace__put_bytes(out, fact.data, fact.size);
+}
+
+/* "package 0, core 3", or nothing if the system does not say. */
+ZTRACE__FN void ztrace__os_put_topology(ztrace__out *out, uint32_t cpu) {
+    ztrace__put_cpu_fact(out, "package ", cpu, "/topology/physical_package_id");
+    ztrace__put_cpu_fact(out, ", core ", cpu, "/topology/core_id");
+}
+
+#endif
+
+/* struct perf_event_attr, in its fourth size. */
+typedef struct ztrace__perf_request {
+    uint32_t type, size;
+    uint64_t config, period, sample_type, read_format, flags, unused[4], registers;
+    uint32_t stack_size, clock;
+} ztrace__perf_request;
+
+#define ZTRACE__PERF_INHERIT_THREAD (1ULL << 35)
+
+enum {
+    ZTRACE__PERF_HARDWARE = 0,
+    ZTRACE__PERF_SOFTWARE = 1,
+    ZTRACE__PERF_TRACEPOINT = 2,
+
+    ZTRACE__PERF_INHERIT = 1 << 1,
+    ZTRACE__PERF_USER_ONLY = 1 << 5 | 1 << 6,
+    ZTRACE__PERF_NAMES_AND_EXITS = 1 << 9 | 1 << 13,
+    ZTRACE__PERF_FREQUENCY = 1 << 10,
+    ZTRACE__PERF_TIME_ALL = 1 << 18 | 1 << 25, /* every record, on the clock that is given */
+    ZTRACE__PERF_SWITCHES = 1 << 26,
+
+    ZTRACE__PERF_IP_TID_TIME_PERIOD = 0x107,
+    ZTRACE__PERF_RAW = 0x400,
+    ZTRACE__PERF_REGISTERS_AND_STACK = 0x3000,
+
+    ZTRACE__PERF_CLOEXEC = 8,
+    ZTRACE__PERF_SET_OUTPUT = 0x2405,
+    ZTRACE__PR_PERF_DISABLE = 31,
+    ZTRACE__PR_PERF_ENABLE = 32,
+    ZTRACE__PERF_HEAD = 128, /* words of the control page */
+    ZTRACE__PERF_TAIL = 129
+};
+
+/* The kernel stores the registers of the mask in its own order; these are their DWARF numbers. */
+#if defined(ZTRACE__OWN_UNWINDER) && defined(__x86_64__)
+#define ZTRACE__PERF_REGISTER_MASK 0xff01ffULL
+#define ZTRACE__PERF_REGISTER(index) ("\0\3\2\1\4\5\6\7\20\10\11\12\13\14\15\16\17"[index])
+enum {
+    ZTRACE__PERF_REGISTERS = 17,
+    ZTRACE__PERF_PC = 8
+};
+#elif defined(ZTRACE__OWN_UNWINDER) && defined(__aarch64__)
+#define ZTRACE__PERF_REGISTER_MASK 0x1ffffffffULL
+#define ZTRACE__PERF_REGISTER(index) (index)
+enum {
+    ZTRACE__PERF_REGISTERS = 33,
+    ZTRACE__PERF_PC = 32
+};
+#else
+#define ZTRACE__PERF_REGISTER_MASK 0
+#endif
+
+ZTRACE__COLD uint32_t ztrace__number_after(const char *text, const char *label) {
+    uint32_t number = 0;
+    text = strstr(text, label);
+    for (text = text ? text + strlen(label) : ""; *text >= '0' && *text <= '9'; text++)
+        number = number * 10 + (uint32_t)(*text - '0');
+    return number;
+}
+
+/* Returns its id, or 0 if it is hidden from us. Its fields move between kernels. */
+ZTRACE__COLD uint32_t ztrace__find_tracepoint(ztrace__sampler *sampler, int is_wake) {
+    char *format = (char *)sampler->scratch;
+    memset(format, 0, 4096);
+    ztrace__os_read_small(is_wake ? "/sys/kernel/tracing/events/sched/sched_waking/format"
+                                  : "/sys/kernel/tracing/events/sched/sched_switch/format",
+                          format, 4095);
+    uint32_t pid = sampler->offsets[is_wake] =
+        ztrace__number_after(format, is_wake ? " pid;\toffset:" : " next_pid;\toffset:");
+    if (!is_wake)
+        sampler->offsets[2] = ztrace__number_after(format, " next_comm[16];\toffset:");
+    return pid ? ztrace__number_after(format, "ID: ") : 0;
+}
+
+ZTRACE__FN int ztrace__describe_source(ztrace__sampler *sampler, unsigned source, uint32_t hz,
+                                       ztrace__perf_request *request) {
+    /* By source: cpu-clock, context-switches, none, and the counters. */
+    static const uint8_t configs[ZTRACE__SOURCES] = {0, 3, 0, 0, 1, 3, 5, 2};
+    int is_counter = source >= ZTRACE__FIRST_COUNTER;
+    memset(request, 0, sizeof *request);
+    request->size = sizeof *request;
+    request->type = is_counter && source != ZTRACE__SOURCES - 1 ? (uint32_t)ZTRACE__PERF_HARDWARE
+                                                                : (uint32_t)ZTRACE__PERF_SOFTWARE;
+    request->config = configs[source];
+    request->period = is_counter ? hz : source ? 1 : (uint32_t)ZTRACE__SECOND / hz;
+    request->clock = ZTRACE__CLOCK_MONOTONIC;
+    request->sample_type = ZTRACE__PERF_IP_TID_TIME_PERIOD;
+    request->flags = ZTRACE__PERF_INHERIT | ZTRACE__PERF_INHERIT_THREAD | ZTRACE__PERF_TIME_ALL |
+                     (source ? 0U : ZTRACE__PERF_NAMES_AND_EXITS | ZTRACE__PERF_SWITCHES) |
+                     (is_counter ? (unsigned)ZTRACE__PERF_FREQUENCY : 0U) |
+                     (sampler->is_user_only ? (unsigned)ZTRACE__PERF_USER_ONLY : 0U);
+    if (ZTRACE__PERF_REGISTER_MASK != 0 && source != ZTRACE__WAKE_SOURCE) {
+        request->sample_type |= ZTRACE__PERF_REGISTERS_AND_STACK;
+        request->registers = ZTRACE__PERF_REGISTER_MASK;
+        request->stack_size = sampler->copy_size;
+    }
+    if (!source || is_counter)
+        return 1;
+    uint32_t tracepoint = ztrace__find_tracepoint(sampler, source == ZTRACE__WAKE_SOURCE);
+    if (tracepoint) {
+        request->type = ZTRACE__PERF_TRACEPOINT;
+        request->config = tracepoint;
+        request->sample_type |= ZTRACE__PERF_RAW;
+    }
+    return !sampler->is_user_only && (tracepoint || source == ZTRACE__SWITCH_SOURCE);
+}
+
+/* Asks for less until the kernel agrees. Before Linux 5.13 forked children inherit too. */
+ZTRACE__FN int ztrace__open_event(ztrace__sampler *sampler, ztrace__perf_request *request,
+                                  uint32_t tid, const ztrace__feed *feed) {
+    for (;;) {
+        int result = (int)ZTRACE__SYSCALL(SYS_perf_event_open, request, tid, feed->cpu, -1,
+                                          ZTRACE__PERF_CLOEXEC);
+        int is_denied = result == -EACCES || result == -EPERM;
+        if (result == -EINVAL && (request->flags & ZTRACE__PERF_INHERIT_THREAD)) {
+            request->flags -= ZTRACE__PERF_INHERIT_THREAD;
+        } else if (is_denied && !feed->source && !sampler->is_user_only) {
+            request->flags |= ZTRACE__PERF_USER_ONLY;
+            sampler->is_user_only = 1;
+        } else if (is_denied && feed->source == ZTRACE__SWITCH_SOURCE && sampler->offsets[0]) {
+            request->type = ZTRACE__PERF_SOFTWARE;
+            request->config = 3;
+            request->sample_type -= ZTRACE__PERF_RAW;
+            sampler->offsets[0] = 0;
+        } else {
+            return result;
+        }
+    }
+}
+
+ZTRACE__FN int ztrace__map_feed(ztrace__feed *feed, int descriptor) {
+    size_t page = ztrace__os_auxiliary(ZTRACE__AT_PAGESZ);
+    void *memory = ztrace__libc_mmap(NULL, page + feed->size, PROT_READ | PROT_WRITE, MAP_SHARED,
+                                     descriptor, 0);
+    feed->control = (uint64_t *)memory;
+    if (memory == MAP_FAILED)
+        return -ENOMEM;
+    feed->words = feed->control + page / 8;
+    feed->head = feed->tail = 0;
+    return 0;
+}
+
+ZTRACE__FN int ztrace__open_feed(ztrace__sampler *sampler, ztrace__perf_request *request,
+                                 ztrace__feed *feed) {
+    int first = -1, error = 0;
+    for (uint32_t i = 0; i < sampler->thread_count && !error; i++) {
+        if (sampler->descriptor_count == ZTRACE__MAX_EVENT_DESCRIPTORS)
+            return -EMFILE;
+        int descriptor = ztrace__open_event(sampler, request, sampler->tids[i], feed);
+        if (descriptor == -ESRCH || descriptor == -ENODEV) /* the thread or the CPU has gone */
+            continue;
+        if (descriptor < 0)
+            return descriptor;
+        sampler->descriptors[sampler->descriptor_count++] = descriptor;
+        if (first >= 0)
+            error = (int)ZTRACE__SYSCALL(SYS_ioctl, descriptor, ZTRACE__PERF_SET_OUTPUT, first);
+        else if (!(error = ztrace__map_feed(feed, first = descriptor)))
+            sampler->feed_count++;
+    }
+    return error;
+}
+
+/* For the listed threads. -ENOMEM asks for smaller buffers. What it opened stays open either way.
+ */
+ZTRACE__COLD int ztrace__os_open_source(ztrace__sampler *sampler, unsigned source, uint32_t hz,
+                                        uint32_t cpus) {
+    ztrace__perf_request request;
+    int error = ztrace__describe_source(sampler, source, hz, &request) ? 0 : -EACCES;
+    for (uint32_t cpu = 0; cpu < cpus && !error; cpu++) {
+        ztrace__feed *feed = &sampler->feeds[sampler->feed_count];
+        feed->cpu = cpu;
+        feed->source = source;
+        feed->size = source == ZTRACE__WAKE_SOURCE ? ZTRACE__MIN(sampler->ring_size, 128U << 10)
+                                                   : sampler->ring_size;
+        error = ztrace__open_feed(sampler, &request, feed);
+    }
+    return error;
+}
+
+/* These two are for the thread that opened the events. */
+ZTRACE__FN void ztrace__os_enable_sources(int is_on) {
+    ZTRACE__SYSCALL(SYS_prctl, is_on ? ZTRACE__PR_PERF_ENABLE : ZTRACE__PR_PERF_DISABLE);
+}
+
+ZTRACE__COLD void ztrace__os_close_sources(ztrace__sampler *sampler, uint32_t kept) {
+    while (sampler->descriptor_count > kept)
+        ztrace__os_close(sampler->descriptors[--sampler->descriptor_count]);
+}
+
+ZTRACE__COLD void ztrace__os_release_feeds(ztrace__sampler *sampler, uint32_t kept) {
+    while (sampler->feed_count > kept) {
+        ztrace__feed *feed = &sampler->feeds[--sampler->feed_count];
+        ztrace__os_release(feed->control, (size_t)(feed->words - feed->control) * 8 + feed->size);
+    }
+}
+
+/* What the user can change; `source` is the clock or a counter. */
+ZTRACE__FN const char *ztrace__os_refusal(unsigned source, int error) {
+    if (error == -EMFILE || error == -ENOMEM)
+        return error == -EMFILE ? "raise ulimit -n" : "raise ulimit -l";
+    if (source)
+        return "the CPU, or the virtual machine, must offer it";
+    return "set kernel.perf_event_paranoid to 2 or less, and give a container CAP_PERFMON";
+}
+
+#endif
+
+enum {
+    ZTRACE__PERF_LOST = 2,
+    ZTRACE__PERF_COMM = 3,
+    ZTRACE__PERF_EXIT = 4,
+    ZTRACE__PERF_THROTTLE = 5,
+    ZTRACE__PERF_SAMPLE = 9,
+    ZTRACE__PERF_SWITCH = 14,
+    ZTRACE__PERF_SWITCH_OUT = 1 << 13,
+    ZTRACE__PERF_PREEMPTED = 1 << 14,
+    ZTRACE__PERF_ABI_64 = 2,
+    ZTRACE__IN_INTERRUPT = 0x18 /* among a tracepoint's common flags */
+};
+
+#define ZTRACE__PERF_TYPE(header) ((uint32_t)(header))
+#define ZTRACE__PERF_SIZE(header) ((uint32_t)((header) >> 48))
+
+ZTRACE__INLINE uint64_t *ztrace__feed_word(const ztrace__feed *feed, uint32_t offset) {
+    return &feed->words[(((uint32_t)feed->tail + offset) & (feed->size - 1)) / 8];
+}
+
+/* Sets next_ns: a sample has its time near its start, any other record at its end. */
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__peek_feed(ztrace__feed *feed) {
+    feed->next_ns = UINT64_MAX;
+    if (feed->tail == feed->head)
+        return;
+    uint64_t header = *ztrace__feed_word(feed, 0);
+    feed->next_ns = *ztrace__feed_word(feed, ZTRACE__PERF_TYPE(header) == ZTRACE__PERF_SAMPLE
+                                                 ? 24
+                                                 : ZTRACE__PERF_SIZE(header) - 8);
+}
+
+ZTRACE__FN void ztrace__os_refresh_feed(ztrace__feed *feed) {
+    feed->head = ZTRACE__ACQUIRE((ztrace__shared64 *)&feed->control[ZTRACE__PERF_HEAD]);
+    ztrace__peek_feed(feed);
+}
+
+/* `user` is the registers' ABI, the registers, the copy's size, the copy, and how much is real. */
+ZTRACE__FN uint32_t ztrace__unwind_sample(uint64_t *frames, uint64_t ip, const uint64_t *user) {
+#if ZTRACE__PERF_REGISTER_MASK
+    ztrace__registers start;
+    (void)ip;
+    if (*user++ != ZTRACE__PERF_ABI_64)
+        return 0;
+    for (unsigned i = 0; i < ZTRACE__REGISTERS; i++)
+        start.value[(unsigned)ZTRACE__PERF_REGISTER(i)] = user[i];
+    start.pc = user[ZTRACE__PERF_PC];
+    start.known = ZTRACE__ALL_REGISTERS;
+    start.exact = 1;
+    user += ZTRACE__PERF_REGISTERS;
+    return ztrace__unwind_copy(frames, ZTRACE__DEFAULT_FRAMES, &start, user + 1,
+                               *user ? user[1 + *user / 8] : 0);
+#else
+    (void)user;
+    frames[0] = ztrace__frame_in(ztrace__module_at((uintptr_t)ip, 1), (uintptr_t)ip);
+    frames[1] = ZTRACE__FRAME_CUT;
+    return 2;
+#endif
+}
+
+ZTRACE__FN void ztrace__read_sample(ztrace__sampler *sampler, unsigned source,
+                                    const uint64_t *words) {
+    ztrace__kernel_record *record = &sampler->record;
+    const uint64_t *rest = words + 5;
+    const uint8_t *raw = (const uint8_t *)rest + 4;
+    uint32_t other;
+    record->kind = source ? ZTRACE__COUNTED : ZTRACE__SAMPLE;
+    record->values[0] = words[4];
+    if (source == ZTRACE__WAKE_SOURCE) {
+        record->kind = ZTRACE__WAKE;
+        record->values[0] = raw[2] & ZTRACE__IN_INTERRUPT ? 0 : record->tid;
+        memcpy(&record->tid, raw + sampler->offsets[1], sizeof record->tid);
+        return;
+    }
+    if (source == ZTRACE__SWITCH_SOURCE)
+        record->kind = ZTRACE__RECORD_LEAVING;
+    if (source == ZTRACE__SWITCH_SOURCE && sampler->offsets[0]) {
+        memcpy(&other, raw + sampler->offsets[0], sizeof other);
+        record->values[2] = other;
+        if (sampler->offsets[2])
+            memcpy(record->name, raw + sampler->offsets[2], sizeof record->name);
+        rest += ((uint32_t)*rest + 4) / 8;
+    }
+    record->frame_count = ztrace__unwind_sample(record->frames, words[1], rest);
+}
+
+ZTRACE__FN void ztrace__read_record(ztrace__sampler *sampler, const ztrace__feed *feed,
+                                    const uint64_t *words, uint32_t pid) {
+    ztrace__kernel_record *record = &sampler->record;
+    uint32_t type = ZTRACE__PERF_TYPE(*words), count = ZTRACE__PERF_SIZE(*words) / 8;
+    uint64_t who = words[type == ZTRACE__PERF_SAMPLE ? 2
+                         : type == ZTRACE__PERF_COMM ? 1
+                                                     : count - 2];
+    memset(record, 0, offsetof(ztrace__kernel_record, frames));
+    record->kind = ZTRACE__RECORD_IGNORED;
+    record->tid = (uint32_t)(who >> 32);
+    record->values[1] = feed->cpu;
+    if (type == ZTRACE__PERF_LOST) {
+        record->kind = ZTRACE__DROPPED;
+        record->values[0] = words[2];
+    } else if (type == ZTRACE__PERF_THROTTLE) {
+        record->kind = ZTRACE__RECORD_THROTTLED;
+    } else if ((uint32_t)who != pid && feed->source != ZTRACE__WAKE_SOURCE) {
+        return;
+    } else if (type == ZTRACE__PERF_SAMPLE) {
+        ztrace__read_sample(sampler, feed->source, words);
+    } else if (type == ZTRACE__PERF_SWITCH) {
+        record->kind =
+            *words >> 32 & ZTRACE__PERF_SWITCH_OUT ? ZTRACE__SWITCH_OUT : ZTRACE__SWITCH_IN;
+        record->values[0] = feed->cpu;
+        record->values[1] = (*words >> 32 & ZTRACE__PERF_PREEMPTED) != 0;
+    } else if (type == ZTRACE__PERF_COMM) {
+        record->kind = ZTRACE__RECORD_RENAMED;
+        memcpy(record->name, words + 2, count > 5 ? 16 : 8);
+    } else if (type == ZTRACE__PERF_EXIT) {
+        record->kind = ZTRACE__RECORD_EXITED;
+    }
+}
+
+/* Moves the feed's next record to sampler->record. */
+ZTRACE__FN void ztrace__os_take_record(ztrace__sampler *sampler, ztrace__feed *feed, uint32_t pid) {
+    const uint64_t *words = ztrace__feed_word(feed, 0);
+    uint32_t size = ZTRACE__PERF_SIZE(*words);
+    size_t before_end = feed->size - (size_t)(words - feed->words) * 8;
+    if (size > before_end) {
+        memcpy(sampler->scratch, words, before_end);
+        memcpy(sampler->scratch + before_end / 8, feed->words, size - before_end);
+        words = sampler->scratch;
+    }
+    ztrace__read_record(sampler, feed, words, pid);
+    feed->tail += size;
+    ZTRACE__RELEASE((ztrace__shared64 *)&feed->control[ZTRACE__PERF_TAIL], feed->tail);
+    ztrace__peek_feed(feed);
+}
+
+#endif
+
+#define ZTRACE__LOAD_INTERVAL (100 * ZTRACE__MILLISECOND)
+
+/* A kernel stream unwinds nothing itself, so this lives in its room for frames. */
+typedef struct ztrace__sampled_thread {
+    uint64_t cpu_time, is_blocked, is_leaving;
+    ztrace__kernel_record leaving;
+} ztrace__sampled_thread;
+
+ZTRACE__INLINE ztrace__sampled_thread *ztrace__sampled(ztrace__stream *stream) {
+    return (ztrace__sampled_thread *)(void *)stream->frames;
+}
+
+/* Where the thread's stream is linked, or would be. */
+ZTRACE__COLD ztrace__stream **ztrace__thread_link(ztrace__sampler *sampler, uint32_t tid) {
+    ztrace__stream **link = &sampler->threads[tid % ZTRACE__THREAD_BUCKETS];
+    while (*link && (*link)->identity.tid != tid)
+        link = &(*link)->next_free;
+    return link;
+}
+
+ZTRACE__COLD ztrace__stream *ztrace__kernel_stream(ztrace__session *session, uint32_t tid) {
+    char buffer[ZTRACE__SYSTEM_NAME_SIZE];
+    ztrace__stream **link = ztrace__thread_link(&session->sampler, tid);
+    if (*link || !(*link = ztrace__new_stream(ZTRACE__KERNEL_STREAM, tid)))
+        return *link;
+    ztrace__text name = ztrace__os_thread_name(tid, buffer);
+    (*link)->next_free = NULL;
+    memset((*link)->frames, 0, offsetof(ztrace__sampled_thread, leaving));
+    ztrace__set_name(*link, name.size ? name : ztrace__os_program_name());
+    ztrace__attach(*link, session);
+    return *link;
+}
+
+/* `details` gives the values, and the stack and name if the code has them. */
+ZTRACE__COLD void ztrace__put_for(ztrace__stream *stream, uint64_t code,
+                                  const ztrace__kernel_record *details, uint64_t ticks) {
+    ztrace__full_event event = ztrace__event_of(code, details->values);
+    event.ticks = ticks;
+    event.record.frames = details->frames;
+    event.record.frame_count = details->frame_count;
+    if (code & ZTRACE__WITH_TEXT)
+        event.record.text = ztrace__string((const char *)details->name);
+    stream->epoch = ZTRACE__ORDERED_LOAD(&stream->session->epoch);
+    ztrace__put_event(stream, &event, 0);
+}
+
+ZTRACE__COLD void ztrace__let_go(ztrace__stream **link) {
+    ztrace__stream *stream = *link;
+    *link = stream->next_free;
+    ztrace__retire(stream);
+}
+
+/* Of a blocked thread it is the stack that matters; of a preempted one, who came next. */
+ZTRACE__FN void ztrace__put_switch_out(ztrace__stream *stream, ztrace__kernel_record *record,
+                                       uint64_t ticks) {
+    ztrace__sampled_thread *thread = ztrace__sampled(stream);
+    uint64_t code = ZTRACE__CODE(ZTRACE__SWITCH_OUT, 0, 2);
+    thread->is_blocked = !record->values[1];
+    if (thread->is_leaving) {
+        memcpy(thread->leaving.values, record->values, 2 * sizeof(uint64_t));
+        record = &thread->leaving;
+        code = thread->is_blocked ? code | ZTRACE__WITH_STACK
+                                  : ZTRACE__CODE(ZTRACE__SWITCH_OUT, 0, 3) | ZTRACE__WITH_TEXT;
+    }
+    thread->is_leaving = 0;
+    ztrace__put_for(stream, code, record, ticks);
+}
+
+ZTRACE__FN void ztrace__put_thread_record(ztrace__stream *stream, ztrace__kernel_record *record,
+                                          uint32_t site, uint64_t ticks) {
+    ztrace__sampled_thread *thread = ztrace__sampled(stream);
+    uint64_t code = ZTRACE__CODE(record->kind, site, 1);
+    if (record->kind == ZTRACE__RECORD_RENAMED) {
+        ztrace__rename(stream, ztrace__string((const char *)record->name));
+    } else if (record->kind == ZTRACE__RECORD_LEAVING) {
+        thread->is_leaving = 1;
+        memcpy(&thread->leaving, record,
+               offsetof(ztrace__kernel_record, frames) + record->frame_count * sizeof(uint64_t));
+    } else if (record->kind == ZTRACE__SWITCH_OUT) {
+        ztrace__put_switch_out(stream, record, ticks);
+    } else if (record->kind != ZTRACE__WAKE || thread->is_blocked) { /* a wake can come twice */
+        thread->is_blocked = thread->is_leaving = 0;
+        if (record->kind == ZTRACE__SAMPLE || record->kind == ZTRACE__COUNTED)
+            code = ZTRACE__CODE(record->kind, site, 2) | ZTRACE__WITH_STACK;
+        ztrace__put_for(stream, code, record, ticks);
+    }
+}
+
+ZTRACE__FN void ztrace__put_loss(ztrace__session *session, unsigned source) {
+    if (source == ZTRACE__SWITCH_SOURCE || source == ZTRACE__WAKE_SOURCE) {
+        ztrace__note("threads switched so often that some waits lack a stack or a waker");
+        return;
+    }
+    ztrace__note("the kernel's buffer overflowed: lower ZTRACE_SAMPLE_HZ");
+    ztrace__count_dropped(session, session->sampler.record.values[0]);
+    ztrace__announce(session, ZTRACE__CODE(ZTRACE__DROPPED, 0, 1), session->sampler.record.values);
+}
+
+ZTRACE__FN void ztrace__put_record(ztrace__session *session, unsigned source, uint64_t ticks) {
+    ztrace__sampler *sampler = &session->sampler;
+    ztrace__kernel_record *record = &sampler->record;
+    ztrace__stream **link = ztrace__thread_link(sampler, record->tid), *stream = *link;
+    if (record->kind == ZTRACE__DROPPED) {
+        ztrace__put_loss(session, source);
+    } else if (record->kind == ZTRACE__RECORD_THROTTLED) {
+        ztrace__note("the kernel took fewer samples: see kernel.perf_event_max_sample_rate");
+    } else if (record->kind == ZTRACE__RECORD_EXITED) {
+        if (stream)
+            ztrace__let_go(link);
+    } else if (record->kind != ZTRACE__RECORD_IGNORED &&
+               (stream || (record->kind != ZTRACE__WAKE &&
+                           (stream = ztrace__kernel_stream(session, record->tid)) != NULL))) {
+        ztrace__put_thread_record(stream, record, sampler->counter_sites[source], ticks);
+    }
+}
+
+/* Merges the feeds by time. A thread's record on one CPU is in its buffer before the thread runs on
+ * the next, so all up to a time that was read before the buffers' heads come in order. */
+ZTRACE__FN void ztrace__collect_records(ztrace__session *session, uint64_t until_ns,
+                                        uint64_t until_ticks) {
+    ztrace__sampler *sampler = &session->sampler;
+    ztrace__feed *end = sampler->feeds + sampler->feed_count;
+    uint32_t nap = ZTRACE__MIN(sampler->nap + sampler->nap / 2, sampler->longest_nap);
+    for (ztrace__feed *feed = sampler->feeds; feed < end; feed++) {
+        ztrace__os_refresh_feed(feed);
+        if (feed->head - feed->tail > feed->size / 3)
+            nap = ZTRACE__MAX(sampler->nap / 2, (uint32_t)ZTRACE__MILLISECOND / 2);
+    }
+    ZTRACE__STORE(&sampler->nap, nap);
+    for (;;) {
+        ztrace__feed *first = sampler->feeds;
+        for (ztrace__feed *feed = first + 1; feed < end; feed++)
+            first = feed->next_ns < first->next_ns ? feed : first;
+        if (first == end || first->next_ns > until_ns)
+            return;
+        uint64_t ticks = ztrace__ticks_at(session, first->next_ns);
+        ztrace__os_take_record(sampler, first, ztrace__process->pid);
+        if (ticks <= until_ticks)
+            ztrace__put_record(session, first->source, ticks);
+    }
+}
+
+/* With `is_over` each thread's record ends. Otherwise it is in place of samples and switches. */
+ZTRACE__COLD void ztrace__visit_threads(ztrace__sampler *sampler, uint64_t ticks, int is_over) {
+    for (size_t bucket = 0; bucket < ZTRACE__THREAD_BUCKETS; bucket++) {
+        for (ztrace__stream **link = &sampler->threads[bucket], *stream;
+             (stream = *link) != NULL;) {
+            uint64_t *last = &ztrace__sampled(stream)->cpu_time;
+            uint64_t time = is_over ? 0 : ztrace__os_thread_cpu_time(stream->identity.tid);
+            sampler->record.values[0] = time - *last;
+            if (time > *last && (*last || sampler->collected_ns))
+                ztrace__put_for(stream, ZTRACE__CODE(ZTRACE__CPU_TIME, 0, 1), &sampler->record,
+                                ticks);
+            if (!sampler->is_refused)
+                ztrace__put_for(stream, ZTRACE__CODE(ZTRACE__UNWATCHED, 0, 0), &sampler->record,
+                                ticks);
+            if ((*last = time) != 0)
+                link = &stream->next_free;
+            else
+                ztrace__let_go(link);
+        }
+    }
+}
+
+ZTRACE__COLD void ztrace__plot(ztrace__session *session, const char *name, uint64_t unit,
+                               uint64_t value) {
+    ztrace__source source = {name, NULL, NULL, NULL, 0, unit};
+    ztrace__announce(session, ZTRACE__CODE(ZTRACE__PLOT, ztrace__define_source(&source), 1),
+                     &value);
+}
+
+ZTRACE__COLD void ztrace__plot_load(ztrace__session *session) {
+    ztrace__machine_load before = session->sampler.load, *now = &session->sampler.load;
+    ztrace__os_read_load(now);
+    ztrace__plot(session, "resident memory", ZTRACE_BYTES, now->resident);
+    if (before.ns && now->ns > before.ns + ZTRACE__MILLISECOND)
+        ztrace__plot(session, "process CPU", ZTRACE_PERCENT,
+                     (now->process_ns - before.process_ns) * 100 / (now->ns - before.ns));
+    if (before.ns && now->all > before.all)
+        ztrace__plot(session, "system CPU", ZTRACE_PERCENT,
+                     (now->busy - before.busy) * 100 / (now->all - before.all));
+}
+
+/* A muted thread's definitions are in no ring, so only the trace can keep them through a crash. */
+ZTRACE__FN void ztrace__secure_definitions(ztrace__session *session) {
+    uint32_t end = ZTRACE__ACQUIRE(&ztrace__lasting.registry_end);
+    if (end == session->sampler.definitions_end ||
+        !ztrace__lock_unless_stuck(&session->output, session))
+        return;
+    session->sampler.definitions_end = end;
+    ztrace__write_definitions(session);
+    ztrace__unlock(&session->output);
+}
+
+ZTRACE__COLD void ztrace__collect(ztrace__session *session, int is_last) {
+    ztrace__sampler *sampler = &session->sampler;
+    if (!ZTRACE__ACQUIRE(&sampler->hz))
+        return;
+    ztrace__reading now = ztrace__read_clock(session);
+    int is_paused = ZTRACE__ORDERED_LOAD(&session->is_paused);
+    uint64_t until = is_paused ? ZTRACE__LOAD(&session->paused_at) : UINT64_MAX;
+    ztrace__collect_records(session, now.ns, until);
+    if (sampler->is_refused && !is_paused) {
+        ztrace__os_list_threads(sampler);
+        for (uint32_t i = 0; i < sampler->thread_count; i++)
+            ztrace__kernel_stream(session, sampler->tids[i]);
+        ztrace__visit_threads(sampler, now.ticks, 0);
+    }
+    if (is_paused || is_last)
+        ztrace__visit_threads(sampler, ZTRACE__MIN(until, now.ticks), 1);
+    if (is_paused)
+        sampler->load.ns = 0;
+    else if (is_last || now.ns - sampler->load.ns >= ZTRACE__LOAD_INTERVAL)
+        ztrace__plot_load(session);
+    ZTRACE__STORE(&sampler->collected_ns, is_paused ? 0 : now.ns);
+    ztrace__secure_definitions(session);
+}
+
+#endif
+
+#define ZTRACE__SAMPLER_NAME "ztrace sampler"
+
+enum {
+    ZTRACE__LEAST_RING = 64 << 10,
+    ZTRACE__FREE_RING = 512 << 10,   /* what any user may lock for each CPU, */
+    ZTRACE__LOCKED_MEMORY = 8 << 20, /* and most may on top of that */
+    ZTRACE__LEAST_COPY = 8 << 10,
+    ZTRACE__MOST_COPY = 32 << 10,
+    ZTRACE__RINGS_A_SECOND = 40,
+    ZTRACE__OPENING_ATTEMPTS = 8
+};
+
+ZTRACE__FN ztrace__text ztrace__counter_name(unsigned source) {
+    ztrace__text names = ztrace__string(ZTRACE__COUNTER_NAMES), name = names;
+    for (unsigned i = ZTRACE__FIRST_COUNTER; i <= source; i++)
+        name = ztrace__take_item(&names, ',');
+    return name;
+}
+
+ZTRACE__FN void ztrace__report_refusal(unsigned source, int error) {
+    char text[256];
+    ztrace__out out = ztrace__out_to(text, sizeof text - 1);
+    ztrace__text name = ztrace__counter_name(source);
+    ztrace__put_string(&out, source ? "cannot count " : "cannot sample");
+    ztrace__put_bytes(&out, name.data, source ? name.size : 0);
+    ztrace__put_string(&out, ": ");
+    ztrace__put_string(&out, strerror(-error));
+    ztrace__put_string(&out, source ? "; " : "; recording each thread's CPU time instead; ");
+    ztrace__put_string(&out, ztrace__os_refusal(source, error));
+    *out.at = 0;
+    ztrace__note(text);
+    if (ztrace__is_first_time(source) && !ztrace__sampling.keeps_off_stderr)
+        ztrace__report("%s", text, 0);
+}
+
+ZTRACE__COLD void ztrace__close_sources(ztrace__sampler *sampler, uint32_t descriptors,
+                                        uint32_t feeds) {
+    ztrace__os_close_sources(sampler, descriptors);
+    ztrace__os_release_feeds(sampler, feeds);
+}
+
+/* Returns 0 if smaller buffers are worth a try. Waits' details come only where they are allowed. */
+ZTRACE__FN int ztrace__open_sources(ztrace__sampler *sampler, uint32_t wanted, uint32_t hz,
+                                    uint32_t cpus) {
+    for (unsigned source = 0; source < ZTRACE__SOURCES; source++) {
+        uint32_t descriptors = sampler->descriptor_count, feeds = sampler->feed_count;
+        int error = wanted >> source & 1 ? ztrace__os_open_source(sampler, source, hz, cpus) : 0;
+        if (!error)
+            continue;
+        if (error == -ENOMEM && sampler->ring_size > ZTRACE__LEAST_RING)
+            return 0;
+        ztrace__close_sources(sampler, descriptors, feeds);
+        if (source != ZTRACE__SWITCH_SOURCE && source != ZTRACE__WAKE_SOURCE)
+            ztrace__report_refusal(source, error);
+        if ((sampler->is_refused = !source) != 0)
+            break;
+    }
+    return 1;
+}
+
+/* A copy of the stack is as large as lets a buffer last for a fortieth of a second. */
+ZTRACE__FN void ztrace__size_copies(ztrace__sampler *sampler, uint32_t hz) {
+    uint32_t size = sampler->ring_size * ZTRACE__RINGS_A_SECOND / hz & ~7U;
+    size = ZTRACE__MIN(size, (uint32_t)ZTRACE__MOST_COPY);
+    sampler->copy_size = ZTRACE__MAX(size, (uint32_t)ZTRACE__LEAST_COPY);
+    uint64_t lasts = (uint64_t)(sampler->ring_size / sampler->copy_size) * (ZTRACE__SECOND / hz);
+    sampler->longest_nap = (uint32_t)ZTRACE__MIN(lasts / 4, ZTRACE__LONGEST_NAP);
+}
+
+/* Another copy of the library may have got there first. */
+ZTRACE__FN int ztrace__has_rival(const ztrace__sampler *sampler) {
+    char buffer[ZTRACE__SYSTEM_NAME_SIZE];
+    for (uint32_t i = 0; i < sampler->thread_count; i++)
+        if (!ztrace__find_word(ztrace__os_thread_name(sampler->tids[i], buffer),
+                               ZTRACE__SAMPLER_NAME))
+            return 1;
+    return 0;
+}
+
+/* A thread that is made meanwhile may inherit all of the events, some or none, so that starts over.
+ */
+ZTRACE__FN void ztrace__open_all(ztrace__sampler *sampler, uint32_t wanted, uint32_t hz,
+                                 uint32_t cpus) {
+    uint64_t threads = ztrace__os_list_threads(sampler);
+    if (ztrace__has_rival(sampler)) {
+        ztrace__note("another copy of ztrace in this process has the samples");
+        return;
+    }
+    ztrace__os_settle_thread(ZTRACE__SAMPLER_NAME);
+    for (unsigned attempt = 1;; ztrace__close_sources(sampler, 0, 0)) {
+        uint64_t before = threads;
+        ztrace__size_copies(sampler, hz);
+        if (!ztrace__open_sources(sampler, wanted, hz, cpus))
+            sampler->ring_size /= 2;
+        else if ((threads = ztrace__os_list_threads(sampler)) == before || sampler->is_refused ||
+                 attempt++ == ZTRACE__OPENING_ATTEMPTS)
+            return;
+    }
+}
+
+ZTRACE__FN void ztrace__describe_machine(const ztrace__sampler *sampler, uint32_t cpus) {
+    char text[128];
+    ztrace__entry entry;
+    ztrace__new_entry(&entry, ZTRACE__INFO_ENTRY);
+    entry.texts[0] = ztrace__string("sampled");
+    entry.texts[1] = ztrace__string(sampler->is_user_only ? "user time" : "user and kernel time");
+    if (sampler->feed_count)
+        ztrace__define(&entry);
+    for (uint32_t cpu = 0; cpu < cpus; cpu++) {
+        ztrace__out out = ztrace__out_to(text, sizeof text);
+        ztrace__put_signed(&out, "cpu ", (int32_t)cpu);
+        entry.texts[0] = ztrace__written(&out, text);
+        ztrace__os_put_topology(&out, cpu);
+        entry.texts[1] = ztrace__after(ztrace__written(&out, text), entry.texts[0].size);
+        if (entry.texts[1].size)
+            ztrace__define(&entry);
+    }
+}
+
+ZTRACE__COLD void ztrace__start_sampler(ztrace__session *session, uint32_t hz) {
+    ztrace__sampler *sampler = &session->sampler;
+    uint32_t cpus = ztrace__os_cpu_limit();
+    uint32_t wanted = (session->settings.counters + 1) * (1U << ZTRACE__FIRST_COUNTER) - 1;
+    ztrace__entry site;
+    for (unsigned source = ZTRACE__FIRST_COUNTER; wanted >> source; source++) {
+        ztrace__new_entry(&site, ZTRACE__SITE_ENTRY);
+        site.texts[0] = ztrace__counter_name(source);
+        sampler->counter_sites[source] = wanted >> source & 1 ? ztrace__define_site(&site) : 0;
+    }
+    sampler->nap = (uint32_t)ZTRACE__MILLISECOND; /* it grows as far as the buffers allow */
+    sampler->longest_nap = (uint32_t)ZTRACE__LONGEST_NAP;
+    sampler->own_tid = ztrace__os_tid();
+    sampler->is_refused = sampler->is_user_only = 0;
+    sampler->collected_ns = sampler->load.ns = 0;
+    for (sampler->ring_size = ZTRACE__FREE_RING;
+         sampler->ring_size / ZTRACE__MOST_COPY * ZTRACE__RINGS_A_SECOND / 2 < hz &&
+         sampler->ring_size * ZTRACE__MAX(cpus, 2U) < ZTRACE__LOCKED_MEMORY;)
+        sampler->ring_size *= 2;
+    ztrace__open_all(sampler, wanted, hz, cpus);
+    if (ztrace__is_first_time(ZTRACE__SOURCES))
+        ztrace__describe_machine(sampler, cpus);
+    ZTRACE__RELEASE(&sampler->hz, hz);
+}
+
+ZTRACE__COLD void ztrace__halt_sampler(ztrace__session *session) {
+    ztrace__sampler *sampler = &session->sampler;
+    if (sampler->descriptor_count)
+        ztrace__os_enable_sources(0);
+    ztrace__os_close_sources(sampler, 0);
+    ZTRACE__STORE(&sampler->hz_in_effect, 0U);
+}
+
+ZTRACE__COLD void ztrace__end_sampler(ztrace__session *session) {
+    if (!ZTRACE__ACQUIRE(&session->sampler.hz))
+        return;
+    ztrace__collect(session, 1);
+    ztrace__os_release_feeds(&session->sampler, 0);
+    ZTRACE__RELEASE(&session->sampler.hz, 0U);
+}
+
+/* Collects, and follows a pause or a change of rate. Returns 0 if the life lock was not free. */
+ZTRACE__FN int ztrace__update_sampler(ztrace__session *session, uint32_t hz, uint32_t wanted) {
+    ztrace__sampler *sampler = &session->sampler;
+    if (!ztrace__try_lock(&ztrace__process->life))
+        return 0;
+    if (hz != sampler->hz) {
+        ztrace__halt_sampler(session);
+        ztrace__end_sampler(session);
+        ztrace__os_settle_thread("ztrace");
+    } else if (wanted != sampler->hz_in_effect) {
+        ztrace__os_enable_sources(wanted != 0);
+    }
+    ztrace__collect(session, 0);
+    ztrace__unlock(&ztrace__process->life);
+    return 1;
+}
+
+ZTRACE__COLD uint64_t ztrace__tend_sampler(ztrace__session *session) {
+    ztrace__sampler *sampler = &session->sampler;
+    uint32_t hz = (uint32_t)session->settings.sample_hz,
+             wanted = ZTRACE__ORDERED_LOAD(&session->is_paused) ? 0 : hz;
+    uint64_t idle = ztrace__os_monotonic() - ZTRACE__LOAD(&sampler->collected_ns);
+    int is_due = hz != sampler->hz || wanted != sampler->hz_in_effect ||
+                 (wanted && idle > ZTRACE__LOAD(&sampler->nap) / 2);
+    if (sampler->hz && is_due && !ztrace__update_sampler(session, hz, wanted))
+        return ZTRACE__MILLISECOND / 2;
+    if (wanted && !sampler->hz)
+        ztrace__start_sampler(session, hz);
+    if (ZTRACE__SWAP(&sampler->hz_in_effect, wanted) != wanted)
+        ztrace__os_wake(&sampler->hz_in_effect);
+    return wanted ? ZTRACE__LOAD(&sampler->nap) : ZTRACE__LONGEST_NAP;
+}
+
+#else
+
+ZTRACE__COLD uint64_t ztrace__tend_sampler(ztrace__session *session) {
+    if (session->settings.sample_hz && ztrace__is_first_time(ZTRACE__CLOCK_SOURCE))
+        ztrace__report("cannot sample on this system", NULL, 0);
+    session->settings.sample_hz = 0;
+    return ZTRACE__LONGEST_NAP;
+}
+
+ZTRACE__COLD void ztrace__collect(ztrace__session *session, int is_last) {
+    (void)session, (void)is_last;
+}
+
+ZTRACE__COLD void ztrace__halt_sampler(ztrace__session *session) {
+    (void)session;
+}
+
+ZTRACE__COLD void ztrace__end_sampler(ztrace__session *session) {
+    (void)session;
+}
+
+#endif
+
+ZTRACE__COLD void ztrace__await_sampler(ztrace__session *session) {
+    uint32_t *word = &session->sampler.hz_in_effect;
+    for (int turn = 0; turn < 100 && session->settings.sample_hz && !ZTRACE__ACQUIRE(word) &&
+                       !ZTRACE__LOAD(&session->is_paused) && ztrace__flusher_is_running();
+         turn++) {
+        ztrace__wake_flusher();
+        ztrace__os_wait(word, 0, 10 * ZTRACE__MILLISECOND);
+    }
+    if (session->settings.sample_hz && session->settings.inline_flush &&
+        ztrace__is_first_time(ZTRACE__SOURCES + 1))
+        ztrace__report("cannot sample with ZTRACE_FLUSH=inline", NULL, 0);
+    ztrace__print_reports();
+}
+
+/* A program that is to be sampled does not wait for its first event. */
+ZTRACE__COLD void ztrace__sample_from_here(void) {
+    ztrace__guard guard;
+    if (!ztrace__enter_life(&guard, 1))
+        return;
+    if (ztrace__lasting.settings.sample_hz)
+        ztrace__running_session();
+    ztrace__leave_and_watch(&guard);
+}
+
+/* Linux: how a program that has ztrace meets the copy that `ztrace record` preloads, which starts
+ * first. That copy finds the note, leaves the sampling to this one, and is then offered this one's
+ * functions, so that allocations, locks and samples share a trace with the zones. */
+#ifndef ZTRACE__OS_LINUX_PRELOADED_H
+#define ZTRACE__OS_LINUX_PRELOADED_H
+
+
+/* Other versions of the library see this: a change needs a new name for ztrace__offer_1. */
+typedef struct ztrace__tracer {
+    uint32_t (*define)(uint32_t *id, const ztrace__source *source);
+    void (*emit)(uint64_t code, const uint64_t *values, const char *text, size_t size);
+    void (*sample_from_here)(void);
+} ztrace__tracer;
+
+static const ztrace__tracer ztrace__this_tracer = {ztrace__register, ztrace__emit,
+                                                   ztrace__sample_from_here};
+
+#if defined(__linux__) && !defined(ZTRACE__PRELOADED)
+ZTRACE__LIBC void ztrace__offer_1(const ztrace__tracer *tracer)
+    __attribute__((weak, visibility("default")));
+
+#ifdef __clang__
+__attribute__((no_sanitize("address", "hwaddress"))) /* which would pad it */
+#endif
+__attribute__((used, section(".note.ztrace"), aligned(4))) static const struct {
+    uint32_t name_size, size, type;
+    char name[8];
+} ztrace__elf_note = {7, 0, 0, "ztrace"};
+
+ZTRACE__FN int ztrace__meet_preloaded(void) {
+    if (ztrace__offer_1)
+        ztrace__offer_1(&ztrace__this_tracer);
+    return 1;
+}
+#else
+/* Returns whether this copy is to start by itself. */
+ZTRACE__FN int ztrace__meet_preloaded(void) {
+#ifdef ZTRACE__PRELOADED
+    return 0;
+#else
+    (void)ztrace__this_tracer;
+    return 1;
+#endif
+}
+#endif
+
+#endif
+
+ZTRACE__FN void ztrace__sample_on_load(void) {
+    ztrace__text rate;
+    ztrace__setting(NULL, "ZTRACE_SAMPLE_HZ", &rate);
+    if (ztrace__meet_preloaded() && rate.size)
+        ztrace__sample_from_here();
+}
+
+#endif
+
 /* The thread's name is final, as its id may soon be another's. When main calls pthread_exit, the
  * flush thread makes way for one that shares the descriptors. */
 ZTRACE__FN void ztrace__at_thread_exit(void *unused) {
@@ -10462,6 +11550,7 @@ ZTRACE__CONSTRUCTOR ZTRACE__FN void ztrace__on_load(void) {
     ztrace__os_add_hooks(ztrace__in_forked_child, ztrace__at_thread_exit);
     ztrace__os_hook_this_thread();
     ztrace__leave(&guard);
+    ztrace__sample_on_load();
 }
 
 ZTRACE__DESTRUCTOR ZTRACE__FN void ztrace__on_unload(void) {

@@ -181,13 +181,12 @@ static void print_text(const struct report *report) {
             print_causes(&causes, (enum cause_kind)kind, shown_of(report, causes.count));
         array_free(&causes);
     }
+    if (kinds & KIND_BIT(ZTRACE__WAKE))
+        return;
+    putchar('\n');
     if (!report->waits.causes.count)
-        print_line(STYLE_DIM, "\nBlocking stacks need kernel.perf_event_paranoid at 1 or less.");
-    if (!(kinds & KIND_BIT(ZTRACE__WAKE)))
-        print_line(STYLE_DIM,
-                   "%sWakers and preemptors need CAP_PERFMON and a readable "
-                   "/sys/kernel/tracing.",
-                   report->waits.causes.count ? "\n" : "");
+        print_line(STYLE_DIM, "Blocking stacks need kernel.perf_event_paranoid at 1 or less.");
+    print_line(STYLE_DIM, "Wakers and preemptors need CAP_PERFMON and /sys/kernel/tracing.");
 }
 
 static int run(struct invocation *call) {
