@@ -20,9 +20,6 @@ static const ztrace__tracer ztrace__this_tracer = {ztrace__register, ztrace__emi
 ZTRACE__LIBC void ztrace__offer_1(const ztrace__tracer *tracer)
     __attribute__((weak, visibility("default")));
 
-#ifdef __clang__
-__attribute__((no_sanitize("address", "hwaddress"))) /* which would pad it */
-#endif
 __attribute__((used, section(".note.ztrace"), aligned(4))) static const struct {
     uint32_t name_size, size, type;
     char name[8];
