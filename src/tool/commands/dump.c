@@ -3,12 +3,6 @@
 #include "tool/commands/dump_fields.h"
 #include "tool/symbols/stacks.h"
 
-/* Calls whose result is dumped, as a zone. */
-#define KINDS_SHOWN_AS_ZONES                                                                      \
-    (KIND_BIT(ZTRACE__TRACK_BEGIN) | KIND_BIT(ZTRACE__TRACK_END) | KIND_BIT(ZTRACE__SPAN_BEGIN) | \
-     KIND_BIT(ZTRACE__SPAN_END) | KIND_BIT(ZTRACE__GPU_BEGIN) | KIND_BIT(ZTRACE__GPU_END) |       \
-     KIND_BIT(ZTRACE__GPU_TIME))
-
 struct dump {
     struct trace *trace;
     struct json *json;
@@ -106,7 +100,7 @@ static int run(struct invocation *call) {
     struct buffer out = {.file = stdout};
     struct dump dump = {.trace = call->input.trace, .json = &(struct json){.out = &out}};
     struct scan scan = {.filter = call->input.scan.filter,
-                        .kinds = ALL_KINDS & ~KINDS_SHOWN_AS_ZONES,
+                        .kinds = ALL_KINDS & ~PLACING_KINDS,
                         .in_order = true,
                         .context = &dump};
     stacks_resolve(dump.trace);

@@ -12,7 +12,6 @@ enum {
 
 struct summary {
     struct trace *trace;
-    const struct filter *filter;
     uint64_t zones, events, dropped, bytes;
     bool clean_exit, running;
     uint64_t *zones_by_track; /* counted only under a filter */
@@ -42,13 +41,6 @@ static bool take_fact(void *context, const struct event *event) {
     return true;
 }
 
-static bool is_filtered(const struct trace *trace, const struct filter *filter) {
-    return filter->track_count || filter->name_count || filter->condition_count ||
-           filter->longer_than || filter->range_count > 1 ||
-           (filter->range_count &&
-            (filter->ranges->from > trace_start(trace) || filter->ranges->to <= trace_end(trace)));
-}
-
 static void count_filtered_zones(struct summary *summary, struct scan scan) {
     struct trace *trace = summary->trace;
     scan.context = summary;
@@ -63,7 +55,7 @@ static struct summary summarise(const struct input *input) {
     struct trace *trace = input->trace;
     uint32_t processes = trace_process_count(trace);
     struct summary summary = {.trace = trace, .clean_exit = processes > 0};
-    bool filtered = is_filtered(trace, &input->scan.filter);
+    bool filtered = !filter_passes_all(trace, &input->scan.filter);
     summary.zones_by_process = allocate(processes, sizeof(uint64_t));
     trace_check(trace);
     scan_events(trace, &(struct scan){.kinds = KIND_BIT(ZTRACE__APP_INFO), .context = &summary},

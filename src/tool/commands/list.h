@@ -21,5 +21,6 @@ COMMAND(info)
 COMMAND(dump)
 
 /* Convert */
+COMMAND(pack)
 
 /* Record */

@@ -20,6 +20,8 @@
 
 #include <pthread.h>
 
+#define HANDLER_SUFFIX " (signal handler)"
+
 struct trace_input {
     const char *path;
     intptr_t file; /* OS_NO_FILE for one in memory */
@@ -93,7 +95,8 @@ struct run {
     struct clock clock;
     int64_t record_start, record_end; /* the process's, but for zones placed outside them */
     bool ended, goes_on_after_end, has_live_file, live_tried;
-    uint64_t end_ticks, ended_how, dropped;
+    bool is_incomplete; /* a stream has a gap */
+    uint64_t end_ticks, ended_how, dropped, last_ticks;
     chunk_list chunks, spare_chunks; /* the streams' chains, and repeats of parts of them */
     ARRAY(struct stream) streams;
     ARRAY(struct custom_track) custom_tracks;

@@ -5,11 +5,6 @@
 #include "tool/read/merge.h"
 #include "tool/read/notes.h"
 
-#define PLACING_KINDS                                                                             \
-    (KIND_BIT(ZTRACE__TRACK_BEGIN) | KIND_BIT(ZTRACE__TRACK_END) | KIND_BIT(ZTRACE__SPAN_BEGIN) | \
-     KIND_BIT(ZTRACE__SPAN_END) | KIND_BIT(ZTRACE__GPU_BEGIN) | KIND_BIT(ZTRACE__GPU_END) |       \
-     KIND_BIT(ZTRACE__GPU_TIME) | KIND_BIT(ZTRACE__GPU_CALIBRATE) | KIND_BIT(ZTRACE__PLACED_ZONE))
-
 enum {
     /* Flags of a zone while they are gathered. */
     NO_START = 8,

@@ -26,6 +26,12 @@
 #define KIND_BIT(kind) (1ULL << (kind))
 #define ALL_KINDS UINT64_MAX
 
+/* The calls that make the zones of custom, GPU and span tracks. */
+#define PLACING_KINDS                                                                             \
+    (KIND_BIT(ZTRACE__TRACK_BEGIN) | KIND_BIT(ZTRACE__TRACK_END) | KIND_BIT(ZTRACE__SPAN_BEGIN) | \
+     KIND_BIT(ZTRACE__SPAN_END) | KIND_BIT(ZTRACE__GPU_BEGIN) | KIND_BIT(ZTRACE__GPU_END) |       \
+     KIND_BIT(ZTRACE__GPU_TIME) | KIND_BIT(ZTRACE__GPU_CALIBRATE) | KIND_BIT(ZTRACE__PLACED_ZONE))
+
 struct event {
     int64_t time;
     uint32_t track, site, stack;
@@ -106,6 +112,8 @@ typedef bool scan_zones_fn(void *context, unsigned worker, uint32_t track, const
 typedef bool scan_steps_fn(void *context, unsigned worker, uint32_t track, const struct step *steps,
                            size_t count);
 typedef bool scan_events_fn(void *context, const struct event *event);
+
+bool filter_passes_all(const struct trace *trace, const struct filter *filter);
 
 unsigned scan_workers(void);
 void scan_zones(struct trace *trace, const struct scan *scan, scan_zones_fn *visit);

@@ -15,11 +15,20 @@ static int64_t within_reason(int64_t time) {
     return ZTRACE__MAX(ZTRACE__MIN(time, FOREVER), -FOREVER);
 }
 
+static bool limits_time(const struct trace *trace, const struct filter *filter) {
+    return filter->range_count > 1 ||
+           (filter->range_count &&
+            (filter->ranges->from > trace->start || filter->ranges->to <= trace->end));
+}
+
+bool filter_passes_all(const struct trace *trace, const struct filter *filter) {
+    return !limits_time(trace, filter) && !filter->track_count && !filter->name_count &&
+           !filter->condition_count && filter->longer_than <= 0;
+}
+
 static void set_ranges(struct search *search, const struct filter *filter) {
     int64_t before = 0, earliest = -FOREVER;
-    search->ranged = filter->range_count > 1 ||
-                     (filter->range_count && (filter->ranges->from > search->trace->start ||
-                                              filter->ranges->to <= search->trace->end));
+    search->ranged = limits_time(search->trace, filter);
     if (!search->ranged)
         array_push(&search->ranges, (struct search_range){-FOREVER, FOREVER, 0});
     for (size_t i = 0; search->ranged && i < filter->range_count; i++) {

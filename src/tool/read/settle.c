@@ -59,7 +59,7 @@ static void measure_run(struct trace *trace, struct run *run) {
         process->events += chunk->count - chunk->skip;
         trace->kinds |= chunk->kinds | (chunk->zones || chunk->joined ? KIND_BIT(ZTRACE__ZONE) : 0);
     }
-    last = ZTRACE__MAX(last, run->end_ticks);
+    last = run->last_ticks = ZTRACE__MAX(last, run->end_ticks);
     process->start = clock_time(&run->clock, first == UINT64_MAX ? last : first);
     process->end = ZTRACE__MAX(clock_time(&run->clock, last), process->start);
     run->record_start = process->start;

@@ -53,7 +53,7 @@ static const char *name_of_stream(struct trace *trace, const struct stream *stre
                                              is_fiber ? stream->id : stream->tid));
 }
 
-static void note_gaps(struct trace *trace, const struct run *run, const struct stream *stream) {
+static void note_gaps(struct trace *trace, struct run *run, const struct stream *stream) {
     const char *name = track_record(trace, stream->track)->track.name;
     size_t gaps = 0, first = 0;
     for (size_t i = run_may_lose_history(run); i < stream->chunk_count; i++)
@@ -61,6 +61,7 @@ static void note_gaps(struct trace *trace, const struct run *run, const struct s
             first = i;
     if (!gaps)
         return;
+    run->is_incomplete = true;
     int64_t from = first ? clock_time(&run->clock, stream->chunks[first - 1].end) : trace->start;
     int64_t to = clock_time(&run->clock, stream->chunks[first].start);
     add_passing_note(trace, "%s: events of \"%s\" are missing from %s to %s%s", run->process.path,
@@ -143,7 +144,7 @@ static void settle_handler(struct trace *trace, const struct run *run,
         track->parent = parent;
         track->name = trace_track(trace, parent)->name;
     }
-    track->name = keep_made_name(trace, format_text("%s (signal handler)", track->name));
+    track->name = keep_made_name(trace, format_text("%s" HANDLER_SUFFIX, track->name));
 }
 
 static int compare_customs(const void *left, const void *right) {

@@ -1,0 +1,162 @@
+/* Writes what passes a filter as new runs. Times stay exactly what the reader gave. */
+#include "tool/base/text.h"
+#include "tool/read/search.h"
+#include "tool/write/cut_run.h"
+
+/* What they made is written instead: whole zones, and entries. */
+#define KINDS_LEFT_OUT (PLACING_KINDS | KIND_BIT(ZTRACE__APP_INFO))
+
+struct cut {
+    struct search search; /* for its filter */
+    const struct pack_options *options;
+    struct time_range span;
+    struct cut_run *runs, *run;
+    uint32_t track;
+    bool too_many_sites;
+};
+
+static uint32_t stream_kind(enum track_kind kind) {
+    return kind == TRACK_THREAD    ? ZTRACE__THREAD_STREAM
+           : kind == TRACK_HANDLER ? ZTRACE__HANDLER_STREAM
+           : kind == TRACK_FIBER   ? ZTRACE__FIBER_STREAM
+                                   : ZTRACE__PLACED_ZONES_STREAM;
+}
+
+static void select_track(struct cut *cut, uint32_t id) {
+    const struct trace *trace = cut->search.trace;
+    const struct track *track = trace_track(trace, id);
+    if (id == cut->track)
+        return;
+    ztrace__block_header stream = {.stream = cut_stream(id),
+                                   .kind = stream_kind(track->kind),
+                                   .tid = track->tid,
+                                   .parent = cut_stream(track->parent),
+                                   .position = track->history_cut};
+    size_t size = strlen(track->name) - (track->kind == TRACK_HANDLER ? strlen(HANDLER_SUFFIX) : 0);
+    memcpy(stream.name, track->name, ZTRACE__MIN(size, sizeof stream.name));
+    cut->track = id;
+    cut->run = &cut->runs[track->process];
+    if (!cut->run->source)
+        cut_run_begin(cut->run, run_of_track(trace, id), cut->span);
+    writer_select_run(cut->run->writer, cut->run->number);
+    writer_begin_stream(cut->run->writer, &stream);
+}
+
+static void write_event(struct cut *cut, struct raw_event *event, uint32_t site, uint32_t stack) {
+    uint64_t frames[ZTRACE__MAX_FRAMES];
+    event->site = cut_site(cut->run, site);
+    cut->too_many_sites |= site && !event->site;
+    cut_stack(cut->run, stack, frames, event);
+    writer_event(cut->run->writer, event);
+    event->frames = NULL;
+}
+
+static void write_other_event(struct cut *cut, const struct event *event) {
+    uint64_t values[ZTRACE__MAX_VALUES] = {0};
+    struct raw_event raw = {.ticks = cut_ticks(cut->run, event->time),
+                            .kind = event->kind,
+                            .values = values,
+                            .count = event->count};
+    memcpy(values, event->values, event->count * sizeof *values);
+    if (event->kind == ZTRACE__FIBER_ENTER || event->kind == ZTRACE__TRIGGER)
+        values[0] = cut_stream((uint32_t)values[0]);
+    if (event->kind == ZTRACE__TRIGGER)
+        values[1] = cut_ticks(cut->run, (int64_t)values[1]);
+    if (event->text_size)
+        raw.text = ztrace__text_of(event->text, event->text_size);
+    write_event(cut, &raw, event->site, event->stack);
+}
+
+static void write_step(struct cut *cut, const struct step *step) {
+    struct raw_event raw = {.ticks = cut_ticks(cut->run, step->time)};
+    if (step->type == STEP_EVENT) {
+        write_other_event(cut, step->event);
+        return;
+    }
+    cut->run->has_crossing_zones |= step->time < cut->span.from || step->time > cut->span.to;
+    if (step->type == STEP_BEGIN) {
+        write_event(cut, &raw, step->site, step->stack);
+        return;
+    }
+    raw.kind = step->flags & ZONE_SKIPPED      ? ZTRACE__END_SKIPPED
+               : step->flags & ZONE_UNFINISHED ? ZTRACE__END_LOST
+                                               : ZTRACE__ZONE;
+    writer_event(cut->run->writer, &raw);
+}
+
+static bool write_steps(void *context, unsigned worker, uint32_t track, const struct step *steps,
+                        size_t count) {
+    struct cut *cut = context;
+    (void)worker;
+    if (!track_record(cut->search.trace, track)->stream)
+        return true;
+    select_track(cut, track);
+    for (size_t i = 0; i < count; i++)
+        write_step(cut, &steps[i]);
+    return !cut->too_many_sites;
+}
+
+static void write_placed_zone(struct cut *cut, uint32_t track, const struct placed_zone *zone) {
+    select_track(cut, track);
+    bool is_span = trace_track(cut->search.trace, track)->kind == TRACK_SPANS;
+    uint64_t ticks = cut_ticks(cut->run, zone->start);
+    uint64_t values[ZTRACE__PLACED_VALUES] = {
+        [ZTRACE__PLACED_TRACK] = is_span ? 0 : cut_custom_track(cut->run, track),
+        [ZTRACE__PLACED_DURATION] = cut_ticks(cut->run, zone->end) - ticks,
+        [ZTRACE__PLACED_UNFINISHED] = zone->flags & ZONE_UNFINISHED,
+        [ZTRACE__PLACED_ID] = zone->id,
+        [ZTRACE__PLACED_STREAM] = cut_stream(zone->caller),
+        [ZTRACE__PLACED_LEAD] = (uint64_t)(zone->start - zone->called_at)};
+    if (trace_track(cut->search.trace, track)->kind != TRACK_CUSTOM)
+        values[ZTRACE__PLACED_INSIDE] = cut_site(cut->run, zone->caller_site);
+    struct raw_event raw = {ticks, ZTRACE__PLACED_ZONE, .values = values,
+                            .count = ZTRACE__PLACED_VALUES};
+    write_event(cut, &raw, zone->site, zone->stack);
+}
+
+static void write_placed_tracks(struct cut *cut) {
+    const struct search *search = &cut->search;
+    for (uint32_t track = 0; track < trace_track_count(search->trace); track++) {
+        const struct track_record *record = track_record(search->trace, track);
+        if (!search_takes_track(search, track) || search->all_conditions)
+            continue;
+        for (size_t i = 0; i < record->placed.count; i++) {
+            const struct placed_zone *zone = &record->placed.items[i];
+            if (search_takes_span(search, zone->start, zone->end) &&
+                search_takes_name(search, zone->site))
+                write_placed_zone(cut, track, zone);
+        }
+    }
+}
+
+static void pass_progress(void *context, double fraction) {
+    const struct pack_options *options = ((struct cut *)context)->options;
+    if (options->progress)
+        options->progress(options->context, fraction);
+}
+
+const char *write_cut(struct trace *trace, const struct pack_options *options,
+                      struct writer *writer, address_list *addresses) {
+    struct cut cut = {.options = options, .track = TRACE_NONE};
+    struct scan scan = {.filter = options->filter,
+                        .kinds = ALL_KINDS & ~KINDS_LEFT_OUT,
+                        .in_order = true,
+                        .context = &cut,
+                        .progress = pass_progress};
+    search_start(&cut.search, trace, &scan, SEARCH_STEPS);
+    cut.span =
+        (struct time_range){cut.search.ranges.items->from, array_last(&cut.search.ranges)->to};
+    cut.runs = allocate(trace->runs.count, sizeof *cut.runs);
+    for (size_t i = 0; i < trace->runs.count; i++)
+        cut.runs[i] = (struct cut_run){.trace = trace, .writer = writer, .addresses = addresses};
+    scan_steps(trace, &scan, write_steps);
+    write_placed_tracks(&cut);
+    for (size_t i = 0; i < trace->runs.count; i++)
+        if (cut.runs[i].source)
+            cut_run_end(&cut.runs[i], cut.span);
+    free(cut.runs);
+    search_free(&cut.search);
+    if (cut.too_many_sites)
+        return "a cut can hold 4,194,303 different names for each process; cut a smaller part";
+    return cut.track == TRACE_NONE ? "nothing passes the filters" : NULL;
+}
