@@ -7628,7 +7628,8 @@ enum {
 typedef struct ztrace__module {
     uint64_t to_frame; /* add to an address */
     struct {
-        uintptr_t origin, first_pc, size; /* unwind_cache.h */
+        uintptr_t forms, sizes; /* add a return address to get its place: see unwind_cache.h */
+        uintptr_t first_pc, count;
     } rules;
     ztrace__image image;
     ztrace__unwind_tables tables;
@@ -7659,11 +7660,12 @@ ZTRACE__FN void ztrace__find_tables(ztrace__module *module, const ztrace__image_
 
 /* A return address follows its call, so the last may lie just past the code. */
 ZTRACE__FN void ztrace__reserve_rules(ztrace__module *module) {
-    uintptr_t size = module->image.code.end - module->image.code.start;
-    uintptr_t memory = (uintptr_t)ztrace__os_reserve(2 * size + 8);
+    uintptr_t size = module->image.code.end - module->image.code.start, table = (size + 15) / 8 * 8;
+    uintptr_t memory = (uintptr_t)ztrace__os_reserve(2 * table);
     module->rules.first_pc = module->image.code.start + 1;
-    module->rules.origin = memory - 2 * module->image.code.start;
-    module->rules.size = memory ? size : 0;
+    module->rules.forms = memory - module->image.code.start;
+    module->rules.sizes = module->rules.forms + table;
+    module->rules.count = memory ? size : 0;
 }
 
 ZTRACE__FN void ztrace__describe_module(ztrace__module *module, uint32_t id,
@@ -7852,12 +7854,15 @@ ZTRACE__FN ZTRACE__NOINLINE uint32_t ztrace__unwind_by_libunwind(uint64_t *frame
 #define ZTRACE__UNWIND_WALK_H
 
 /* What is known about each return address seen: nearly every frame comes down to "the caller's
- * stack pointer is sp or fp plus so many words, and its fp and return address are in these slots".
+ * stack pointer is sp or fp plus so many bytes, and its fp and return address are in these slots".
  *
- * Each module has two bytes of address space for each byte of its code, of which only the pages
- * that are written take memory. So a lookup is one load, with no hash, tag or eviction, and a rule
- * is never applied to other code that is later loaded at the same address. Threads share the rules
- * with no lock: all would write the same bytes, and the form goes last. */
+ * Each module has two tables as long as its code, of which only the pages that are written take
+ * memory. One has a byte at each return address, its form. The other has the frame's size there in
+ * two bytes, as no call is shorter; where instructions are four bytes long, the other two say how
+ * far below the caller's sp the return address is.
+ *
+ * So a lookup is a plain load, with no hash, tag or eviction, and a rule is never applied to other
+ * code that is later loaded at the same address. Rules are written once, the form last. */
 #ifndef ZTRACE__UNWIND_CACHE_H
 #define ZTRACE__UNWIND_CACHE_H
 
@@ -7967,8 +7972,7 @@ ZTRACE__FN ZTRACE__UNCHECKED int ztrace__read_stack(ztrace__stack_view *stack, u
  *                            0 if that varies
  *   ZTRACE__SIGNAL_CONTEXT   from the stack pointer at the signal trampoline to the ucontext
  *   ZTRACE__CONTEXT_PC, ztrace__context_offset    where a ucontext keeps each register
- *   ztrace__load_rule        a rule's form and then its words (unwind_cache.h)
- *   ztrace__load_return      the return address of a frame of so many words
+ *   ztrace__load_size, ztrace__load_return        the loads that follow a cached rule
  *   ztrace__is_trampoline, ztrace__plain_address, ztrace__capture_registers
  */
 #ifndef ZTRACE__UNWIND_REGISTERS_H
@@ -8008,16 +8012,14 @@ ZTRACE__INLINE uintptr_t ztrace__plain_address(uintptr_t address) {
     return address;
 }
 
-ZTRACE__INLINE uintptr_t ztrace__load_rule(uintptr_t origin, uintptr_t pc, uintptr_t *words) {
-    const uint8_t *rule = (const uint8_t *)(origin + 2 * pc);
-    uintptr_t form = ZTRACE__ACQUIRE(rule + 1);
-    *words = ZTRACE__LOAD(rule);
-    return form;
+ZTRACE__INLINE uintptr_t ztrace__load_size(uintptr_t sizes, uintptr_t pc, uintptr_t *return_slot) {
+    const uint16_t *both = (const uint16_t *)(sizes + pc);
+    *return_slot = both[1];
+    return both[0];
 }
 
-ZTRACE__UNCHECKED ZTRACE__INLINE uintptr_t ztrace__load_return(uintptr_t base, uintptr_t words,
-                                                               uintptr_t slot) {
-    return ztrace__plain_address(((const ztrace__any_word *)base)[words - slot]);
+ZTRACE__UNCHECKED ZTRACE__INLINE uintptr_t ztrace__load_return(uintptr_t base, uintptr_t offset) {
+    return ztrace__plain_address(*(const ztrace__any_word *)(base + offset));
 }
 
 ZTRACE__INLINE uintptr_t ztrace__capture_registers(uintptr_t *value) {
@@ -8072,24 +8074,20 @@ ZTRACE__INLINE uintptr_t ztrace__plain_address(uintptr_t address) {
     return address;
 }
 
-/* The two loads that each frame waits for. Compilers add up their addresses first, which is slower.
- */
-ZTRACE__INLINE uintptr_t ztrace__load_rule(uintptr_t origin, uintptr_t pc, uintptr_t *words) {
-    uintptr_t form, size;
-    __asm__ volatile("{movzbl 1(%2,%3,2), %k0|movzx %k0, byte ptr [%2+%3*2+1]}\n\t"
-                     "{movzbl (%2,%3,2), %k1|movzx %k1, byte ptr [%2+%3*2]}"
-                     : "=&r"(form), "=r"(size)
-                     : "r"(origin), "r"(pc));
-    *words = size;
-    return form;
+/* The two loads that each frame waits for. A plain sum of two registers is the quickest address
+ * there is, and compilers would compute these in other ways. */
+ZTRACE__INLINE uintptr_t ztrace__load_size(uintptr_t sizes, uintptr_t pc, uintptr_t *return_slot) {
+    uintptr_t size;
+    __asm__ volatile("{movzwl (%1,%2), %k0|movzx %k0, word ptr [%1+%2]}"
+                     : "=r"(size)
+                     : "r"(sizes), "r"(pc));
+    *return_slot = 8;
+    return size;
 }
 
-ZTRACE__INLINE uintptr_t ztrace__load_return(uintptr_t base, uintptr_t words, uintptr_t slot) {
+ZTRACE__INLINE uintptr_t ztrace__load_return(uintptr_t base, uintptr_t offset) {
     uintptr_t pc;
-    (void)slot;
-    __asm__ volatile("{movq -8(%1,%2,8), %0|mov %0, [%1+%2*8-8]}"
-                     : "=r"(pc)
-                     : "r"(base), "r"(words));
+    __asm__ volatile("{movq (%1,%2), %0|mov %0, [%1+%2]}" : "=r"(pc) : "r"(base), "r"(offset));
     return pc;
 }
 
@@ -8550,83 +8548,76 @@ ZTRACE__FN int ztrace__step(int kind, const ztrace__frame_plan *plan, ztrace__re
 
 #endif
 
-/* A rule's bytes. The last two exist where instructions are four bytes long. */
-enum {
-    ZTRACE__RULE_WORDS, /* the frame's size, modulo 256 */
-    ZTRACE__RULE_FORM,
-    ZTRACE__RULE_RETURN_LOW, /* the return address's slot, in words below the caller's sp */
-    ZTRACE__RULE_RETURN_HIGH
-};
-
-/* A form whose low three bits are not 0 is a frame measured from sp. They are 1 more than the words
- * from the return address down to the saved fp, or 1 if it is not saved; the rest is size / 256. */
+/* Forms from 1 up to the next are measured from sp. They are 1 more than the words from the return
+ * address down to the saved fp, or 1 if it is not saved. */
 enum {
     ZTRACE__FORM_NONE = 0,
-    ZTRACE__FORM_FP_BITS = 7,
-    ZTRACE__FORM_FROM_FP = 8, /* with fp saved next to the return address */
-    ZTRACE__FORM_OUTERMOST = 16,
-    ZTRACE__FORM_UNKNOWN = 24,
-    ZTRACE__RULE_MAX_WORDS = 32 * 256 - 1
+    ZTRACE__FORM_FROM_FP = 64, /* with fp saved next to the return address */
+    ZTRACE__FORM_OUTERMOST,
+    ZTRACE__FORM_UNKNOWN,
+    ZTRACE__FORM_CLAIMED
 };
 
 ZTRACE__INLINE int ztrace__has_rule_for(const ztrace__module *module, uintptr_t pc) {
-    return pc - module->rules.first_pc < module->rules.size && pc % ZTRACE__CODE_ALIGNMENT == 0;
+    return pc - module->rules.first_pc < module->rules.count && pc % ZTRACE__CODE_ALIGNMENT == 0;
 }
 
-ZTRACE__INLINE uint8_t *ztrace__rule_at(uintptr_t origin, uintptr_t pc) {
-    return (uint8_t *)(origin + 2 * pc);
+ZTRACE__INLINE uint8_t *ztrace__form_at(const ztrace__module *module, uintptr_t pc) {
+    return (uint8_t *)(module->rules.forms + pc);
 }
 
-ZTRACE__INLINE uintptr_t ztrace__return_slot(const uint8_t *rule) {
-    if (ZTRACE__RETURN_SLOT != 0)
-        return ZTRACE__RETURN_SLOT;
-    return ZTRACE__LOAD(rule + ZTRACE__RULE_RETURN_LOW) |
-           (uintptr_t)ZTRACE__LOAD(rule + ZTRACE__RULE_RETURN_HIGH) << 8;
-}
-
-/* 0 unless the register is in a slot between the frame's base register and the CFA. */
+/* How many bytes below the CFA the register is, or 0 unless that is above the frame's base. */
 ZTRACE__FN int32_t ztrace__slot_of(const ztrace__unwind_row *row, unsigned number) {
     int32_t offset = row->operand[number];
     int usable = row->saved[number] == ZTRACE__SAVED_AT_OFFSET && offset < 0 && offset % 8 == 0 &&
                  row->cfa_offset > 0 && offset >= -row->cfa_offset;
-    return usable ? -offset / 8 : 0;
+    return usable ? -offset : 0;
 }
 
-ZTRACE__FN int32_t ztrace__form_of(const ztrace__frame_plan *plan) {
+ZTRACE__FN uint8_t ztrace__form_of_row(const ztrace__frame_plan *plan) {
     const ztrace__unwind_row *row = &plan->row;
-    int32_t words = row->cfa_offset / 8, back = ztrace__slot_of(row, ZTRACE__RETURN_COLUMN);
-    int32_t to_fp = ztrace__slot_of(row, ZTRACE__FP) - back;
+    int32_t back = ztrace__slot_of(row, ZTRACE__RETURN_COLUMN);
+    int32_t to_fp = (ztrace__slot_of(row, ZTRACE__FP) - back) / 8;
     if (plan->entry.is_signal || plan->entry.return_column != ZTRACE__RETURN_COLUMN || !back ||
-        (ZTRACE__RETURN_SLOT != 0 && back != ZTRACE__RETURN_SLOT) || row->cfa_offset % 8 ||
-        words > ZTRACE__RULE_MAX_WORDS || row->saved[ZTRACE__SP] != ZTRACE__SAVED_NOWHERE)
+        (ZTRACE__RETURN_SLOT != 0 && back != 8 * ZTRACE__RETURN_SLOT) || row->cfa_offset % 8 ||
+        row->cfa_offset > UINT16_MAX || row->saved[ZTRACE__SP] != ZTRACE__SAVED_NOWHERE)
         return ZTRACE__FORM_NONE;
-    if (row->cfa_register == ZTRACE__FP && words < 256 && to_fp == 1)
+    if (row->cfa_register == ZTRACE__FP && to_fp == 1)
         return ZTRACE__FORM_FROM_FP;
     if (row->cfa_register != ZTRACE__SP)
         return ZTRACE__FORM_NONE;
     if (row->saved[ZTRACE__FP] == ZTRACE__SAVED_NOWHERE)
-        return words / 256 * 8 + 1;
-    return to_fp > 0 && to_fp < ZTRACE__FORM_FP_BITS ? words / 256 * 8 + 1 + to_fp : 0;
+        return 1;
+    return (uint8_t)(to_fp > 0 && 1 + to_fp < ZTRACE__FORM_FROM_FP ? 1 + to_fp : 0);
+}
+
+ZTRACE__FN uint8_t ztrace__form_of(int kind, const ztrace__frame_plan *plan) {
+    if (kind == ZTRACE__FRAME_ORDINARY)
+        return ztrace__form_of_row(plan);
+    if (kind == ZTRACE__FRAME_UNKNOWN && !plan->careful) /* a careful read may just have failed */
+        return ZTRACE__FORM_UNKNOWN;
+    return kind == ZTRACE__FRAME_OUTERMOST ? ZTRACE__FORM_OUTERMOST : ZTRACE__FORM_NONE;
+}
+
+/* An overwritten stack can give an address next to a true one, whose size it must not overlap. */
+ZTRACE__FN int ztrace__claim_rule(uint8_t *form) {
+    uint8_t none = ZTRACE__FORM_NONE;
+    return !ZTRACE__LOAD(form) && ZTRACE__REPLACE(form, &none, (uint8_t)ZTRACE__FORM_CLAIMED) &&
+           !ZTRACE__ORDERED_LOAD(form - 1) && !ZTRACE__ORDERED_LOAD(form + 1);
 }
 
 ZTRACE__FN void ztrace__cache_rule(const ztrace__module *module, uintptr_t pc, int kind,
                                    const ztrace__frame_plan *plan) {
-    uint8_t *rule = ztrace__rule_at(module->rules.origin, pc);
-    int32_t form = kind == ZTRACE__FRAME_OUTERMOST ? ZTRACE__FORM_OUTERMOST : ZTRACE__FORM_NONE;
-    if (!ztrace__has_rule_for(module, pc) || ZTRACE__LOAD(rule + ZTRACE__RULE_FORM))
+    uint8_t form = ztrace__form_of(kind, plan);
+    if (!form || !ztrace__has_rule_for(module, pc) ||
+        !ztrace__claim_rule(ztrace__form_at(module, pc)))
         return;
-    if (kind == ZTRACE__FRAME_UNKNOWN && !plan->careful) /* a careful read may just have failed */
-        form = ZTRACE__FORM_UNKNOWN;
-    if (kind == ZTRACE__FRAME_ORDINARY)
-        form = ztrace__form_of(plan);
-    if (kind == ZTRACE__FRAME_ORDINARY && form) {
-        ZTRACE__STORE(rule + ZTRACE__RULE_WORDS, (uint8_t)(plan->row.cfa_offset / 8));
-        for (int i = 0; i < 2 && ZTRACE__RETURN_SLOT == 0; i++)
-            ZTRACE__STORE(rule + ZTRACE__RULE_RETURN_LOW + i,
-                          (uint8_t)(ztrace__slot_of(&plan->row, ZTRACE__RETURN_COLUMN) >> 8 * i));
+    if (kind == ZTRACE__FRAME_ORDINARY) {
+        uint16_t sizes[] = {(uint16_t)plan->row.cfa_offset,
+                            (uint16_t)ztrace__slot_of(&plan->row, ZTRACE__RETURN_COLUMN)};
+        memcpy((void *)(module->rules.sizes + pc), sizes, ZTRACE__RETURN_SLOT != 0 ? 2 : 4);
     }
-    if (form)
-        ZTRACE__RELEASE(rule + ZTRACE__RULE_FORM, (uint8_t)form);
+    ZTRACE__RELEASE(ztrace__form_at(module, pc), form);
 }
 
 #endif
@@ -8652,52 +8643,43 @@ typedef struct ztrace__stride {
     uintptr_t pc, sp, fp_at, top, shift;
 } ztrace__stride;
 
-ZTRACE__UNCHECKED ZTRACE__INLINE int ztrace__stride_over(ztrace__stride *at, const uint8_t *rule,
-                                                         uintptr_t base, uintptr_t words,
-                                                         uintptr_t to_fp) {
-    uintptr_t return_slot = ztrace__return_slot(rule), cfa = base + 8 * words;
-    if (ZTRACE__UNLIKELY(cfa > at->top))
+ZTRACE__UNCHECKED ZTRACE__INLINE int ztrace__stride_over(ztrace__stride *at, uintptr_t sizes,
+                                                         uintptr_t base, uintptr_t to_fp) {
+    uintptr_t return_slot, size = ztrace__load_size(sizes, at->pc, &return_slot);
+    if (ZTRACE__UNLIKELY(base + size > at->top))
         return 0;
-    at->pc = ztrace__load_return(base, words, return_slot);
-    uintptr_t slot = cfa - 8 * (return_slot + to_fp);
+    uintptr_t slot = base + size - return_slot - 8 * to_fp;
     __asm__("" : "+r"(slot)); /* computed either way: a branch here would be mispredicted */
+    at->pc = ztrace__load_return(base - return_slot, size);
     at->fp_at = to_fp ? slot : at->fp_at;
-    at->sp = cfa;
+    at->sp = base + size;
     return 1;
 }
 
-ZTRACE__UNCHECKED ZTRACE__INLINE int ztrace__stride_rarely(ztrace__stride *at, const uint8_t *rule,
-                                                           uintptr_t form, uintptr_t words) {
-    if (form & ZTRACE__FORM_FP_BITS)
-        return ztrace__stride_over(at, rule, at->sp, form / 8 * 256 + words,
-                                   (form & ZTRACE__FORM_FP_BITS) - 1);
-    if (form != ZTRACE__FORM_FROM_FP)
-        return 0;
+ZTRACE__UNCHECKED ZTRACE__INLINE int ztrace__stride_from_fp(ztrace__stride *at, uintptr_t sizes) {
     uintptr_t fp = *(const ztrace__any_word *)at->fp_at + at->shift;
-    return fp >= at->sp && fp <= at->top && fp % 8 == 0 &&
-           ztrace__stride_over(at, rule, fp, words, 1);
+    return fp >= at->sp && fp <= at->top && fp % 8 == 0 && ztrace__stride_over(at, sizes, fp, 1);
 }
 
 /* Follows cached rules within one module. A frame costs two dependent loads, its return address and
  * then its size; all else overlaps them. */
 ZTRACE__UNCHECKED ZTRACE__INLINE int ztrace__stride_in(ztrace__stride *at,
                                                        const ztrace__module *module) {
-    const uintptr_t origin = module->rules.origin, first = module->rules.first_pc;
-    const uintptr_t size = module->rules.size;
+    const uintptr_t forms = module->rules.forms, sizes = module->rules.sizes;
+    const uintptr_t first = module->rules.first_pc, count = module->rules.count;
     const uint64_t to_frame = module->to_frame - 1;
     do {
-        const uint8_t *rule = ztrace__rule_at(origin, at->pc);
-        uintptr_t words, form = ztrace__load_rule(origin, at->pc, &words);
+        uintptr_t form = ZTRACE__ACQUIRE((const uint8_t *)(forms + at->pc));
         *at->next = at->pc + to_frame;
-        if (ZTRACE__LIKELY(form - 1 < ZTRACE__FORM_FP_BITS)
-                ? !ztrace__stride_over(at, rule, at->sp, words, form - 1)
-                : !ztrace__stride_rarely(at, rule, form, words)) {
+        if (ZTRACE__LIKELY(form - 1 < ZTRACE__FORM_FROM_FP - 1)
+                ? !ztrace__stride_over(at, sizes, at->sp, form - 1)
+                : form != ZTRACE__FORM_FROM_FP || !ztrace__stride_from_fp(at, sizes)) {
             at->next += form == ZTRACE__FORM_OUTERMOST || form == ZTRACE__FORM_UNKNOWN;
             return form == ZTRACE__FORM_OUTERMOST ? ZTRACE__WALK_ENDED
                    : form == ZTRACE__FORM_UNKNOWN ? ZTRACE__WALK_CUT
                                                   : ZTRACE__WALK_NO_RULE;
         }
-    } while (++at->next != at->end && at->pc - first < size &&
+    } while (++at->next != at->end && at->pc - first < count &&
              at->pc % ZTRACE__CODE_ALIGNMENT == 0);
     return ZTRACE__WALK_ON;
 }
@@ -8845,7 +8827,7 @@ ZTRACE__UNCHECKED ZTRACE__COLD void ztrace__memo_learn(ztrace__stack_memo *memo,
         module = ztrace__module_at(at.pc - 1, 0);
         if (!module || !ztrace__has_rule_for(module, at.pc))
             break;
-        uint8_t form = ztrace__rule_at(module->rules.origin, at.pc)[ZTRACE__RULE_FORM];
+        uint8_t form = ZTRACE__LOAD(ztrace__form_at(module, at.pc));
         int keep = module->image.permanent && form != ZTRACE__FORM_FROM_FP &&
                    count <= ZTRACE__COUNT(memo->frames);
         memo->sp[memo->count] = at.sp;

@@ -196,6 +196,19 @@ TEST(unwind_of_an_overwritten_stack_stays_in_bounds) {
     CHECK_BETWEEN(total, 3000 * 3, 3000 * 17);
 }
 
+TEST(unwind_is_not_misled_later_by_an_address_next_to_a_true_one) {
+    uint64_t before[ZTRACE__DEFAULT_FRAMES + 1], after[ZTRACE__DEFAULT_FRAMES + 1];
+    sample_from_depth(3);
+    uint32_t count = ztrace__unwind_copy(before, 128, &sample.registers, sample.words, sample.size);
+    for (int step = -1; step <= 1; step += 2) {
+        ztrace__registers wrong = sample.registers;
+        wrong.pc += (uintptr_t)step;
+        ztrace__unwind_copy(after, 128, &wrong, sample.words, sample.size);
+    }
+    CHECK_EQ(ztrace__unwind_copy(after, 128, &sample.registers, sample.words, sample.size), count);
+    CHECK(count > 6 && memcmp(before, after, count * sizeof *after) == 0);
+}
+
 TEST(unwind_of_damaged_tables_stays_in_bounds) {
     uint64_t seed = 1, stepped = 0;
     sample_from_depth(0);

@@ -32,16 +32,14 @@ ZTRACE__INLINE uintptr_t ztrace__plain_address(uintptr_t address) {
     return address;
 }
 
-ZTRACE__INLINE uintptr_t ztrace__load_rule(uintptr_t origin, uintptr_t pc, uintptr_t *words) {
-    const uint8_t *rule = (const uint8_t *)(origin + 2 * pc);
-    uintptr_t form = ZTRACE__ACQUIRE(rule + 1);
-    *words = ZTRACE__LOAD(rule);
-    return form;
+ZTRACE__INLINE uintptr_t ztrace__load_size(uintptr_t sizes, uintptr_t pc, uintptr_t *return_slot) {
+    const uint16_t *both = (const uint16_t *)(sizes + pc);
+    *return_slot = both[1];
+    return both[0];
 }
 
-ZTRACE__UNCHECKED ZTRACE__INLINE uintptr_t ztrace__load_return(uintptr_t base, uintptr_t words,
-                                                               uintptr_t slot) {
-    return ztrace__plain_address(((const ztrace__any_word *)base)[words - slot]);
+ZTRACE__UNCHECKED ZTRACE__INLINE uintptr_t ztrace__load_return(uintptr_t base, uintptr_t offset) {
+    return ztrace__plain_address(*(const ztrace__any_word *)(base + offset));
 }
 
 ZTRACE__INLINE uintptr_t ztrace__capture_registers(uintptr_t *value) {

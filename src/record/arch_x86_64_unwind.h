@@ -31,24 +31,20 @@ ZTRACE__INLINE uintptr_t ztrace__plain_address(uintptr_t address) {
     return address;
 }
 
-/* The two loads that each frame waits for. Compilers add up their addresses first, which is slower.
- */
-ZTRACE__INLINE uintptr_t ztrace__load_rule(uintptr_t origin, uintptr_t pc, uintptr_t *words) {
-    uintptr_t form, size;
-    __asm__ volatile("{movzbl 1(%2,%3,2), %k0|movzx %k0, byte ptr [%2+%3*2+1]}\n\t"
-                     "{movzbl (%2,%3,2), %k1|movzx %k1, byte ptr [%2+%3*2]}"
-                     : "=&r"(form), "=r"(size)
-                     : "r"(origin), "r"(pc));
-    *words = size;
-    return form;
+/* The two loads that each frame waits for. A plain sum of two registers is the quickest address
+ * there is, and compilers would compute these in other ways. */
+ZTRACE__INLINE uintptr_t ztrace__load_size(uintptr_t sizes, uintptr_t pc, uintptr_t *return_slot) {
+    uintptr_t size;
+    __asm__ volatile("{movzwl (%1,%2), %k0|movzx %k0, word ptr [%1+%2]}"
+                     : "=r"(size)
+                     : "r"(sizes), "r"(pc));
+    *return_slot = 8;
+    return size;
 }
 
-ZTRACE__INLINE uintptr_t ztrace__load_return(uintptr_t base, uintptr_t words, uintptr_t slot) {
+ZTRACE__INLINE uintptr_t ztrace__load_return(uintptr_t base, uintptr_t offset) {
     uintptr_t pc;
-    (void)slot;
-    __asm__ volatile("{movq -8(%1,%2,8), %0|mov %0, [%1+%2*8-8]}"
-                     : "=r"(pc)
-                     : "r"(base), "r"(words));
+    __asm__ volatile("{movq (%1,%2), %0|mov %0, [%1+%2]}" : "=r"(pc) : "r"(base), "r"(offset));
     return pc;
 }
 

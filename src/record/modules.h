@@ -18,7 +18,8 @@ enum {
 typedef struct ztrace__module {
     uint64_t to_frame; /* add to an address */
     struct {
-        uintptr_t origin, first_pc, size; /* unwind_cache.h */
+        uintptr_t forms, sizes; /* add a return address to get its place: see unwind_cache.h */
+        uintptr_t first_pc, count;
     } rules;
     ztrace__image image;
     ztrace__unwind_tables tables;
@@ -49,11 +50,12 @@ ZTRACE__FN void ztrace__find_tables(ztrace__module *module, const ztrace__image_
 
 /* A return address follows its call, so the last may lie just past the code. */
 ZTRACE__FN void ztrace__reserve_rules(ztrace__module *module) {
-    uintptr_t size = module->image.code.end - module->image.code.start;
-    uintptr_t memory = (uintptr_t)ztrace__os_reserve(2 * size + 8);
+    uintptr_t size = module->image.code.end - module->image.code.start, table = (size + 15) / 8 * 8;
+    uintptr_t memory = (uintptr_t)ztrace__os_reserve(2 * table);
     module->rules.first_pc = module->image.code.start + 1;
-    module->rules.origin = memory - 2 * module->image.code.start;
-    module->rules.size = memory ? size : 0;
+    module->rules.forms = memory - module->image.code.start;
+    module->rules.sizes = module->rules.forms + table;
+    module->rules.count = memory ? size : 0;
 }
 
 ZTRACE__FN void ztrace__describe_module(ztrace__module *module, uint32_t id,

@@ -48,7 +48,7 @@ ZTRACE__UNCHECKED ZTRACE__COLD void ztrace__memo_learn(ztrace__stack_memo *memo,
         module = ztrace__module_at(at.pc - 1, 0);
         if (!module || !ztrace__has_rule_for(module, at.pc))
             break;
-        uint8_t form = ztrace__rule_at(module->rules.origin, at.pc)[ZTRACE__RULE_FORM];
+        uint8_t form = ZTRACE__LOAD(ztrace__form_at(module, at.pc));
         int keep = module->image.permanent && form != ZTRACE__FORM_FROM_FP &&
                    count <= ZTRACE__COUNT(memo->frames);
         memo->sp[memo->count] = at.sp;

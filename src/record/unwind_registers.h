@@ -5,8 +5,7 @@
  *                            0 if that varies
  *   ZTRACE__SIGNAL_CONTEXT   from the stack pointer at the signal trampoline to the ucontext
  *   ZTRACE__CONTEXT_PC, ztrace__context_offset    where a ucontext keeps each register
- *   ztrace__load_rule        a rule's form and then its words (unwind_cache.h)
- *   ztrace__load_return      the return address of a frame of so many words
+ *   ztrace__load_size, ztrace__load_return        the loads that follow a cached rule
  *   ztrace__is_trampoline, ztrace__plain_address, ztrace__capture_registers
  */
 #ifndef ZTRACE__UNWIND_REGISTERS_H

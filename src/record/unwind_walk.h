@@ -26,52 +26,43 @@ typedef struct ztrace__stride {
     uintptr_t pc, sp, fp_at, top, shift;
 } ztrace__stride;
 
-ZTRACE__UNCHECKED ZTRACE__INLINE int ztrace__stride_over(ztrace__stride *at, const uint8_t *rule,
-                                                         uintptr_t base, uintptr_t words,
-                                                         uintptr_t to_fp) {
-    uintptr_t return_slot = ztrace__return_slot(rule), cfa = base + 8 * words;
-    if (ZTRACE__UNLIKELY(cfa > at->top))
+ZTRACE__UNCHECKED ZTRACE__INLINE int ztrace__stride_over(ztrace__stride *at, uintptr_t sizes,
+                                                         uintptr_t base, uintptr_t to_fp) {
+    uintptr_t return_slot, size = ztrace__load_size(sizes, at->pc, &return_slot);
+    if (ZTRACE__UNLIKELY(base + size > at->top))
         return 0;
-    at->pc = ztrace__load_return(base, words, return_slot);
-    uintptr_t slot = cfa - 8 * (return_slot + to_fp);
+    uintptr_t slot = base + size - return_slot - 8 * to_fp;
     __asm__("" : "+r"(slot)); /* computed either way: a branch here would be mispredicted */
+    at->pc = ztrace__load_return(base - return_slot, size);
     at->fp_at = to_fp ? slot : at->fp_at;
-    at->sp = cfa;
+    at->sp = base + size;
     return 1;
 }
 
-ZTRACE__UNCHECKED ZTRACE__INLINE int ztrace__stride_rarely(ztrace__stride *at, const uint8_t *rule,
-                                                           uintptr_t form, uintptr_t words) {
-    if (form & ZTRACE__FORM_FP_BITS)
-        return ztrace__stride_over(at, rule, at->sp, form / 8 * 256 + words,
-                                   (form & ZTRACE__FORM_FP_BITS) - 1);
-    if (form != ZTRACE__FORM_FROM_FP)
-        return 0;
+ZTRACE__UNCHECKED ZTRACE__INLINE int ztrace__stride_from_fp(ztrace__stride *at, uintptr_t sizes) {
     uintptr_t fp = *(const ztrace__any_word *)at->fp_at + at->shift;
-    return fp >= at->sp && fp <= at->top && fp % 8 == 0 &&
-           ztrace__stride_over(at, rule, fp, words, 1);
+    return fp >= at->sp && fp <= at->top && fp % 8 == 0 && ztrace__stride_over(at, sizes, fp, 1);
 }
 
 /* Follows cached rules within one module. A frame costs two dependent loads, its return address and
  * then its size; all else overlaps them. */
 ZTRACE__UNCHECKED ZTRACE__INLINE int ztrace__stride_in(ztrace__stride *at,
                                                        const ztrace__module *module) {
-    const uintptr_t origin = module->rules.origin, first = module->rules.first_pc;
-    const uintptr_t size = module->rules.size;
+    const uintptr_t forms = module->rules.forms, sizes = module->rules.sizes;
+    const uintptr_t first = module->rules.first_pc, count = module->rules.count;
     const uint64_t to_frame = module->to_frame - 1;
     do {
-        const uint8_t *rule = ztrace__rule_at(origin, at->pc);
-        uintptr_t words, form = ztrace__load_rule(origin, at->pc, &words);
+        uintptr_t form = ZTRACE__ACQUIRE((const uint8_t *)(forms + at->pc));
         *at->next = at->pc + to_frame;
-        if (ZTRACE__LIKELY(form - 1 < ZTRACE__FORM_FP_BITS)
-                ? !ztrace__stride_over(at, rule, at->sp, words, form - 1)
-                : !ztrace__stride_rarely(at, rule, form, words)) {
+        if (ZTRACE__LIKELY(form - 1 < ZTRACE__FORM_FROM_FP - 1)
+                ? !ztrace__stride_over(at, sizes, at->sp, form - 1)
+                : form != ZTRACE__FORM_FROM_FP || !ztrace__stride_from_fp(at, sizes)) {
             at->next += form == ZTRACE__FORM_OUTERMOST || form == ZTRACE__FORM_UNKNOWN;
             return form == ZTRACE__FORM_OUTERMOST ? ZTRACE__WALK_ENDED
                    : form == ZTRACE__FORM_UNKNOWN ? ZTRACE__WALK_CUT
                                                   : ZTRACE__WALK_NO_RULE;
         }
-    } while (++at->next != at->end && at->pc - first < size &&
+    } while (++at->next != at->end && at->pc - first < count &&
              at->pc % ZTRACE__CODE_ALIGNMENT == 0);
     return ZTRACE__WALK_ON;
 }

@@ -8,6 +8,7 @@
 
 #include <libunwind.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <time.h>
 
