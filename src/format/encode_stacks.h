@@ -53,11 +53,19 @@ ZTRACE__FN void ztrace__put_stack(ztrace__dictionary *dictionary, const uint64_t
     dictionary->previous_count = count;
 }
 
+/* In two chains, since each step waits for the one before. */
+ZTRACE__INLINE uint64_t ztrace__hash_stack(const uint64_t *frames, uint32_t count) {
+    uint64_t even = ztrace__mix(0, count), odd = ztrace__mix(even, count % 2 ? frames[0] : 0);
+    for (uint32_t i = count % 2; i < count; i += 2) {
+        even = ztrace__mix(even, frames[i]);
+        odd = ztrace__mix(odd, frames[i + 1]);
+    }
+    return ztrace__mix(ztrace__mix(1, even), odd);
+}
+
 ZTRACE__FN uint32_t ztrace__stack_index(ztrace__dictionary *dictionary, const uint64_t *frames,
                                         uint32_t count) {
-    uint64_t hash = ztrace__mix(0, count);
-    for (uint32_t i = 0; i < count; i++)
-        hash = ztrace__mix(hash, frames[i]);
+    uint64_t hash = ztrace__hash_stack(frames, count);
     size_t slot = hash % ZTRACE__DICTIONARY_SLOTS;
     for (; dictionary->slots[slot]; slot = (slot + 1) % ZTRACE__DICTIONARY_SLOTS)
         if (dictionary->hashes[dictionary->slots[slot] - 1] == hash)
