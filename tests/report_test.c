@@ -229,3 +229,20 @@ TEST(diff_takes_the_noise_from_the_spread_between_runs) {
     CHECK_EQ(run("ztrace diff 0/*.ztrace --vs 1/*.ztrace --fail-above 5%%").status, 1);
     run_ok("ztrace diff 0 2 --fail-above 5%%");
 }
+
+TEST(report_memory_keeps_a_block_whose_realloc_failed) {
+    write_script("a.ztrace", "a 0 alloc -@3 16 100; a 5 free -@4 16; a 6 realloc_failed -@4 16");
+    const char *out = report("report memory a.ztrace",
+                             "\"allocated_bytes\":100,\"allocated_count\":1,\"leaked_bytes\":100,");
+    CHECK_EQ(json_number_at(strstr(out, "\"leaks\""), "line"), 3);
+}
+
+TEST(reports_on_real_threads) {
+    run_ok("ZTRACE_FILE=a.ztrace program jobs");
+    CHECK_HAS(report("report memory a.ztrace", "\"allocated_count\":6001,"),
+              "\"leaked_bytes\":77,\"leaked_count\":1,\"unmatched_free_count\":0,\"missing_free_"
+              "count\":0");
+    CHECK_HAS(report("report locks a.ztrace", "\"obtained\":6000,"), "\"still_waiting\":[]");
+    const char *stacks = report("stats a.ztrace --name new_block --group-by stack", "\"stack\":[{");
+    CHECK(strstr(stacks, "\"count\":6000,") && strstr(stacks, "\"count\":1,"));
+}

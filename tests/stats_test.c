@@ -2,8 +2,12 @@
 #include "support/script.h"
 #include "support/test.h"
 #include "tool/base/buffer.h"
+#include "tool/base/progress.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 /* A loading phase, then three frames. */
 static void write_game(void) {
@@ -205,4 +209,58 @@ TEST(cli_every_command_has_help_with_an_example) {
     CHECK(count >= 7);
     CHECK_HAS(run_ok("ztrace help report locks").out, "--during");
     CHECK_HAS(run_ok("ztrace --version").out, "ztrace 0.");
+}
+
+TEST(stats_and_tree_put_a_stall_down_to_the_tracer) {
+    write_script("a.ztrace", "main 0 zone outer; main 1000 zone inner; main 8000 stall - 6000; "
+                             "main 9000 end; main 10000 end");
+    CHECK_EQ(figure("stats a.ztrace", "\"outer\"", "tracer_ns"), 6030);
+    CHECK_EQ(figure("tree a.ztrace", "\"outer\"", "tracer_ns"), 6030);
+    CHECK_EQ(figure("stats a.ztrace", "\"inner\"", "self_ns"), 2000);
+}
+
+/* Returns the side that reads what is written to ptsname(it). */
+static int open_terminal(unsigned short columns) {
+    int terminal = posix_openpt(O_RDWR | O_NOCTTY);
+    CHECK(terminal >= 0 && grantpt(terminal) == 0 && unlockpt(terminal) == 0);
+    CHECK(ioctl(terminal, TIOCSWINSZ, &(struct winsize){.ws_col = columns}) == 0);
+    setenv("TERM", "xterm", 1);
+    unsetenv("NO_COLOR");
+    return terminal;
+}
+
+static const char *read_terminal(int terminal) {
+    static char text[4096];
+    size_t size = 0;
+    for (ssize_t more; (more = read(terminal, text + size, sizeof text - 1 - size)) > 0;)
+        size += (size_t)more;
+    text[size] = '\0';
+    return text;
+}
+
+TEST(cli_tables_have_colour_and_fit_on_a_terminal) {
+    write_script(
+        "a.ztrace",
+        "main 0 zone a_very_long_name_that_no_narrow_terminal_has_room_for; main 9000 end");
+    int terminal = open_terminal(80);
+    run_ok("ztrace stats a.ztrace > %s", ptsname(terminal));
+    CHECK_HAS(read_terminal(terminal), "\033[1mZone\033[0m");
+    terminal = open_terminal(80);
+    run_ok("export NO_COLOR=1; ztrace stats a.ztrace > %s", ptsname(terminal));
+    const char *plain = read_terminal(terminal);
+    CHECK(!strchr(plain, '\033') && strstr(plain, "...") && strcspn(plain, "\r") <= 80);
+}
+
+TEST(cli_progress_shows_only_on_long_work) {
+    int terminal = open_terminal(80), saved = dup(STDERR_FILENO);
+    int other_side = open(ptsname(terminal), O_WRONLY | O_NOCTTY);
+    CHECK(saved >= 0 && other_side >= 0 && dup2(other_side, STDERR_FILENO) >= 0);
+    progress_show(NULL, 0.1);
+    usleep(550000);
+    progress_show(NULL, 0.5);
+    progress_show(NULL, 1);
+    dup2(saved, STDERR_FILENO);
+    close(other_side);
+    CHECK_TEXT(read_terminal(terminal),
+               "\rReading [###############...............] 50%\033[K\r\033[K");
 }

@@ -34,9 +34,9 @@ static bool add_mark(void *context, const struct event *event) {
 
 struct frames frames_find(struct trace *trace, const struct scan *scan) {
     struct search search = {.trace = trace};
-    struct scan marks = {.context = &search, .progress = scan->progress};
-    marks.kinds =
-        KIND_BIT(ZTRACE__FRAME) | KIND_BIT(ZTRACE__FRAME_BEGIN) | KIND_BIT(ZTRACE__FRAME_END);
+    struct scan marks = scan_unfiltered(scan, &search,
+                                        KIND_BIT(ZTRACE__FRAME) | KIND_BIT(ZTRACE__FRAME_BEGIN) |
+                                            KIND_BIT(ZTRACE__FRAME_END));
     if (trace_kinds(trace) & marks.kinds)
         scan_events(trace, &marks, add_mark);
     interner_free(&search.names);

@@ -292,7 +292,7 @@ static void finish(struct replay *replay) {
 struct locks locks_collect(struct trace *trace, const struct scan *scan, lock_interval_fn *visit) {
     struct replay replay = {
         .trace = trace, .scan = scan, .visit = visit, .gate = gate_open(trace, scan)};
-    struct scan all = {.context = &replay, .progress = scan->progress};
+    struct scan all = scan_unfiltered(scan, &replay, 0);
     all.kinds = KIND_BIT(ZTRACE__LOCK_NAME) | KIND_BIT(ZTRACE__LOCK_WAIT) |
                 KIND_BIT(ZTRACE__LOCK_OBTAIN) | KIND_BIT(ZTRACE__LOCK_RELEASE) |
                 KIND_BIT(ZTRACE__LOCK_FAIL) | KIND_BIT(ZTRACE__LOCK_DESTROY);

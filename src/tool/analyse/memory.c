@@ -5,11 +5,8 @@
  *   a free of a dead address     is unmatched, unless another thread's alloc follows at once */
 #include "tool/analyse/memory.h"
 
-#include "tool/analyse/place.h"
+#include "tool/base/map.h"
 #include "tool/base/units.h"
-#include "tool/symbols/stacks.h"
-
-#include <string.h>
 
 enum {
     CLOCK_SKEW = 2000, /* nanoseconds: well above a pipeline's depth and the skew between cores */
@@ -43,6 +40,13 @@ struct early_free {
     uint32_t pool, track, origin;
 };
 
+/* A realloc records its free before it knows whether it will succeed. */
+struct last_free {
+    uint64_t address;
+    struct block block;
+    bool tallied;
+};
+
 struct replay {
     const struct trace *trace;
     const struct scan *scan;
@@ -57,6 +61,7 @@ struct replay {
     struct map pool_by_site, pool_by_name, callers, origin_numbers;
     struct early_free early[EARLY_FREES];
     size_t early_count, ranges_entered;
+    struct last_free *last_frees; /* by track */
 };
 
 static uint32_t pool_named(struct replay *replay, uint32_t process, const char *name) {
@@ -142,35 +147,32 @@ static void change_level(struct replay *replay, const struct block *block, int64
         replay->visit(replay->scan->context, pool, time, replay->pools.items[pool].live);
 }
 
-static void add_amount(struct amount *into, struct amount more) {
-    into->count += more.count;
-    if (__builtin_add_overflow(into->bytes, more.bytes, &into->bytes))
-        into->bytes = UINT64_MAX;
-}
-
 static bool is_counted(const struct replay *replay, const struct block *block) {
     return block->origin != UNCOUNTED && filter_has_time(&replay->scan->filter, block->time);
 }
 
-static void end_block(struct replay *replay, uint64_t number, int64_t time) {
+/* Returns whether it was added to its origin's allocations. */
+static bool end_block(struct replay *replay, uint64_t number, int64_t time) {
     struct block *block = &replay->blocks.items[number - 1];
     int64_t longer_than = replay->scan->filter.longer_than;
-    if (is_counted(replay, block) &&
-        (!longer_than || subtract_clamped(time, block->time) > longer_than))
-        add_amount(&figures_of(replay, block->origin)->allocated, (struct amount){1, block->size});
+    bool tallied = is_counted(replay, block) &&
+                   (!longer_than || subtract_clamped(time, block->time) > longer_than);
+    if (tallied)
+        amount_add(&figures_of(replay, block->origin)->allocated, (struct amount){1, block->size});
     if (block->origin != UNCOUNTED)
         change_level(replay, block, -1, time);
     block->size = replay->free_block;
     replay->free_block = number;
+    return tallied;
 }
 
-static uint64_t begin_block(struct replay *replay, struct block block) {
+static uint64_t begin_block(struct replay *replay, struct block block, int64_t time) {
     uint64_t number = replay->free_block ? replay->free_block : replay->blocks.count + 1;
     array_extend(&replay->blocks, (size_t)number);
     replay->free_block = replay->blocks.items[number - 1].size;
     replay->blocks.items[number - 1] = block;
     if (block.origin != UNCOUNTED)
-        change_level(replay, &block, 1, block.time);
+        change_level(replay, &block, 1, time);
     return number;
 }
 
@@ -201,8 +203,10 @@ static void add_alloc(struct replay *replay, uint32_t pool, const struct event *
             figures_of(replay, origin)->missing_frees++;
         end_block(replay, *number, event->time);
     }
-    *number = begin_block(replay, (struct block){event_value(event, 1), event->time,
-                                                 origin_of(replay, pool, event), event->track});
+    *number = begin_block(replay,
+                          (struct block){event_value(event, 1), event->time,
+                                         origin_of(replay, pool, event), event->track},
+                          event->time);
     if (take_early_free(replay, pool, event)) {
         end_block(replay, *number, event->time);
         map_remove(&state->blocks, address);
@@ -224,10 +228,13 @@ static bool pay_owed_free(struct replay *replay, struct pool_state *state, const
 static void add_free(struct replay *replay, uint32_t pool, const struct event *event) {
     struct pool_state *state = &replay->pools.items[pool];
     uint64_t address = event_value(event, 0), number = map_get(&state->blocks, address);
+    struct last_free *last = &replay->last_frees[event->track];
+    last->address = 0;
     if (pay_owed_free(replay, state, number ? &replay->blocks.items[number - 1] : NULL, event))
         return;
     if (number) {
-        end_block(replay, number, event->time);
+        *last = (struct last_free){.address = address, .block = replay->blocks.items[number - 1]};
+        last->tallied = end_block(replay, number, event->time);
         map_remove(&state->blocks, address);
         return;
     }
@@ -238,6 +245,20 @@ static void add_free(struct replay *replay, uint32_t pool, const struct event *e
         figures_of(replay, origin)->unmatched_frees++;
     replay->early[replay->early_count++ % EARLY_FREES] =
         (struct early_free){address, event->time, pool, event->track, origin};
+}
+
+static void undo_free(struct replay *replay, uint32_t pool, const struct event *event) {
+    struct last_free *last = &replay->last_frees[event->track];
+    struct map *blocks = &replay->pools.items[pool].blocks;
+    if (last->address != event_value(event, 0) || map_find(blocks, last->address))
+        return;
+    if (last->tallied) {
+        struct amount *allocated = &figures_of(replay, last->block.origin)->allocated;
+        allocated->count--;
+        allocated->bytes -= last->block.size;
+    }
+    *map_at(blocks, last->address) = begin_block(replay, last->block, event->time);
+    last->address = 0;
 }
 
 static void reset_pool(struct replay *replay, struct pool_state *state, int64_t time) {
@@ -262,21 +283,16 @@ static bool add_event(void *context, const struct event *event) {
     struct replay *replay = context;
     uint32_t pool = pool_of(replay, event);
     enter_ranges(replay, event->time);
-    if (!replay->pools.items[pool].selected)
+    bool is_null = event->kind != ZTRACE__POOL_RESET && !event_value(event, 0);
+    if (is_null || !replay->pools.items[pool].selected)
         return true;
     if (event->kind == ZTRACE__POOL_RESET)
         reset_pool(replay, &replay->pools.items[pool], event->time);
-    else if (event_value(event, 0))
+    else if (event->kind == ZTRACE__REALLOC_FAILED)
+        undo_free(replay, pool, event);
+    else
         (event->kind == ZTRACE__ALLOC ? add_alloc : add_free)(replay, pool, event);
     return true;
-}
-
-static void add_figures(struct memory_figures *into, const struct memory_figures *from) {
-    add_amount(&into->allocated, from->allocated);
-    add_amount(&into->at_peak, from->at_peak);
-    add_amount(&into->leaked, from->leaked);
-    into->unmatched_frees += from->unmatched_frees;
-    into->missing_frees += from->missing_frees;
 }
 
 static void count_leaks(struct replay *replay, const struct pool_state *state) {
@@ -285,8 +301,8 @@ static void count_leaks(struct replay *replay, const struct pool_state *state) {
         const struct block *block = &replay->blocks.items[entry->value - 1];
         struct amount one = {1, block->size};
         if (is_counted(replay, block))
-            add_figures(figures_of(replay, block->origin),
-                        &(struct memory_figures){.allocated = one, .leaked = one});
+            memory_figures_add(figures_of(replay, block->origin),
+                               &(struct memory_figures){.allocated = one, .leaked = one});
     }
 }
 
@@ -300,7 +316,7 @@ static void finish(struct replay *replay) {
     for (uint32_t i = 0; i < replay->origins.count; i++) {
         const struct memory_origin *origin = &replay->result.origins.items[i];
         settle_peak(replay, i);
-        add_figures(&replay->result.pools.items[origin->pool].figures, &origin->figures);
+        memory_figures_add(&replay->result.pools.items[origin->pool].figures, &origin->figures);
     }
 }
 
@@ -308,6 +324,7 @@ static void replay_free(struct replay *replay) {
     array_free(&replay->pools);
     array_free(&replay->origins);
     array_free(&replay->blocks);
+    free(replay->last_frees);
     interner_free(&replay->pool_names);
     map_free(&replay->pool_by_site);
     map_free(&replay->pool_by_name);
@@ -319,9 +336,11 @@ static void replay_free(struct replay *replay) {
 struct memory memory_collect(struct trace *trace, const struct scan *scan, memory_level_fn *visit) {
     struct replay replay = {
         .trace = trace, .scan = scan, .visit = visit, .gate = gate_open(trace, scan)};
-    struct scan all = {.context = &replay, .progress = scan->progress};
+    struct scan all = scan_unfiltered(scan, &replay, 0);
     struct time_range so_far = {trace_start(trace), 0};
-    all.kinds = KIND_BIT(ZTRACE__ALLOC) | KIND_BIT(ZTRACE__FREE) | KIND_BIT(ZTRACE__POOL_RESET);
+    all.kinds = KIND_BIT(ZTRACE__ALLOC) | KIND_BIT(ZTRACE__FREE) | KIND_BIT(ZTRACE__POOL_RESET) |
+                KIND_BIT(ZTRACE__REALLOC_FAILED);
+    replay.last_frees = allocate(trace_track_count(trace), sizeof *replay.last_frees);
     if (scan->filter.range_count) {
         so_far.to = scan->filter.ranges[scan->filter.range_count - 1].to;
         all.filter = (struct filter){.ranges = &so_far, .range_count = 1};
@@ -330,36 +349,4 @@ struct memory memory_collect(struct trace *trace, const struct scan *scan, memor
     finish(&replay);
     replay_free(&replay);
     return replay.result;
-}
-
-void memory_free(struct memory *memory) {
-    array_free(&memory->pools);
-    array_free(&memory->origins);
-}
-
-memory_line_list memory_by_line(const struct trace *trace, const struct memory *memory) {
-    memory_line_list lines = {0};
-    struct interner keys = {0};
-    uint64_t *largest = allocate(memory->origins.count, sizeof *largest);
-    stacks_resolve(trace);
-    for (size_t i = 0; i < memory->origins.count; i++) {
-        const struct memory_origin *origin = &memory->origins.items[i];
-        struct place place = place_of(trace, origin->site, origin->stack);
-        uint32_t index = place_intern(&keys, origin->pool, &place);
-        if (index == lines.count)
-            array_push(&lines, (struct memory_line){.pool = origin->pool,
-                                                    .line = place.line,
-                                                    .function = place.function,
-                                                    .file = place.file});
-        struct memory_line *line = &lines.items[index];
-        add_figures(&line->figures, &origin->figures);
-        if (origin->figures.allocated.bytes >= largest[index]) {
-            largest[index] = origin->figures.allocated.bytes;
-            line->stack = origin->stack;
-            line->zone_site = origin->zone_site;
-        }
-    }
-    free(largest);
-    interner_free(&keys);
-    return lines;
 }

@@ -59,4 +59,7 @@ struct memory memory_collect(struct trace *trace, const struct scan *scan, memor
 memory_line_list memory_by_line(const struct trace *trace, const struct memory *memory);
 void memory_free(struct memory *memory);
 
+void amount_add(struct amount *into, struct amount more);
+void memory_figures_add(struct memory_figures *into, const struct memory_figures *from);
+
 #endif

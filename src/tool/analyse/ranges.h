@@ -19,6 +19,12 @@ range_list *ranges_of_zones(struct trace *trace, const struct scan *scan);
 
 /* How much of [from, to) lies in the filter's ranges: all of it, if there are none. */
 int64_t filter_overlap(const struct filter *filter, int64_t from, int64_t to);
+
+/* Whether a track's zones that pass come with all those inside them. */
+static inline bool filter_keeps_children(const struct filter *filter) {
+    return !filter->name_count && !filter->condition_count && !filter->longer_than;
+}
+
 bool filter_has_time(const struct filter *filter, int64_t time);
 bool filter_has_name(const struct filter *filter, const char *name);
 
@@ -41,6 +47,14 @@ void gate_close(struct gate *gate);
 static inline struct scan scan_for(const struct scan *scan, void *context) {
     struct scan own = *scan;
     own.context = context;
+    return own;
+}
+
+/* The same with no filter, for events of these kinds. */
+static inline struct scan scan_unfiltered(const struct scan *scan, void *context, uint64_t kinds) {
+    struct scan own = scan_for(scan, context);
+    own.filter = (struct filter){0};
+    own.kinds = kinds;
     return own;
 }
 

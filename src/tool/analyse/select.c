@@ -81,7 +81,7 @@ static char *select_frames(struct trace *trace, const struct selection *selectio
 static char *select_during(struct trace *trace, const char *name, const struct scan *scan,
                            range_list *ranges) {
     char *pattern = trimmed(name), *problem = NULL;
-    struct scan search = {.progress = scan->progress, .context = scan->context};
+    struct scan search = *scan;
     search.filter = (struct filter){.ranges = ranges->items,
                                     .range_count = ranges->count,
                                     .names = (const char *const *)&pattern,

@@ -73,8 +73,8 @@ static bool trace_flow(void *context, const struct event *event) {
 }
 
 static void trace_flows(struct search *search, const struct scan *scan) {
-    struct scan flows = {.context = search, .progress = scan->progress};
-    flows.kinds = KIND_BIT(ZTRACE__FLOW) | KIND_BIT(ZTRACE__FLOW_END);
+    struct scan flows =
+        scan_unfiltered(scan, search, KIND_BIT(ZTRACE__FLOW) | KIND_BIT(ZTRACE__FLOW_END));
     scan_events(search->trace, &flows, trace_flow);
     for (size_t i = 0; i < search->leads.count; i++) {
         struct lead *lead = &search->leads.items[i];
@@ -189,7 +189,8 @@ static void search_zones(struct search *search, const struct scan *scan) {
         ranges.items[i] = (struct time_range){subtract_clamped(ranges.items[i].from, 1),
                                               add_clamped(ranges.items[i].to, 1)};
     ranges_join(&ranges);
-    struct scan zones = {.paths = true, .context = search, .progress = scan->progress};
+    struct scan zones = scan_for(scan, search);
+    zones.paths = true;
     zones.filter = (struct filter){.ranges = ranges.items, .range_count = ranges.count};
     search->steps.count = search->new_parts.count = search->new_ids.count = 0;
     map_free(&search->step_numbers);
@@ -311,8 +312,7 @@ static bool count_flow(void *context, const struct event *event) {
 
 uint32_t request_likely_site(struct trace *trace, const struct scan *scan) {
     struct map flows = {0};
-    struct scan starts = {
-        .kinds = KIND_BIT(ZTRACE__FLOW), .context = &flows, .progress = scan->progress};
+    struct scan starts = scan_unfiltered(scan, &flows, KIND_BIT(ZTRACE__FLOW));
     scan_events(trace, &starts, count_flow);
     struct stats stats = stats_collect(trace, scan, GROUP_THREAD, NULL);
     uint32_t site = 0;

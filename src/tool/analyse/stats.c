@@ -12,15 +12,20 @@ struct tally {
     struct buffer text;
 };
 
+struct inner {
+    uint64_t count, self;
+};
+
 /* By depth: the zones that have ended inside the one open above it. */
-typedef ARRAY(uint64_t) nesting;
+typedef ARRAY(struct inner) nesting;
 
 struct collector {
     const struct trace *trace;
     const struct filter *filter;
     enum grouping grouping;
     const char *key;
-    bool sees_children; /* no filter leaves out some of a track's zones */
+    bool sees_parents; /* no filter keeps a zone without those around it */
+    bool shows_stalls;
     struct tally *by_worker;
     nesting *by_track;
 };
@@ -75,13 +80,14 @@ static void add_incomplete(struct zone_stats *row, const struct zone *zone, int6
     row->incomplete_time = add_clamped(row->incomplete_time, inside);
 }
 
-/* Returns the zones inside this one. */
-static inline uint64_t pass_up(nesting *ended, uint32_t depth) {
-    array_extend(ended, (size_t)depth + 2);
-    uint64_t inside = ended->items[depth + 1];
-    ended->items[depth + 1] = 0;
-    ended->items[depth] += inside + 1;
-    return inside;
+/* Returns what lies inside this zone. */
+static inline struct inner pass_up(nesting *ended, const struct zone *zone) {
+    array_extend(ended, (size_t)zone->depth + 2);
+    struct inner *level = &ended->items[zone->depth], inner = level[1];
+    level[1] = (struct inner){0};
+    level->count += inner.count + 1;
+    level->self += inner.self + (uint64_t)zone->self;
+    return inner;
 }
 
 /* Inlined twice, so that the usual case tests none of the options for each zone. */
@@ -90,7 +96,8 @@ ZTRACE__INLINE void add_zones_to(const struct collector *collector, struct tally
                                  bool plain) {
     bool grouped = !plain && collector->grouping != GROUP_NONE;
     bool timed = plain || !track_has_explicit_times(trace_track(collector->trace, track));
-    bool nests = plain || (timed && collector->sees_children);
+    bool nests = plain || (timed && collector->sees_parents);
+    bool stalls = nests && collector->shows_stalls;
     nesting ended = collector->by_track[track];
     struct zone_stats *rows = tally->rows.items;
     for (const struct zone *zone = zones; zone < zones + count; zone++) {
@@ -99,14 +106,17 @@ ZTRACE__INLINE void add_zones_to(const struct collector *collector, struct tally
         int64_t duration = zone_duration(zone);
         int64_t inside =
             plain ? duration : filter_overlap(collector->filter, zone->start, zone->end);
-        uint64_t clock_reads = (nests ? 2 * pass_up(&ended, zone->depth) : 0) + timed;
+        struct inner inner = nests ? pass_up(&ended, zone) : (struct inner){0};
         if (ZTRACE__UNLIKELY(zone->flags & ZONE_INCOMPLETE)) {
             add_incomplete(row, zone, inside);
             continue;
         }
         int64_t outermost = zone->flags & ZONE_RECURSIVE ? 0 : -1; /* a mask: no branch to miss */
         row->total = add_clamped(row->total, inside & outermost);
-        row->clock_reads += clock_reads & (uint64_t)outermost;
+        row->clock_reads += (2 * inner.count + timed) & (uint64_t)outermost;
+        int64_t stalled = (int64_t)((uint64_t)inside - (uint64_t)zone->self - inner.self);
+        if (ZTRACE__UNLIKELY(stalls && stalled > 0))
+            row->stalled = add_clamped(row->stalled, stalled & outermost);
         row->self = add_clamped(row->self, zone->self);
         histogram_add(&row->durations, duration);
     }
@@ -122,7 +132,7 @@ static bool add_zones(void *context, unsigned worker, uint32_t track, const stru
         array_extend(&tally->rows, sites);
     }
     if (collector->grouping == GROUP_NONE && !collector->filter->range_count &&
-        collector->sees_children && !track_has_explicit_times(trace_track(collector->trace, track)))
+        collector->sees_parents && !track_has_explicit_times(trace_track(collector->trace, track)))
         add_zones_to(collector, tally, track, zones, count, true);
     else
         add_zones_to(collector, tally, track, zones, count, false);
@@ -134,6 +144,7 @@ static void merge_row(struct zone_stats *into, struct zone_stats *from) {
     into->total = add_clamped(into->total, from->total);
     into->self = add_clamped(into->self, from->self);
     into->clock_reads += from->clock_reads;
+    into->stalled = add_clamped(into->stalled, from->stalled);
     into->unfinished += from->unfinished;
     into->skipped += from->skipped;
     into->incomplete_time = add_clamped(into->incomplete_time, from->incomplete_time);
@@ -187,7 +198,8 @@ static struct stats collect(struct trace *trace, const struct scan *scan, enum g
     const struct filter *filter = &scan->filter;
     struct collector collector = {
         .trace = trace, .filter = filter, .grouping = grouping, .key = key};
-    collector.sees_children = !filter->name_count && !filter->condition_count;
+    collector.sees_parents = !filter->name_count && !filter->condition_count;
+    collector.shows_stalls = shows_stalls(trace, filter);
     collector.by_worker = allocate(scan_workers(), sizeof *collector.by_worker);
     collector.by_track = allocate(trace_track_count(trace), sizeof *collector.by_track);
     intern_text(&collector.by_worker->labels, "");
@@ -220,6 +232,7 @@ static struct stats collect_categories(struct trace *trace, const struct scan *s
          row++) {
         row->total = totals[row->group];
         row->clock_reads = 0;
+        row->stalled = 0;
     }
     free(totals);
     return stats;
@@ -291,9 +304,14 @@ void stats_free(struct stats *stats) {
     interner_free(&stats->labels);
 }
 
-int64_t tracer_cost(const struct trace *trace, uint64_t clock_reads) {
-    double cost = (double)clock_reads * (double)trace_process(trace, 0)->zone_cost / 2;
-    return cost > 0 && cost < 9e18 ? (int64_t)cost : 0;
+int64_t tracer_time(const struct trace *trace, uint64_t clock_reads, int64_t stalled,
+                    int64_t total) {
+    double time = (double)clock_reads * trace_process(trace, 0)->zone_cost / 2 + (double)stalled;
+    return time >= (double)total ? total : time > 0 ? (int64_t)time : 0;
+}
+
+bool shows_stalls(const struct trace *trace, const struct filter *filter) {
+    return trace_kinds(trace) & KIND_BIT(ZTRACE__STALL) && filter_keeps_children(filter);
 }
 
 bool track_has_explicit_times(const struct track *track) {

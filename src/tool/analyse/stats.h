@@ -24,6 +24,7 @@ struct zone_stats {
     int64_t total;              /* counts recursion once */
     int64_t self;
     uint64_t clock_reads; /* the tracer's, within the total */
+    int64_t stalled;      /* within the total too: the tracer made the thread wait or encode */
     uint32_t site;        /* 0 for a category */
     uint32_t group;       /* a track, the parent's site, a stack, or an id in stats.labels */
     uint64_t unfinished, skipped;
@@ -59,8 +60,12 @@ struct stats stats_collect(struct trace *trace, const struct scan *scan, enum gr
 void stats_sort(const struct trace *trace, struct stats *stats, enum stats_order order);
 void stats_free(struct stats *stats);
 
-/* An estimate of the time that the tracer took for so many reads, two to a zone. */
-int64_t tracer_cost(const struct trace *trace, uint64_t clock_reads);
+/* An estimate of the tracer's part of a total. A zone takes two clock reads. */
+int64_t tracer_time(const struct trace *trace, uint64_t clock_reads, int64_t stalled,
+                    int64_t total);
+
+/* Whether time in a zone that is no zone's self time can be put down to the tracer's stalls. */
+bool shows_stalls(const struct trace *trace, const struct filter *filter);
 
 /* Whether the program itself timed the track's zones, which then hold none of the tracer's time. */
 bool track_has_explicit_times(const struct track *track);

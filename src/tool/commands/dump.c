@@ -1,7 +1,7 @@
 /* ztrace dump: every zone and event as a line of JSON. */
 #include "tool/commands/command.h"
 #include "tool/commands/dump_fields.h"
-#include "tool/symbols/stacks.h"
+#include "tool/commands/show.h"
 
 struct dump {
     struct trace *trace;
@@ -24,38 +24,12 @@ static bool end_line(struct dump *dump) {
     return !ferror(stdout);
 }
 
-static void dump_place(struct json *json, const char *function, const char *file, uint32_t line) {
-    json_string(json, "function", function && *function ? function : NULL);
-    json_string(json, "file", file && *file ? file : NULL);
-    if (line)
-        json_uint(json, "line", line);
-    else
-        json_null(json, "line");
-}
-
-static void dump_stack(struct dump *dump, uint32_t stack) {
-    stack_expand(dump->trace, stack, &dump->stack);
-    json_array(dump->json, "stack");
-    for (size_t i = 0; i < dump->stack.count; i++) {
-        const struct location *location = dump->stack.locations[i];
-        json_object(dump->json, NULL);
-        dump_place(dump->json, location->function, location->file, location->line);
-        json_string(dump->json, "module", location->module);
-        if (!location->function)
-            json_string(dump->json, "label", location->label);
-        if (location->inlined)
-            json_bool(dump->json, "inlined", true);
-        json_end_object(dump->json);
-    }
-    json_end_array(dump->json);
-}
-
 static bool dump_zone(struct dump *dump, uint32_t track, const struct zone *zone) {
     const struct site *site = trace_site(dump->trace, zone->site);
     struct json *json = dump->json;
     begin_line(dump, "zone", track);
     json_string(json, "name", site->name);
-    dump_place(json, site->function, site->file, site->line);
+    json_code_members(json, site->function, site->file, site->line);
     if (*site->category)
         json_string(json, "category", site->category);
     json_uint(json, "depth", zone->depth);
@@ -67,7 +41,7 @@ static bool dump_zone(struct dump *dump, uint32_t track, const struct zone *zone
         json_bool(json, "skipped", true);
     dump_annotations(json, dump->trace, zone);
     if (zone->stack)
-        dump_stack(dump, zone->stack);
+        json_stack(dump->json, dump->trace, zone->stack, &dump->stack);
     return end_line(dump);
 }
 
@@ -90,9 +64,9 @@ static bool dump_event(void *context, const struct event *event) {
     json_int(dump->json, "time_ns", event->time);
     dump_event_fields(dump->json, dump->trace, event);
     if (*site->file)
-        dump_place(dump->json, site->function, site->file, site->line);
+        json_code_members(dump->json, site->function, site->file, site->line);
     if (event->stack || event->kind == ZTRACE__SAMPLE || event->kind == ZTRACE__CRASH)
-        dump_stack(dump, event->stack);
+        json_stack(dump->json, dump->trace, event->stack, &dump->stack);
     return end_line(dump);
 }
 

@@ -50,14 +50,15 @@ char *track_label(const struct trace *trace, uint32_t track) {
                            trace_track(trace, track)->name);
 }
 
-bool tracer_is_large(const struct trace *trace, uint64_t clock_reads, int64_t total) {
-    return total > 0 && tracer_cost(trace, clock_reads) > total / LARGE_SHARE;
+bool tracer_is_large(int64_t tracer, int64_t total) {
+    return total > 0 && tracer > total / LARGE_SHARE;
 }
 
 void print_tracer_footnote(const struct trace *trace) {
     print_line(STYLE_DIM,
-               "* Over a quarter of this time is the tracer's own: a zone costs about %s.",
-               show_duration(tracer_cost(trace, 2)).text);
+               "* Over a quarter of this time is the tracer's own: a zone costs about %s%s.",
+               show_duration(tracer_time(trace, 2, 0, INT64_MAX)).text,
+               trace_kinds(trace) & KIND_BIT(ZTRACE__STALL) ? ", plus stalls" : "");
 }
 
 void table_track(struct table *table, const struct trace *trace, uint32_t track) {
@@ -137,6 +138,33 @@ void json_spread_members(struct json *json, const struct histogram *durations) {
     json_int(json, "p99_ns", at.p99);
     json_int(json, "p999_ns", at.p999);
     json_int(json, "max_ns", durations->max);
+}
+
+void json_code_members(struct json *json, const char *function, const char *file, uint32_t line) {
+    json_string(json, "function", function && *function ? function : NULL);
+    json_string(json, "file", file && *file ? file : NULL);
+    if (line)
+        json_uint(json, "line", line);
+    else
+        json_null(json, "line");
+}
+
+void json_stack(struct json *json, const struct trace *trace, uint32_t stack,
+                struct named_stack *scratch) {
+    stack_expand(trace, stack, scratch);
+    json_array(json, "stack");
+    for (size_t i = 0; i < scratch->count; i++) {
+        const struct location *location = scratch->locations[i];
+        json_object(json, NULL);
+        json_code_members(json, location->function, location->file, location->line);
+        json_string(json, "module", location->module);
+        if (!location->function)
+            json_string(json, "label", location->label);
+        if (location->inlined)
+            json_bool(json, "inlined", true);
+        json_end_object(json);
+    }
+    json_end_array(json);
 }
 
 void json_chart(struct json *json, const char *key, const struct histogram *durations) {

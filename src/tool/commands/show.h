@@ -7,6 +7,7 @@
 #include "tool/analyse/place.h"
 #include "tool/base/json.h"
 #include "tool/base/table.h"
+#include "tool/symbols/stacks.h"
 
 /* The value of --limit until the user gives one. */
 #define LIMIT_NOT_GIVEN UINT64_MAX
@@ -27,7 +28,7 @@ char *name_in_process(const struct trace *trace, uint32_t process, const char *n
 char *track_label(const struct trace *trace, uint32_t track);
 
 /* Whether the tracer's cost is large enough beside the total to mislead. Such a name gets a *. */
-bool tracer_is_large(const struct trace *trace, uint64_t clock_reads, int64_t total);
+bool tracer_is_large(int64_t tracer, int64_t total);
 void print_tracer_footnote(const struct trace *trace);
 
 void table_track(struct table *table, const struct trace *trace, uint32_t track);
@@ -43,7 +44,11 @@ void json_site_members(struct json *json, const struct trace *trace, uint32_t si
 void json_place_members(struct json *json, const struct place *place);
 void json_track_members(struct json *json, const struct trace *trace, uint32_t track);
 void json_spread_members(struct json *json, const struct histogram *durations); /* mean to max */
+void json_code_members(struct json *json, const char *function, const char *file,
+                       uint32_t line); /* null if unknown */
 
+void json_stack(struct json *json, const struct trace *trace, uint32_t stack,
+                struct named_stack *scratch);
 void json_chart(struct json *json, const char *key, const struct histogram *durations);
 void json_instance(struct json *json, const char *key, const struct trace *trace,
                    const struct instance *instance);

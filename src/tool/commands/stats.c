@@ -34,6 +34,7 @@ struct report {
     size_t shown;
     struct histogram all; /* empty unless it is wanted */
     instance_list slowest;
+    struct named_stack named;
 };
 
 static void choose_grouping(struct report *report) {
@@ -94,7 +95,11 @@ static char *group_label(const struct report *report, const struct zone_stats *r
     }
 }
 
-static void json_row(struct json *json, const struct report *report, const struct zone_stats *row) {
+static int64_t tracer_in(const struct report *report, const struct zone_stats *row) {
+    return tracer_time(report->trace, row->clock_reads, row->stalled, row->total);
+}
+
+static void json_row(struct json *json, struct report *report, const struct zone_stats *row) {
     json_object(json, NULL);
     if (report->grouping != GROUP_CATEGORY)
         json_site_members(json, report->trace, row->site);
@@ -105,18 +110,19 @@ static void json_row(struct json *json, const struct report *report, const struc
     }
     if (report->grouping == GROUP_THREAD)
         json_track_members(json, report->trace, row->group);
+    if (report->grouping == GROUP_STACK)
+        json_stack(json, report->trace, row->group, &report->named);
     json_uint(json, "count", row->durations.count);
     json_int(json, "total_ns", row->total);
     json_int(json, "self_ns", row->self);
     json_spread_members(json, &row->durations);
-    json_int(json, "tracer_ns",
-             ZTRACE__MIN(tracer_cost(report->trace, row->clock_reads), row->total));
+    json_int(json, "tracer_ns", tracer_in(report, row));
     json_uint(json, "unfinished", row->unfinished);
     json_uint(json, "skipped", row->skipped);
     json_end_object(json);
 }
 
-static void print_json(struct json *json, const struct report *report) {
+static void print_json(struct json *json, struct report *report) {
     json_object(json, NULL);
     json_array(json, "zones");
     for (size_t i = 0; i < report->shown; i++)
@@ -156,7 +162,7 @@ static void add_figures(struct table *table, const struct report *report,
 static bool add_row(struct table *table, const struct report *report,
                     const struct zone_stats *row) {
     const struct site *site = trace_site(report->trace, row->site);
-    bool marked = tracer_is_large(report->trace, row->clock_reads, row->total);
+    bool marked = tracer_is_large(tracer_in(report, row), row->total);
     if (report->grouping != GROUP_CATEGORY)
         table_cell(table, "%s%s", site->name, marked ? " *" : "");
     if (report->grouping != GROUP_NONE) {
@@ -210,9 +216,8 @@ static void print_incomplete(const struct report *report) {
             table = table_start("Zone|>Still open|>End skipped|>Open for|Source");
         }
         const struct site *site = trace_site(report->trace, row->site);
-        table_text(&table, row->site
-                               ? site->name
-                               : interned_text(&report->stats.labels, row->site ? 0 : row->group));
+        table_text(&table,
+                   row->site ? site->name : interned_text(&report->stats.labels, row->group));
         table_count(&table, row->unfinished);
         table_count(&table, row->skipped);
         table_duration(&table, row->incomplete_time);
@@ -285,6 +290,7 @@ static int run(struct invocation *call) {
     histogram_free(&report.all);
     stats_free(&report.stats);
     free(report.key);
+    free((void *)report.named.locations);
     return STATUS_DONE;
 }
 

@@ -30,9 +30,12 @@ struct walk {
     const struct trace *trace;
     struct tree tree;
     int64_t min_total;
-    uint64_t *clock_reads; /* by node */
+    struct inner {
+        uint64_t clock_reads;
+        int64_t self;
+    } * inner; /* by node: the sums over it and all below it */
     uint32_t node, depth;
-    bool left_out;
+    bool left_out, shows_stalls;
 };
 
 static bool advance(struct walk *walk) {
@@ -48,16 +51,26 @@ static bool advance(struct walk *walk) {
 }
 
 /* A zone holds one of its own two clock reads, and both of each zone inside it. */
-static uint64_t *count_clock_reads(const struct tree *tree) {
-    uint64_t *reads = allocate(tree->nodes.count, sizeof *reads);
-    for (size_t id = tree->nodes.count - 1; id > 0; id--) {
-        const struct tree_node *node = &tree->nodes.items[id];
+static void sum_inner(struct walk *walk) {
+    walk->inner = allocate(walk->tree.nodes.count, sizeof *walk->inner);
+    for (size_t id = walk->tree.nodes.count - 1; id > 0; id--) {
+        const struct tree_node *node = &walk->tree.nodes.items[id];
+        struct inner *inner = &walk->inner[id], *outer = &walk->inner[node->parent];
         uint64_t own = node->explicit_times ? 0 : node->count;
-        reads[id] += own;
-        if (!bottom_up)
-            reads[node->parent] += reads[id] + own;
+        inner->clock_reads += own;
+        inner->self = add_clamped(inner->self, node->self);
+        if (!bottom_up) {
+            outer->clock_reads += inner->clock_reads + own;
+            outer->self = add_clamped(outer->self, inner->self);
+        }
     }
-    return reads;
+}
+
+static int64_t tracer_in_node(const struct walk *walk) {
+    const struct inner *inner = &walk->inner[walk->node];
+    int64_t total = walk->tree.nodes.items[walk->node].total;
+    return tracer_time(walk->trace, inner->clock_reads,
+                       walk->shows_stalls ? subtract_clamped(total, inner->self) : 0, total);
 }
 
 /* A list with depths, not nested objects: parsers refuse nesting as deep as zones can go. */
@@ -81,8 +94,7 @@ static void print_json(struct json *json, struct walk *walk) {
         json_int(json, "total_ns", node->total);
         if (!bottom_up)
             json_int(json, "self_ns", node->self);
-        json_int(json, "tracer_ns",
-                 ZTRACE__MIN(tracer_cost(walk->trace, walk->clock_reads[walk->node]), node->total));
+        json_int(json, "tracer_ns", tracer_in_node(walk));
         json_uint(json, "incomplete", node->incomplete);
         json_end_object(json);
     }
@@ -97,8 +109,7 @@ static bool add_row(struct table *table, const struct walk *walk) {
     const struct tree_node *node = &walk->tree.nodes.items[walk->node];
     const struct site *site = trace_site(walk->trace, node->site);
     bool is_caller = bottom_up && walk->depth > 1;
-    bool marked =
-        !is_caller && tracer_is_large(walk->trace, walk->clock_reads[walk->node], node->total);
+    bool marked = !is_caller && tracer_is_large(tracer_in_node(walk), node->total);
     struct buffer name = {0};
     buffer_repeat(&name, "  ", ZTRACE__MIN(walk->depth - 1, DEEPEST_INDENT));
     if (walk->depth - 1 > DEEPEST_INDENT)
@@ -153,14 +164,15 @@ static int run(struct invocation *call) {
     if (bottom_up)
         replace(&walk.tree, tree_invert(&walk.tree, walk.min_total,
                                         (uint32_t)ZTRACE__MIN(depth_limit, UINT32_MAX)));
-    walk.clock_reads = count_clock_reads(&walk.tree);
+    walk.shows_stalls = !bottom_up && shows_stalls(walk.trace, &call->input.scan.filter);
+    sum_inner(&walk);
     if (call->json)
         print_json(call->json, &walk);
     else if (empty)
         print_line(STYLE_PLAIN, "No zones.");
     else
         print_text(&walk);
-    free(walk.clock_reads);
+    free(walk.inner);
     tree_free(&walk.tree);
     return STATUS_DONE;
 }

@@ -1,0 +1,50 @@
+/* Sums of what the replay in memory.c found. */
+#include "tool/analyse/memory.h"
+#include "tool/analyse/place.h"
+#include "tool/symbols/stacks.h"
+
+void amount_add(struct amount *into, struct amount more) {
+    into->count += more.count;
+    if (__builtin_add_overflow(into->bytes, more.bytes, &into->bytes))
+        into->bytes = UINT64_MAX;
+}
+
+void memory_figures_add(struct memory_figures *into, const struct memory_figures *from) {
+    amount_add(&into->allocated, from->allocated);
+    amount_add(&into->at_peak, from->at_peak);
+    amount_add(&into->leaked, from->leaked);
+    into->unmatched_frees += from->unmatched_frees;
+    into->missing_frees += from->missing_frees;
+}
+
+void memory_free(struct memory *memory) {
+    array_free(&memory->pools);
+    array_free(&memory->origins);
+}
+
+memory_line_list memory_by_line(const struct trace *trace, const struct memory *memory) {
+    memory_line_list lines = {0};
+    struct interner keys = {0};
+    uint64_t *largest = allocate(memory->origins.count, sizeof *largest);
+    stacks_resolve(trace);
+    for (size_t i = 0; i < memory->origins.count; i++) {
+        const struct memory_origin *origin = &memory->origins.items[i];
+        struct place place = place_of(trace, origin->site, origin->stack);
+        uint32_t index = place_intern(&keys, origin->pool, &place);
+        if (index == lines.count)
+            array_push(&lines, (struct memory_line){.pool = origin->pool,
+                                                    .line = place.line,
+                                                    .function = place.function,
+                                                    .file = place.file});
+        struct memory_line *line = &lines.items[index];
+        memory_figures_add(&line->figures, &origin->figures);
+        if (origin->figures.allocated.bytes >= largest[index]) {
+            largest[index] = origin->figures.allocated.bytes;
+            line->stack = origin->stack;
+            line->zone_site = origin->zone_site;
+        }
+    }
+    free(largest);
+    interner_free(&keys);
+    return lines;
+}
