@@ -63,8 +63,9 @@ TEST(symbols_come_from_addr2line_or_else_say_what_to_install) {
 
 TEST(symbols_come_from_separate_debug_files) {
     build_library("first", "-g");
-    run_ok("objcopy --only-keep-debug 'my lib.so' names && "
-           "objcopy --strip-all --add-gnu-debuglink=names 'my lib.so'");
+    run_ok("objcopy=$($CC -print-prog-name=objcopy) && $objcopy --only-keep-debug 'my lib.so' "
+           "names && "
+           "$objcopy --strip-all --add-gnu-debuglink=names 'my lib.so'");
     record("a.ztrace");
     check_named("ztrace dump a.ztrace", "first");
     run_ok("mkdir 'kept here' && mv names 'kept here/any name'");
@@ -105,6 +106,20 @@ static const char *library_source(void) {
     static char *path;
     free(path);
     return path = os_real_path("my src/lib.c");
+}
+
+TEST(symbols_and_sources_travel_in_a_pack) {
+    struct source source;
+    build_library("first", "-g");
+    record("a.ztrace");
+    const char *file = library_source();
+    run_ok("ztrace pack --sources a.ztrace -o packed.ztrace && rm -r 'my src' 'my lib.so'");
+    check_named(NO_CACHE "ztrace dump packed.ztrace", "first");
+    check_nameless("ztrace dump a.ztrace", "my lib.so is not on this machine");
+    CHECK(trace_read_source(open_trace("packed.ztrace"), file, &source));
+    CHECK(source.embedded && !source.changed);
+    CHECK_HAS(source.text, "int first(");
+    free(source.text);
 }
 
 TEST(symbols_flag_an_edited_source_and_read_no_other_file) {

@@ -60,6 +60,15 @@ TEST(stacks_while_libraries_come_and_go_in_threads_and_signals_arrive) {
     check_racing_libraries("./stacks");
 }
 
+TEST(stacks_and_traced_functions_are_named_in_libraries_that_were_unloaded) {
+    build("gcc -O1 -DZTRACE_AUTO -rdynamic", "");
+    check_library_cases("./stacks", "gcc -finstrument-functions", true);
+    const char *dump = run_ok("ztrace dump loads.ztrace").out;
+    CHECK_EQ(count_of(dump, "\"name\":\"one\""), 2);
+    CHECK_EQ(count_of(dump, "\"name\":\"two\""), 1);
+    CHECK_EQ(json_number_at(strstr(dump, "\"name\":\"two\""), "line"), 1);
+}
+
 TEST(stacks_on_musl) {
     build("musl-gcc -O1", "");
     check_stack_cases("./stacks", X86_64 | LIBC_HAS_NO_TABLES);

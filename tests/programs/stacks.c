@@ -2,6 +2,7 @@
  * brackets mark the lines that the tests expect.
  *
  * usage: stacks                  the cases
+ *        stacks --overflow       overflows its stack
  *        stacks LIBRARY...       loads each in turn, has it call back, and unloads it
  *        stacks --race ONE TWO   does so in two threads at once, while signals take stacks */
 #include "ztrace.h"
@@ -266,6 +267,8 @@ static int race(char **paths) {
 int main(int argc, char **argv) {
     pthread_t thread;
     plain(); /* [call plain] */
+    if (argc == 2 && strcmp(argv[1], "--overflow") == 0)
+        recurse(-1);
 #ifndef STATIC_PROGRAM
     if (argc == 4 && strcmp(argv[1], "--race") == 0)
         return race(argv + 2);
