@@ -13,7 +13,7 @@ static void add_number(struct buffer *text, uint64_t bits, uint64_t type) {
         buffer_signed(text, (int64_t)bits);
 }
 
-static void add_text(const struct trace *trace, const struct event *event, struct buffer *text) {
+void event_add_text(const struct trace *trace, const struct event *event, struct buffer *text) {
     enum {
         USUAL_SIZE = 256
     };
@@ -27,7 +27,7 @@ const char *annotation_describe(const struct trace *trace, const struct event *e
                                 struct buffer *text) {
     switch (event->kind) {
     case ZTRACE__ZONE_TEXT:
-        add_text(trace, event, text);
+        event_add_text(trace, event, text);
         return "text";
     case ZTRACE__ZONE_VALUE:
         add_number(text, event_value(event, 0), event_value(event, 1));

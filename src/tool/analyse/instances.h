@@ -25,6 +25,9 @@ static inline int64_t zone_duration(const struct zone *zone) {
     return ZTRACE__MAX(duration, 0);
 }
 
+/* Appends a message or a zone's text, of any length. */
+void event_add_text(const struct trace *trace, const struct event *event, struct buffer *text);
+
 /* Appends what the annotation says and returns its key; NULL for a colour and the like. */
 const char *annotation_describe(const struct trace *trace, const struct event *event,
                                 struct buffer *text);

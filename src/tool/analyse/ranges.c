@@ -60,7 +60,7 @@ range_list *ranges_of_zones(struct trace *trace, const struct scan *scan) {
     return by_track;
 }
 
-static size_t first_ending_after(const struct time_range *ranges, size_t count, int64_t time) {
+size_t ranges_first_ending_after(const struct time_range *ranges, size_t count, int64_t time) {
     size_t low = 0;
     while (low < count) {
         size_t middle = low + (count - low) / 2;
@@ -76,7 +76,7 @@ int64_t filter_overlap(const struct filter *filter, int64_t from, int64_t to) {
     if (!filter->range_count)
         return subtract_clamped(to, from);
     int64_t sum = 0;
-    size_t i = first_ending_after(filter->ranges, filter->range_count, from);
+    size_t i = ranges_first_ending_after(filter->ranges, filter->range_count, from);
     for (; i < filter->range_count && filter->ranges[i].from < to; i++)
         sum = add_clamped(sum, subtract_clamped(ZTRACE__MIN(to, filter->ranges[i].to),
                                                 ZTRACE__MAX(from, filter->ranges[i].from)));
@@ -84,7 +84,7 @@ int64_t filter_overlap(const struct filter *filter, int64_t from, int64_t to) {
 }
 
 bool filter_has_time(const struct filter *filter, int64_t time) {
-    size_t i = first_ending_after(filter->ranges, filter->range_count, time);
+    size_t i = ranges_first_ending_after(filter->ranges, filter->range_count, time);
     return !filter->range_count || (i < filter->range_count && filter->ranges[i].from <= time);
 }
 
@@ -131,7 +131,8 @@ bool gate_passes(const struct gate *gate, const struct event *event) {
         return gate->tracks[event->track];
     /* With the zone's end: on a coarse clock its last event has the same time. */
     const range_list *open = &gate->zones[event->track];
-    size_t i = first_ending_after(open->items, open->count, subtract_clamped(event->time, 1));
+    size_t i =
+        ranges_first_ending_after(open->items, open->count, subtract_clamped(event->time, 1));
     return i < open->count && open->items[i].from <= event->time;
 }
 

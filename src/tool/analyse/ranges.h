@@ -14,6 +14,9 @@ void ranges_join(range_list *ranges);
 /* Keeps what also lies in `other`, which is joined first. */
 void ranges_intersect(range_list *ranges, range_list *other);
 
+/* An index in joined ranges, or `count` if there is none. */
+size_t ranges_first_ending_after(const struct time_range *ranges, size_t count, int64_t time);
+
 /* For each track, when a zone that passes the filter was open. The caller frees each and all. */
 range_list *ranges_of_zones(struct trace *trace, const struct scan *scan);
 

@@ -21,6 +21,7 @@ COMMAND(info)
 COMMAND(dump)
 
 /* Convert */
+COMMAND(export)
 COMMAND(pack)
 
 /* Record */
