@@ -215,6 +215,14 @@ TEST(diff_ranks_the_cause_first_and_fails_the_check) {
     CHECK_EQ(run("ztrace diff a.ztrace b.ztrace --name nothing --fail-above 10%%").status, 2);
 }
 
+TEST(diff_needs_a_large_change_in_a_zone_that_ran_once) {
+    write_script("a.ztrace", "a 0 zone load; a 20000000 end");
+    write_script("unlucky.ztrace", "a 0 zone load; a 28000000 end");
+    write_script("slow.ztrace", "a 0 zone load; a 60000000 end");
+    run_ok("ztrace diff a.ztrace unlucky.ztrace --fail-above 10%%");
+    CHECK_EQ(run("ztrace diff a.ztrace slow.ztrace --fail-above 10%%").status, 1);
+}
+
 TEST(diff_takes_the_noise_from_the_spread_between_runs) {
     static const int physics[3][3] = {{100, 101, 99}, {107, 108, 106}, {80, 150, 115}};
     run_ok("mkdir 0 1 2");
@@ -237,12 +245,19 @@ TEST(report_memory_keeps_a_block_whose_realloc_failed) {
     CHECK_EQ(json_number_at(strstr(out, "\"leaks\""), "line"), 3);
 }
 
+TEST(report_memory_names_the_zone_that_leaked_not_the_busiest) {
+    write_script("a.ztrace", "a 0 zone busy; a 1 alloc - 16 900; a 2 free - 16; a 3 end; a 4 zone "
+                             "leaky; a 5 alloc - 16 8; a 6 end");
+    CHECK_HAS(report("report memory a.ztrace", "\"leaks\""), "\"bytes\":8,\"zone\":\"leaky\"");
+}
+
 TEST(reports_on_real_threads) {
     run_ok("ZTRACE_FILE=a.ztrace program jobs");
     CHECK_HAS(report("report memory a.ztrace", "\"allocated_count\":6001,"),
               "\"leaked_bytes\":77,\"leaked_count\":1,\"unmatched_free_count\":0,\"missing_free_"
               "count\":0");
     CHECK_HAS(report("report locks a.ztrace", "\"obtained\":6000,"), "\"still_waiting\":[]");
+    CHECK_HAS(run_ok("ztrace stats a.ztrace --name pass --group-by thread").out, " (");
     const char *stacks = report("stats a.ztrace --name new_block --group-by stack", "\"stack\":[{");
     CHECK(strstr(stacks, "\"count\":6000,") && strstr(stacks, "\"count\":1,"));
 }

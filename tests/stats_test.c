@@ -62,6 +62,7 @@ TEST(stats_filters) {
     write_game();
     CHECK_EQ(figure("stats game.ztrace", DECODE, "total_ns"), 150);
     CHECK_EQ(figure("stats game.ztrace --track WORK*", DECODE, "total_ns"), 40);
+    CHECK_EQ(figure("stats game.ztrace --track '#1'", DECODE, "total_ns"), 40);
     CHECK_EQ(figure("stats game.ztrace --track 101", DECODE, "total_ns"), 110);
     CHECK_EQ(figure("stats game.ztrace --track game/main", DECODE, "total_ns"), 110);
     CHECK_EQ(figure("stats game.ztrace --during play", DECODE, "total_ns"), 50);

@@ -14,7 +14,7 @@
 #define MINOR_SHARE 0.005
 
 enum {
-    FEW_CALLS = 5,         /* in single runs, fewer say nothing of their spread */
+    FEW_CALLS = 5,         /* on one side, in all its runs: fewer may all have been unlucky */
     TIME_SLICE = 10000000, /* what one unlucky call can lose to the scheduler */
     MEAN_RESOLUTION = 5,   /* nanoseconds; code alignment alone moves this much */
     MEDIAN_RESOLUTION = 50 /* a median moves in whole steps of the clock */
@@ -140,8 +140,9 @@ static double noise_of(const struct diff_row *row, bool median) {
     double drift = freedom > 1 ? DRIFT_OF_SEVERAL_RUNS : DRIFT_OF_ONE_RUN;
     noise = fmax(noise,
                  fmax(drift * value_of(a, median), median ? MEDIAN_RESOLUTION : MEAN_RESOLUTION));
-    if (freedom < 2 && fmin(a->count, b->count) < FEW_CALLS)
-        noise = fmax(noise, fmax(fmin(a->mean, b->mean) / 2, TIME_SLICE));
+    if (fmin(a->count * (double)row->sides[0].runs.count,
+             b->count * (double)row->sides[1].runs.count) < FEW_CALLS)
+        noise = fmax(noise, fmax(freedom < 2 ? fmin(a->mean, b->mean) / 2 : 0, TIME_SLICE));
     return noise;
 }
 

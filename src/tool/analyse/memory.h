@@ -39,8 +39,9 @@ struct memory_origin {
  */
 struct memory_line {
     uint32_t pool, line;
-    const char *function, *file; /* empty if unknown */
-    uint32_t stack, zone_site;   /* of its origin that allocated most */
+    const char *function, *file;   /* empty if unknown */
+    uint32_t stack, zone_site;     /* of its origin that allocated most */
+    uint32_t peak_zone, leak_zone; /* of those with most at the peak, and most leaked */
     struct memory_figures figures;
 };
 

@@ -22,10 +22,29 @@ void memory_free(struct memory *memory) {
     array_free(&memory->origins);
 }
 
+static bool takes_lead(struct amount *best, struct amount amount) {
+    bool leads = amount.count && amount.bytes >= best->bytes;
+    *best = leads ? amount : *best;
+    return leads;
+}
+
+static void add_origin(struct memory_line *line, struct memory_figures *largest,
+                       const struct memory_origin *origin) {
+    memory_figures_add(&line->figures, &origin->figures);
+    if (takes_lead(&largest->allocated, origin->figures.allocated)) {
+        line->stack = origin->stack;
+        line->zone_site = origin->zone_site;
+    }
+    if (takes_lead(&largest->at_peak, origin->figures.at_peak))
+        line->peak_zone = origin->zone_site;
+    if (takes_lead(&largest->leaked, origin->figures.leaked))
+        line->leak_zone = origin->zone_site;
+}
+
 memory_line_list memory_by_line(const struct trace *trace, const struct memory *memory) {
     memory_line_list lines = {0};
     struct interner keys = {0};
-    uint64_t *largest = allocate(memory->origins.count, sizeof *largest);
+    struct memory_figures *largest = allocate(memory->origins.count, sizeof *largest);
     stacks_resolve(trace);
     for (size_t i = 0; i < memory->origins.count; i++) {
         const struct memory_origin *origin = &memory->origins.items[i];
@@ -36,13 +55,7 @@ memory_line_list memory_by_line(const struct trace *trace, const struct memory *
                                                     .line = place.line,
                                                     .function = place.function,
                                                     .file = place.file});
-        struct memory_line *line = &lines.items[index];
-        memory_figures_add(&line->figures, &origin->figures);
-        if (origin->figures.allocated.bytes >= largest[index]) {
-            largest[index] = origin->figures.allocated.bytes;
-            line->stack = origin->stack;
-            line->zone_site = origin->zone_site;
-        }
+        add_origin(&lines.items[index], &largest[index], origin);
     }
     free(largest);
     interner_free(&keys);

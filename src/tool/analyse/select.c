@@ -118,8 +118,11 @@ static char *select_ranges(struct trace *trace, const struct selection *selectio
     return problem;
 }
 
-static bool track_fits(const struct trace *trace, const struct track *track, const char *pattern) {
+static bool track_fits(const struct trace *trace, uint32_t id, const char *pattern) {
+    const struct track *track = trace_track(trace, id);
     uint64_t number;
+    if (*pattern == '#' && parse_count(pattern + 1, &number) && number == id)
+        return true;
     if (track->tid && parse_count(pattern, &number) && number == track->tid)
         return true;
     return name_fits_in_process(trace_process(trace, track->process), track->name, pattern);
@@ -128,7 +131,7 @@ static bool track_fits(const struct trace *trace, const struct track *track, con
 /* A group brings its members. The count bounds the walk, whatever the parents in the file say. */
 static bool track_or_group_fits(const struct trace *trace, uint32_t id, const char *pattern) {
     for (uint32_t left = trace_track_count(trace); id != TRACE_NONE && left; left--) {
-        if (track_fits(trace, trace_track(trace, id), pattern))
+        if (track_fits(trace, id, pattern))
             return true;
         id = trace_track(trace, id)->parent;
     }

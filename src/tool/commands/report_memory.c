@@ -82,6 +82,14 @@ static struct place place_of_line(const struct memory_line *line) {
     return (struct place){line->function, line->file, line->line};
 }
 
+static const char *main_zone(const struct report *report, const struct memory_line *line,
+                             enum section section) {
+    uint32_t site = section == AT_PEAK ? line->peak_zone
+                    : section == LEAKS ? line->leak_zone
+                                       : line->zone_site;
+    return trace_site(report->trace, site)->name;
+}
+
 static void json_pool_members(const struct report *report, const struct memory_pool *pool) {
     json_string(report->json, "pool", pool->name);
     json_uint(report->json, "pid", trace_process(report->trace, pool->process)->pid);
@@ -113,8 +121,10 @@ static void json_section(const struct report *report, enum section section) {
         json_place_members(json, &place);
         json_pool_members(report, &report->memory.pools.items[rows.items[i].line->pool]);
         json_uint(json, "count", rows.items[i].amount.count);
-        if (has_bytes(section))
+        if (has_bytes(section)) {
             json_uint(json, "bytes", rows.items[i].amount.bytes);
+            json_string(json, "zone", main_zone(report, rows.items[i].line, section));
+        }
         json_end_object(json);
     }
     json_end_array(json);
@@ -174,7 +184,7 @@ static void print_section(const struct report *report, enum section section, con
         table_place(&table, &place);
         add_pool_name(&table, report, &report->memory.pools.items[row->line->pool]);
         if (has_bytes(section))
-            table_text(&table, trace_site(report->trace, row->line->zone_site)->name);
+            table_text(&table, main_zone(report, row->line, section));
     }
     table_print(&table);
     print_rows_left_out(rows->count, shown);

@@ -35,19 +35,49 @@ struct shown show_signed_duration(int64_t ns) {
     return shown;
 }
 
+/* How often each name occurs: a track's in its process, a process's among them all. */
+struct namesakes {
+    const struct trace *trace;
+    struct interner names;
+    struct map counts;
+};
+
+static uint64_t *count_of(struct namesakes *all, uint32_t process, const char *name) {
+    return map_at(&all->counts, pair_key(process, intern_text(&all->names, name)));
+}
+
+/* `process` is TRACE_NONE for the name of a process. */
+static bool is_ambiguous(const struct trace *trace, uint32_t process, const char *name) {
+    static struct namesakes all;
+    if (all.trace != trace) {
+        all.trace = trace;
+        map_free(&all.counts);
+        for (uint32_t id = 0; id < trace_process_count(trace); id++)
+            ++*count_of(&all, TRACE_NONE, trace_process(trace, id)->name);
+        for (uint32_t id = 0; id < trace_track_count(trace); id++)
+            ++*count_of(&all, trace_track(trace, id)->process, trace_track(trace, id)->name);
+    }
+    return *count_of(&all, process, name) > 1;
+}
+
 char *name_in_process(const struct trace *trace, uint32_t process, const char *name) {
     const struct process *owner = trace_process(trace, process);
     if (trace_process_count(trace) == 1)
         return copy_text(name);
-    for (uint32_t other = 0; other < trace_process_count(trace); other++)
-        if (other != process && strcmp(trace_process(trace, other)->name, owner->name) == 0)
-            return format_text("%u/%s", owner->pid, name);
+    if (is_ambiguous(trace, TRACE_NONE, owner->name))
+        return format_text("%u/%s", owner->pid, name);
     return format_text("%s/%s", owner->name, name);
 }
 
-char *track_label(const struct trace *trace, uint32_t track) {
-    return name_in_process(trace, trace_track(trace, track)->process,
-                           trace_track(trace, track)->name);
+char *track_label(const struct trace *trace, uint32_t id) {
+    const struct track *track = trace_track(trace, id);
+    char *name = name_in_process(trace, track->process, track->name);
+    if (!is_ambiguous(trace, track->process, track->name))
+        return name;
+    char *label =
+        format_text(track->tid ? "%s (%u)" : "%s (#%u)", name, track->tid ? track->tid : id);
+    free(name);
+    return label;
 }
 
 bool tracer_is_large(int64_t tracer, int64_t total) {

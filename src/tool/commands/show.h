@@ -25,7 +25,9 @@ struct shown show_signed_duration(int64_t ns);
 
 /* With its process before it if there are several, as --track takes it. The caller frees it. */
 char *name_in_process(const struct trace *trace, uint32_t process, const char *name);
-char *track_label(const struct trace *trace, uint32_t track);
+
+/* The same, followed by its thread id or #id if the name is not the only one. */
+char *track_label(const struct trace *trace, uint32_t id);
 
 /* Whether the tracer's cost is large enough beside the total to mislead. Such a name gets a *. */
 bool tracer_is_large(int64_t tracer, int64_t total);
