@@ -12,14 +12,14 @@
  *
  * @typedef {object} Lane
  * @property {number} id
- * @property {"zones" | "marks" | "locks" | "states" | "samples" | "cpus" | "frames"} kind
+ * @property {"zones" | "marks" | "stalls" | "locks" | "states" | "samples" | "leaves" | "cpus" | "frames"} kind
  * @property {number} levels
  * @property {number | null} track
  * @property {string} [name] this and the rest are for a series of frames
  * @property {number} [series]
  * @property {number} [budget]
  *
- * @typedef {{ id: number, name: string, process: number, unit: string, stepped: boolean, end: number }} Plot
+ * @typedef {{ id: number, name: string, process: number, unit: string, stepped: boolean, memory: boolean, end: number }} Plot
  * @typedef {{ name: string, host: string, path: string, pid: number, started: number, ending: string }} Process
  * @typedef {{ kind: string, text: string, track: number, site: number, start: number, duration: number }} Alert
  * @typedef {{ from: number, to: number }} Span
@@ -46,7 +46,7 @@
 /**
  * @typedef {object} Label
  * @property {string} name
- * @property {"named" | "subdued" | "faint" | "accent" | "good" | "warn" | "bad"} tone
+ * @property {"named" | "subdued" | "line" | "faint" | "accent" | "good" | "warn" | "bad"} tone
  * @property {number} id
  * @property {number} [color]
  * @property {boolean} [dimmed] it does not match the search
@@ -139,7 +139,7 @@
  *   disassembly: { problem: string | null, instructions: { address: string, text: string, samples: number, marked: boolean }[] },
  *   locks: { locks: Lock[], blames: Blame[] },
  *   memory: { pools: Pool[], lines: MemoryLine[] },
- *   samples: { count: number, functions: SampledFunction[] },
+ *   samples: { count: number, weight: number, functions: SampledFunction[] },
  * }} Answers
  */
 

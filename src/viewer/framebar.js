@@ -32,7 +32,7 @@ function draw(pen, surface) {
   if (!bars.length) return;
   const pitch = pitchOf(surface);
   const worst = bars.reduce((most, bar) => Math.max(most, bar.duration), 0);
-  const scale = (height - 6) / clamp(worst, budget * 1.3, budget * 3);
+  const scale = (height - 6) / clamp(worst, budget * 1.3, budget * 2.2);
   /** @type {(color: string, at: number, time: number) => void} */
   const drawBar = (color, at, time) =>
     box(pen, color, at * pitch, height - time * scale, pitch - (pitch >= 3 ? 1 : 0), time * scale);
@@ -43,7 +43,9 @@ function draw(pen, surface) {
       at,
       bar.duration,
     );
-    if (shares.times[at]) drawBar(paintOf(shares).strong, at, shares.times[at]);
+    // In a bar that is cut off at the top, the share keeps its proportion.
+    const cut = Math.min(1, height / scale / bar.duration);
+    if (shares.times[at]) drawBar(paintOf(shares).strong, at, shares.times[at] * cut);
   });
   const y = height - budget * scale;
   for (let x = 0; x < width; x += 7) box(pen, theme.muted, x, y, 3, 1);

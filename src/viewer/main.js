@@ -6,7 +6,7 @@ import { byId, fill, showStatus } from "./dom.js";
 import { counted, duration } from "./format.js";
 import { startFrameBar } from "./framebar.js";
 import { startKeys } from "./keys.js";
-import { findZone, showSpan } from "./navigate.js";
+import { findZone, showFrame, showSpan, showZone } from "./navigate.js";
 import { startOverview } from "./overview.js";
 import { startPanels } from "./panels/panels.js";
 import { change, lengthOf, limited, padded, state, watch } from "./state.js";
@@ -61,7 +61,9 @@ async function openOnTrouble() {
   change({ selection: { kind: "events", at: [track, start, to] } });
   if (alert.kind === "crash") return;
   showSpan({ from: start, to });
-  await findZone("slowest", { site, from: start, to });
+  const { zone } = await ask("find", { on: track, site, from: start, to: start + 1 });
+  if (zone) showZone(zone);
+  else if (state.info.series.length) await showFrame({ time: start + 1 });
 }
 
 async function watchTrace() {

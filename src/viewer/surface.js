@@ -95,7 +95,7 @@ export function write(pen, color, text, x, y, room = 1e4) {
   let shown = text;
   let width = textWidth(pen, text);
   for (let keep = Math.floor((text.length * room) / width) - 1; width > room; keep--) {
-    if (keep < 2) return 0;
+    if (keep < 3) return 0;
     shown = `${text.slice(0, keep)}…`;
     width = textWidth(pen, shown);
   }

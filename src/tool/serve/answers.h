@@ -4,7 +4,6 @@
 #define TOOL_SERVE_ANSWERS_H
 
 #include "tool/analyse/instances.h"
-#include "tool/analyse/tree.h"
 #include "tool/serve/http.h"
 #include "tool/serve/session.h"
 
@@ -53,10 +52,6 @@ size_t frame_after(const struct frame_series *series, int64_t time);
 
 /* The tightest of the usual frame rates that the series mostly keeps to. */
 int64_t usual_budget(const struct frame_series *series);
-
-/* How many samples had each stack, in the query's ranges. */
-struct map count_samples(const struct query *query);
-struct tree tree_of_query_samples(const struct query *query);
 
 typedef void answer_fn(struct query *query);
 answer_fn answer_info, answer_overview, answer_timeline;

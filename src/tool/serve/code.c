@@ -1,4 +1,5 @@
 /* Stacks, source files and machine code, with the samples that fell on each line. */
+#include "tool/analyse/samples.h"
 #include "tool/base/text.h"
 #include "tool/serve/answers.h"
 #include "tool/symbols/binaries.h"
@@ -45,32 +46,18 @@ static bool is_same_file(const char *full, const char *named) {
     return rest == full || rest[-1] == '/' || rest[-1] == '\\';
 }
 
-/* A sample counts once for each line on its stack, so a call shows what it costs. */
+/* With what each line calls. A line that was inlined into several functions comes once for each. */
 static void write_line_samples(const struct query *query, const char *file) {
-    struct map by_stack = count_samples(query), by_line = {0}, counted_for = {0};
-    struct named_stack named = {0};
-    size_t position = 0;
-    for (const struct map_entry *stack; (stack = map_next(&by_stack, &position));) {
-        stack_expand(query->trace, (uint32_t)stack->key, &named);
-        for (size_t i = 0; i < named.count; i++) {
-            uint32_t line = named.locations[i]->line;
-            if (is_same_file(named.locations[i]->file, file) &&
-                map_get(&counted_for, line) != stack->key) {
-                *map_at(&counted_for, line) = stack->key;
-                *map_at(&by_line, line) += stack->value;
-            }
-        }
-    }
-    position = 0;
+    struct samples samples = samples_collect(query->trace, &query->scan, NULL);
+    sample_row_list rows = samples_rows(query->trace, &samples, SAMPLES_BY_LINE);
     json_array(query->json, "samples");
-    for (const struct map_entry *line; (line = map_next(&by_line, &position));)
-        buffer_printf(json_raw(query->json, NULL), "[%" PRIu64 ",%" PRIu64 "]", line->key,
-                      line->value);
+    for (size_t i = 0; i < rows.count; i++)
+        if (is_same_file(rows.items[i].place.file, file))
+            buffer_printf(json_raw(query->json, NULL), "[%" PRIu32 ",%" PRIu64 "]",
+                          rows.items[i].place.line, rows.items[i].total.count);
     json_end_array(query->json);
-    free(named.locations);
-    map_free(&counted_for);
-    map_free(&by_line);
-    map_free(&by_stack);
+    array_free(&rows);
+    samples_free(&samples);
 }
 
 void answer_source(struct query *query) {
@@ -86,17 +73,18 @@ void answer_source(struct query *query) {
     free(source.text);
 }
 
-/* The frame that holds location "at" of "stack", if it is in a module. */
+/* The frame that holds location "at" of "stack", or else the user's own, if it is in a module. */
 static const struct frame *query_frame(const struct query *query) {
     uint32_t id = query_stack(query);
     struct named_stack named = {0};
     stack_expand(query->trace, id, &named);
-    uint32_t at = request_id(query->request, "at", named.count);
+    int64_t at = request_integer(query->request, "at", -1);
+    const struct location *location =
+        (uint64_t)at < named.count ? named.locations[at] : stack_own_location(query->trace, id);
     const struct frame *found = NULL;
-    for (uint32_t i = 0;
-         !request_refused(query->request) && i < trace_stack(query->trace, id)->count; i++) {
+    for (uint32_t i = 0; location && i < trace_stack(query->trace, id)->count; i++) {
         const struct frame *frame = &trace_stack(query->trace, id)->frames[i];
-        if (frame->module != TRACE_NONE && frame->address == named.locations[at]->address)
+        if (frame->module != TRACE_NONE && frame->address == location->address)
             found = frame;
     }
     free(named.locations);
@@ -151,20 +139,20 @@ static struct instruction *instruction_at(const instruction_list *instructions, 
 
 static void count_by_instruction(const struct query *query, uint32_t module, uint64_t end,
                                  const instruction_list *instructions) {
-    struct map by_stack = count_samples(query);
-    size_t position = 0;
-    for (const struct map_entry *entry; (entry = map_next(&by_stack, &position));) {
-        const struct stack *stack = trace_stack(query->trace, (uint32_t)entry->key);
+    struct samples samples = samples_collect(query->trace, &query->scan, NULL);
+    for (size_t i = 0; i < samples.groups.count; i++) {
+        const struct stack *stack = trace_stack(query->trace, samples.groups.items[i].stack);
         for (const struct frame *frame = stack->frames; frame < stack->frames + stack->count;
              frame++) {
             if (frame->module == module && frame->address >= instructions->items->address &&
                 frame->address < end) {
-                instruction_at(instructions, frame->address)->samples += entry->value;
+                instruction_at(instructions, frame->address)->samples +=
+                    samples.groups.items[i].share.count;
                 break;
             }
         }
     }
-    map_free(&by_stack);
+    samples_free(&samples);
 }
 
 static const char *write_disassembly(const struct query *query, const struct frame *frame,

@@ -7,12 +7,14 @@
 #define LOCK_KINDS                                                 \
     (KIND_BIT(ZTRACE__LOCK_WAIT) | KIND_BIT(ZTRACE__LOCK_OBTAIN) | \
      KIND_BIT(ZTRACE__LOCK_RELEASE) | KIND_BIT(ZTRACE__LOCK_FAIL))
-#define SWITCH_KINDS (KIND_BIT(ZTRACE__SWITCH_IN) | KIND_BIT(ZTRACE__SWITCH_OUT))
+#define SWITCH_KINDS \
+    (KIND_BIT(ZTRACE__SWITCH_IN) | KIND_BIT(ZTRACE__SWITCH_OUT) | KIND_BIT(ZTRACE__UNWATCHED))
 #define ALERT_KINDS \
     (KIND_BIT(ZTRACE__DROPPED) | KIND_BIT(ZTRACE__CRASH) | KIND_BIT(ZTRACE__TRIGGER))
 
 enum {
     MAX_HELD = 16,
+    LEAST_WAIT_NS = 1000,
     MAX_LOCK_NAMES = 100000
 };
 
@@ -26,6 +28,7 @@ struct thread {
     struct spell locking, state;
     uint64_t held[MAX_HELD]; /* the innermost last; the lane shows that one */
     uint32_t held_count, cpu;
+    bool waiting;
 };
 
 struct event_pass {
@@ -65,7 +68,8 @@ static void add_mark(struct event_pass *pass, const struct event *event) {
         bar.start = time_before(event, 0);
     else
         bar.label = mark_label(pass->session->trace, event);
-    pass->sink(pass->context, lane_id(LANE_MARKS, event->track), 0, &bar);
+    enum lane_kind kind = event->kind == ZTRACE__STALL ? LANE_STALLS : LANE_MARKS;
+    pass->sink(pass->context, lane_id(kind, event->track), 0, &bar);
 }
 
 static void end_spell(struct event_pass *pass, struct spell *spell, uint64_t lane, int64_t time) {
@@ -117,6 +121,10 @@ static void let_go(struct thread *thread, uint64_t lock) {
 static void add_locking(struct event_pass *pass, const struct event *event) {
     struct thread *thread = &pass->threads[event->track];
     uint64_t lock = lock_key(pass, event);
+    /* Even a free lock takes a moment to get, and that is not worth a red mark. */
+    if (thread->waiting && subtract_clamped(event->time, thread->locking.bar.start) < LEAST_WAIT_NS)
+        thread->locking.begun = false;
+    thread->waiting = event->kind == ZTRACE__LOCK_WAIT;
     end_spell(pass, &thread->locking, lane_id(LANE_LOCKS, event->track), event->time);
     if (event->kind == ZTRACE__LOCK_OBTAIN && thread->held_count < MAX_HELD) {
         thread->held[thread->held_count++] = lock;
@@ -126,7 +134,7 @@ static void add_locking(struct event_pass *pass, const struct event *event) {
         if (map_get(&pass->holders, lock) == event->track + 1)
             map_remove(&pass->holders, lock);
     }
-    if (event->kind == ZTRACE__LOCK_WAIT)
+    if (thread->waiting)
         thread->locking = new_spell(event->time, lock_label(pass, lock, true),
                                     (uint32_t)map_get(&pass->holders, lock));
     else if (thread->held_count)
@@ -137,7 +145,8 @@ static void add_locking(struct event_pass *pass, const struct event *event) {
 static void add_switch(struct event_pass *pass, const struct event *event) {
     struct thread *thread = &pass->threads[event->track];
     bool in = event->kind == ZTRACE__SWITCH_IN;
-    if (!in && thread->state.begun && thread->state.bar.label == LABEL_RUNNING) {
+    if (event->kind == ZTRACE__SWITCH_OUT && thread->state.begun &&
+        thread->state.bar.label == LABEL_RUNNING) {
         const char *name = trace_track(pass->session->trace, event->track)->name;
         struct label label = {TONE_NAMED, event->track, name};
         struct bar bar = {thread->state.bar.start,
@@ -150,6 +159,7 @@ static void add_switch(struct event_pass *pass, const struct event *event) {
     end_spell(pass, &thread->state, lane_id(LANE_STATES, event->track), event->time);
     uint32_t away = event_value(event, 1) ? LABEL_PREEMPTED : LABEL_BLOCKED;
     thread->state = new_spell(event->time, in ? LABEL_RUNNING : away, 0);
+    thread->state.begun = event->kind != ZTRACE__UNWATCHED;
     thread->cpu = (uint32_t)event_value(event, 0);
 }
 
@@ -226,7 +236,9 @@ void events_replay(struct session *session, uint64_t lane, const range_list *ran
     struct scan scan = session_event_scan(session, ranges->items, ranges->count);
     enum lane_kind kind = lane_kind(lane);
     uint32_t track = lane_owner(lane);
-    scan.kinds = kind == LANE_MARKS ? MARK_KINDS : kind == LANE_LOCKS ? LOCK_KINDS : SWITCH_KINDS;
+    scan.kinds = kind == LANE_MARKS || kind == LANE_STALLS ? MARK_KINDS
+                 : kind == LANE_LOCKS                      ? LOCK_KINDS
+                                                           : SWITCH_KINDS;
     if (kind != LANE_CPUS) {
         scan.filter.tracks = &track;
         scan.filter.track_count = 1;

@@ -101,25 +101,27 @@ static void send_file(net_socket peer, FILE *file) {
             return;
 }
 
+/* Without a length, the answer ends when the connection does. */
 static void respond(struct http_request *request) {
-    bool refused = request_refused(request);
-    request->keep_alive &= !refused && !request->file;
-    if (!request->keep_alive)
-        buffer_text(&request->headers, "Connection: close\r\n");
-    struct buffer head = {0};
-    buffer_printf(&head, "HTTP/1.1 %d %s\r\nContent-Type: %s\r\n", (int)request->status,
-                  refused ? "Refused" : "OK", refused ? "text/plain" : request->type);
-    if (!request->file)
-        buffer_printf(&head, "Content-Length: %zu\r\n",
-                      request->body.size + (refused ? 0 : request->bytes.size));
-    buffer_printf(&head, "%s%s\r\n", buffer_string(&request->headers), common_headers);
-    buffer_add(&head, request->body.data, request->body.size);
-    buffer_add(&head, request->bytes.data, refused ? 0 : request->bytes.size);
-    if (!net_send(request->peer, head.data, head.size))
+    bool refused = request_refused(request), has_file = request->file && !refused;
+    const struct buffer *text = refused ? &request->refusal : &request->body;
+    size_t bytes = refused ? 0 : request->bytes.size;
+    struct buffer out = {0};
+    request->keep_alive &= !refused && !has_file;
+    buffer_printf(&out, "HTTP/1.1 %d %s\r\nContent-Type: %s\r\nConnection: %s\r\n",
+                  (int)request->status, refused ? "Refused" : "OK",
+                  refused ? "text/plain" : request->type,
+                  request->keep_alive ? "keep-alive" : "close");
+    if (!has_file)
+        buffer_printf(&out, "Content-Length: %zu\r\n", text->size + bytes);
+    buffer_printf(&out, "%s%s\r\n", buffer_string(&request->headers), common_headers);
+    buffer_add(&out, text->data, text->size);
+    buffer_add(&out, request->bytes.data, bytes);
+    if (!net_send(request->peer, out.data, out.size))
         request->keep_alive = false;
-    else if (request->file && !refused)
+    else if (has_file)
         send_file(request->peer, request->file);
-    buffer_free(&head);
+    buffer_free(&out);
 }
 
 static void set_state(struct connection *connection, enum connection_state state) {
@@ -149,6 +151,7 @@ static bool serve_one(struct connection *connection) {
     buffer_free(&request.headers);
     buffer_free(&request.body);
     buffer_free(&request.bytes);
+    buffer_free(&request.refusal);
     free(head);
     return request.keep_alive;
 }

@@ -17,7 +17,8 @@ enum http_status {
     HTTP_NOT_FOUND = 404,
     HTTP_BAD_METHOD = 405,
     HTTP_TIMEOUT = 408,
-    HTTP_TOO_LARGE = 431
+    HTTP_TOO_LARGE = 431,
+    HTTP_FAILED = 500
 };
 
 enum {
@@ -38,7 +39,7 @@ struct http_request {
     /* The answer is `body`, into which `json` writes, then `bytes`, then `file`. */
     enum http_status status;
     const char *type;
-    struct buffer headers, body, bytes;
+    struct buffer headers, body, bytes, refusal;
     struct json json;
     FILE *file;
 };
@@ -60,7 +61,7 @@ struct http_server {
 bool http_listen(struct http_server *server);
 _Noreturn void http_serve(struct http_server *server);
 
-/* Replaces the answer with a line of text. The first refusal stands. */
+/* Answers with a line of text instead, whatever else is written. The first refusal stands. */
 void request_refuse(struct http_request *request, enum http_status status, const char *format, ...)
     ZTRACE__PRINTF(3, 4);
 

@@ -5,8 +5,8 @@
 
 #include <math.h>
 
-static const char *const lane_kind_names[] = {"zones",   "marks", "locks", "states",
-                                              "samples", "cpus",  "frames"};
+static const char *const lane_kind_names[] = {"zones",   "marks",  "stalls", "locks", "states",
+                                              "samples", "leaves", "cpus",   "frames"};
 static const char *const track_kind_names[] = {"thread", "handler", "fiber",
                                                "custom", "gpu",     "spans"};
 
@@ -113,6 +113,7 @@ static void write_curves(const struct query *query, const struct layer *layer) {
         write_name(json, "name", curve->name);
         json_uint(json, "process", curve->process);
         json_string(json, "unit", unit_name(curve->options));
+        json_bool(json, "memory", curve->memory);
         json_bool(json, "stepped", curve->options & ZTRACE_STEP);
         write_time(query, "end", trace_process(query->trace, curve->process)->end);
         json_end_object(json);

@@ -14,7 +14,7 @@ void labels_start(struct labels *labels) {
         [LABEL_INSTANT] = {TONE_GOOD, 0, "Instant"},
         [LABEL_WARNING] = {TONE_WARN, 0, "Warning"},
         [LABEL_ERROR] = {TONE_BAD, 0, "Error"},
-        [LABEL_STALL] = {TONE_WARN, 0, "Stalled by the tracer"},
+        [LABEL_STALL] = {TONE_FAINT, 0, "Stalled by the tracer"},
         [LABEL_RUNNING] = {TONE_GOOD, 0, "Running"},
         [LABEL_PREEMPTED] = {TONE_WARN, 0, "Ready, but another thread has the CPU"},
         [LABEL_BLOCKED] = {TONE_FAINT, 0, "Waiting"},
@@ -47,7 +47,7 @@ struct label label_at(struct labels *labels, uint32_t number) {
 }
 
 const char *tone_name(enum tone tone) {
-    static const char *const names[] = {"named", "subdued", "faint", "accent",
-                                        "good",  "warn",    "bad"};
+    static const char *const names[] = {"named",  "subdued", "line", "faint",
+                                        "accent", "good",    "warn", "bad"};
     return names[tone];
 }

@@ -10,6 +10,7 @@
 enum tone {
     TONE_NAMED,
     TONE_SUBDUED,
+    TONE_LINE,
     TONE_FAINT,
     TONE_ACCENT,
     TONE_GOOD,

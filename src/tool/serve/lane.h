@@ -17,9 +17,11 @@
 enum lane_kind {
     LANE_ZONES,
     LANE_MARKS,
+    LANE_STALLS,
     LANE_LOCKS,
     LANE_STATES,
     LANE_SAMPLES,
+    LANE_LEAVES, /* the samples in one level: the innermost of the user's functions */
     LANE_CPUS,   /* one for the whole trace, with a level for each CPU */
     LANE_FRAMES, /* its owner is a series, where the others' is a track */
     LANE_KINDS
@@ -75,6 +77,10 @@ static inline enum lane_kind lane_kind(uint64_t id) {
 
 static inline uint32_t lane_owner(uint64_t id) {
     return (uint32_t)(id / LANE_KINDS);
+}
+
+static inline bool lane_is_sampled(uint64_t id) {
+    return lane_kind(id) == LANE_SAMPLES || lane_kind(id) == LANE_LEAVES;
 }
 
 static inline uint64_t bar_length(const struct bar *bar) {

@@ -27,7 +27,7 @@ static void cover(struct cell *cell, float busy, float longest, uint32_t label) 
 void raster_add(struct raster *raster, const struct grid *grid, const struct bar *bar) {
     double left = grid_position(grid, bar->start), right = grid_position(grid, bar->end);
     bool merged = bar->flags & BAR_MERGED;
-    if (right < 0 || left >= grid->columns || right < left)
+    if ((left < 0 && right <= 0) || left >= grid->columns || right < left)
         return;
     if (!merged && right - left >= WIDE_BAR) {
         /* More than fit can only be bars that overlap, in a damaged trace. */

@@ -14,12 +14,9 @@ void request_refuse(struct http_request *request, enum http_status status, const
     if (request_refused(request))
         return;
     request->status = status;
-    request->headers.size = 0;
-    buffer_free(&request->body);
-    request->body = (struct buffer){0};
     va_list arguments;
     va_start(arguments, format);
-    buffer_vprintf(&request->body, format, arguments);
+    buffer_vprintf(&request->refusal, format, arguments);
     va_end(arguments);
 }
 

@@ -2,7 +2,7 @@
  */
 #include "tool/analyse/diff.h"
 #include "tool/analyse/memory.h"
-#include "tool/analyse/tree.h"
+#include "tool/analyse/samples.h"
 #include "tool/base/text.h"
 #include "tool/serve/answers.h"
 
@@ -106,6 +106,13 @@ static struct tree tree_of_allocations(const struct query *query) {
     return tree;
 }
 
+static struct tree tree_of_samples(const struct query *query) {
+    struct samples samples = samples_collect(query->trace, &query->scan, NULL);
+    struct tree tree = samples_tree(query->trace, &samples);
+    samples_free(&samples);
+    return tree;
+}
+
 static void write_node(const struct query *query, const struct tree_node *node, int64_t parent) {
     struct json *json = query->json;
     const struct site *site = trace_site(query->trace, node->site);
@@ -138,7 +145,7 @@ static void write_tree(const struct query *query, const struct tree *tree) {
 void answer_flame(struct query *query) {
     const char *measure = request_text(query->request, "measure");
     struct tree tree = !strcmp(measure, "memory")    ? tree_of_allocations(query)
-                       : !strcmp(measure, "samples") ? tree_of_query_samples(query)
+                       : !strcmp(measure, "samples") ? tree_of_samples(query)
                                                      : tree_of_zones(query->trace, &query->scan);
     if (tree.nodes.count && request_integer(query->request, "inverted", 0)) {
         struct tree inverted =

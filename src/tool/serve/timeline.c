@@ -25,9 +25,8 @@ struct band {
 };
 
 static struct lane *find_lane(const struct session *session, uint64_t id) {
-    enum lane_kind kind = lane_kind(id);
-    enum layer_kind layer = kind == LANE_SAMPLES ? LAYER_SAMPLES : LAYER_EVENTS;
-    return layer_find_lane(session->layers[kind == LANE_ZONES ? LAYER_ZONES : layer], id);
+    enum layer_kind layer = lane_is_sampled(id) ? LAYER_SAMPLES : LAYER_EVENTS;
+    return layer_find_lane(session->layers[lane_kind(id) == LANE_ZONES ? LAYER_ZONES : layer], id);
 }
 
 static void add_frames(struct band *band) {
@@ -35,7 +34,7 @@ static void add_frames(struct band *band) {
     if (lane_owner(band->lane) >= frames->series.count)
         return;
     const struct frame_series *series = &frames->series.items[lane_owner(band->lane)];
-    struct label label = {TONE_FAINT, 0, *series->name ? series->name : "Frame"};
+    struct label label = {TONE_LINE, 0, *series->name ? series->name : "Frame"};
     struct bar bar = {.label = label_number(&band->query->session->labels, label)};
     for (size_t i = frame_after(series, band->grid->range.from);
          i < series->frames.count && series->frames.items[i].from <= band->grid->range.to; i++) {
@@ -135,12 +134,11 @@ static void replay_zones(struct band *band, range_list *ranges) {
 
 static void refine(struct band *band) {
     range_list ranges = coarse_ranges(band);
-    enum lane_kind kind = lane_kind(band->lane);
-    if (ranges.count && kind == LANE_ZONES)
+    if (ranges.count && lane_kind(band->lane) == LANE_ZONES)
         replay_zones(band, &ranges);
     else if (ranges.count)
-        (kind == LANE_SAMPLES ? samples_replay : events_replay)(band->query->session, band->lane,
-                                                                &ranges, refine_bar, band);
+        (lane_is_sampled(band->lane) ? samples_replay : events_replay)(
+            band->query->session, band->lane, &ranges, refine_bar, band);
     array_free(&ranges);
 }
 

@@ -3,6 +3,7 @@
 import { ask, latestOnly } from "../api.js";
 import { button, fill, make } from "../dom.js";
 import { count, counted, place } from "../format.js";
+import { scope } from "../state.js";
 import { choice, located, muted, nothing } from "./parts.js";
 
 /** @import { Location } from "../answers.js" */
@@ -48,7 +49,7 @@ function listing(lines) {
   const placed = new ResizeObserver(() => {
     const marked = element.querySelector(".marked");
     if (marked instanceof HTMLElement)
-      element.scrollTop = marked.offsetTop - element.clientHeight / 4;
+      element.scrollTop = marked.offsetTop - 3 * marked.offsetHeight;
     placed.disconnect();
   });
   placed.observe(element);
@@ -58,10 +59,11 @@ function listing(lines) {
 /** @type {(where: CodePlace, signal: AbortSignal) => Promise<Child[]>} */
 async function source({ file, line }, signal) {
   if (!file) return [nothing("No source is known for this: compile with -g")];
-  const { text, changed, samples } = await ask("source", { file }, signal);
+  const { text, changed, samples } = await ask("source", { file, ...scope() }, signal);
   if (text === null)
     return [nothing(`Cannot read ${file}. If it has moved, use --source-map OLD=NEW.`)];
-  const counts = new Map(samples);
+  const counts = new Map();
+  for (const [at, added] of samples) counts.set(at, (counts.get(at) ?? 0) + added);
   const first = Math.max(1, (line ?? 0) - CONTEXT);
   const lines = text.split(/\r?\n/).slice(first - 1, first + 2 * CONTEXT);
   const rows = lines.map((words, index) => ({
@@ -78,7 +80,7 @@ async function source({ file, line }, signal) {
 
 /** @type {(where: CodePlace, signal: AbortSignal) => Promise<Child[]>} */
 async function assembly({ stack, at }, signal) {
-  const { instructions, problem } = await ask("disassembly", { stack, at }, signal);
+  const { instructions, problem } = await ask("disassembly", { stack, at, ...scope() }, signal);
   if (problem) return [nothing(problem)];
   return [
     listing(
@@ -110,6 +112,8 @@ export function codePane() {
         { title: where.file ?? "" },
         place(where.file, where.line) || "Source",
       );
+      const counts = body.some((part) => part instanceof Element && part.querySelector(".meter"));
+      if (counts) title.append(muted(" · with sample counts"));
       const heading = make(
         "h2",
         "",

@@ -34,8 +34,8 @@ export async function memoryPanel(signal) {
         make(
           "span",
           "",
-          `${pool.name} `,
-          button("peak", () => showPeak(pool), "link"),
+          `${pool.name} · `,
+          button("show the peak", () => showPeak(pool), "link"),
         ),
     },
     ...FIGURES,

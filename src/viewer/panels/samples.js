@@ -10,10 +10,10 @@ import { located, nothing, pane, panes, table } from "./parts.js";
 
 /** @param {AbortSignal} signal */
 export async function samplesPanel(signal) {
-  const { count, functions } = await ask("samples", scope(), signal);
+  const { count, weight, functions } = await ask("samples", scope(), signal);
   if (!functions.length) return nothing("No samples here");
   const code = codePane();
-  const share = (/** @type {number} */ samples) => percent(samples / count);
+  const share = (/** @type {number} */ time) => percent(time / weight);
   code.show(functions.find(({ library }) => !library) ?? functions[0]);
   const rows = table(
     functions,

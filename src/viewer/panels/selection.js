@@ -4,7 +4,7 @@ import { jump } from "../address.js";
 import { ask } from "../api.js";
 import { button, make } from "../dom.js";
 import { count, duration, moment } from "../format.js";
-import { findZone, showEvents, showSlowFrame } from "../navigate.js";
+import { findZone, showEvents, showFrame } from "../navigate.js";
 import { state, trackName } from "../state.js";
 import { codePane, stackList } from "./code.js";
 import { framePanel } from "./frames.js";
@@ -38,7 +38,7 @@ async function slowFrameHint(signal) {
       "trouble",
       "Frames: ",
       text,
-      button("See why", () => showSlowFrame(1), "link"),
+      button("See why", () => showFrame({ index: frames.bars[0].index }), "link"),
     )
   );
 }
@@ -46,11 +46,8 @@ async function slowFrameHint(signal) {
 /** What the program said about itself. @param {AbortSignal} signal */
 async function programFacts(signal) {
   const { events } = await ask("events", { about: 1, limit: 30 }, signal);
-  return facts(
-    ...events.map(
-      ({ kind, text }) => /** @type {const} */ ([kind === "app_info" ? "Info" : "Parameter", text]),
-    ),
-  );
+  const pairs = events.map(({ text }) => text.split(/(?::| =) (.*)/s));
+  return facts(...pairs.map(([key, value]) => /** @type {const} */ ([key, value])));
 }
 
 /** @param {AbortSignal} signal */

@@ -2,7 +2,7 @@
 
 import { ask } from "../api.js";
 import { button, make } from "../dom.js";
-import { counted, duration, moment } from "../format.js";
+import { count, counted, duration, moment } from "../format.js";
 import { findZone, showZone } from "../navigate.js";
 import { scope, state, trackName } from "../state.js";
 import { located, muted, named, nothing, pane, panes, table, toolbar } from "./parts.js";
@@ -12,7 +12,16 @@ import { located, muted, named, nothing, pane, panes, table, toolbar } from "./p
 
 /** @type {Column<SiteStatistics>[]} */
 const COLUMNS = [
-  { title: "Zone", text: named },
+  {
+    title: "Zone",
+    text: (row) =>
+      make(
+        "span",
+        "",
+        named(row),
+        row.incomplete > 0 && muted(` · ${count(row.incomplete)} unfinished`),
+      ),
+  },
   { title: "Source", text: located },
   { title: "Count", value: (row) => row.count },
   { title: "Total", value: (row) => row.total_ns, format: duration, meter: true },

@@ -33,12 +33,19 @@ export function trackSelectedZone() {
 /** @type {(zone: ZoneDetail, signal: AbortSignal) => Promise<HTMLElement>} */
 async function inside(zone, signal) {
   const { track, depth, start } = zone;
-  const { self, covered, waiting, children } = await ask("children", { track, depth, start }, signal);
+  const { self, covered, waiting, children } = await ask(
+    "children",
+    { track, depth, start },
+    signal,
+  );
   /** @param {number} ns */
   const share = (ns) => `${duration(ns)} (${percent(ns / Math.max(1, zone.duration))})`;
   const times = facts(
     ["Self", share(self)],
- zone.duration > self + covered && ["Not shown", `${share(zone.duration - self - covered)} in the tracer or filtered out`],
+    zone.duration > self + covered && [
+      "Not shown",
+      `${share(zone.duration - self - covered)} in the tracer or filtered out`,
+    ],
     waiting !== undefined && ["Running", share(zone.duration - waiting)],
     waiting !== undefined && ["Waiting", share(waiting)],
     ...zone.annotations.map(({ key, text }) => /** @type {const} */ ([key, text])),
@@ -61,7 +68,12 @@ async function among(zone, signal) {
   if (!site) return null;
   const ratio = zone.duration / Math.max(1, site.p50_ns);
   const verdict =
-    ratio >= 2 && make("span", "bad", ` · ${ratio < 10 ? ratio.toFixed(1) : count(Math.round(ratio))}× the median`);
+    ratio >= 2 &&
+    make(
+      "span",
+      "bad",
+      ` · ${ratio < 10 ? ratio.toFixed(1) : count(Math.round(ratio))}× the median`,
+    );
   const summary = `median ${duration(site.p50_ns)} · 99th ${duration(site.p99_ns)} · max ${duration(site.max_ns)}`;
   const heading = make("h2", "", make("span", "", `One of ${count(site.count)}`, verdict));
   return make("div", "", heading, muted(summary), histogram(site, buckets, zone.duration));

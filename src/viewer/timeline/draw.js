@@ -12,10 +12,13 @@ import { maxScroll, nearX, rowAt, scene, scrollRoom, xOf, zonePlace } from "./sc
 
 /** @import { Place } from "../answers.js" */
 /** @import { Pen } from "../surface.js" */
-/** @import { Row } from "./layout.js" */
+/** @import { Row, Strip } from "./layout.js" */
 
 export const PIN_X = GUTTER - 26;
 export const SCROLLBAR = 10;
+
+/** @param {Row} row */
+export const canPin = (row) => !row.heading && !row.attached;
 
 /** @type {(pen: Pen, x: number, y: number, folded: boolean) => void} */
 function drawChevron(pen, x, y, folded) {
@@ -36,40 +39,48 @@ function drawPin(pen, y, color) {
   box(pen, color, x, y + 2, 1, 5);
 }
 
+/** @type {(pen: Pen, row: Row, x: number, y: number, room: number) => void} */
+function drawTitle(pen, row, x, y, room) {
+  setFont(pen, row.attached ? 10 : 12, row.heading ? 600 : row.attached ? 400 : 500);
+  const used = write(pen, row.attached ? theme.muted : theme.ink, row.title, x, y, room) + 7;
+  setFont(pen, 10);
+  if (textWidth(pen, row.note) < room - used) write(pen, theme.muted, row.note, x + used, y + 1);
+}
+
+/** @type {(pen: Pen, strip: Strip, rowY: number) => void} */
+function numberLevels(pen, { top, pitch, levels }, rowY) {
+  for (let level = 0; level < levels; level++) {
+    const x = GUTTER - 8 - textWidth(pen, String(level));
+    write(pen, theme.muted, String(level), x, rowY + top + (level + 0.5) * pitch);
+  }
+}
+
 /** @type {(pen: Pen, row: Row, y: number, hovered: boolean) => void} */
 function drawLabel(pen, row, y, hovered) {
   const pinned = state.pinned.includes(row.key);
   const top = RULER + (pinned ? 0 : scene.layout.pinnedHeight);
+  const line = row.attached ? 16 : 26;
   // The name of a tall row stays in sight while the row scrolls away.
-  const middle = Math.min(Math.max(y, top), y + row.height - 26) + 13;
+  const middle = Math.min(Math.max(y, top), y + row.height - line) + line / 2;
   const x = 26 + Math.min(row.indent, 5) * 10;
-  const room = (hovered || pinned ? PIN_X : GUTTER - 10) - x;
+  const hasPin = pinned || (hovered && canPin(row));
   box(pen, hovered ? theme.hover : theme.chrome, 0, y, GUTTER, row.height);
   box(pen, theme.line, GUTTER - 1, y, 1, row.height);
   if (row.foldable) drawChevron(pen, x - 11, middle, row.folded);
-  if (pinned || (hovered && !row.heading))
-    drawPin(pen, middle, pinned ? theme.accent : theme.muted);
-  setFont(pen, 12, row.heading ? 600 : 500);
-  const used = write(pen, theme.ink, row.title, x, middle, room) + 7;
-  setFont(pen, 10);
-  if (textWidth(pen, row.note) < room - used)
-    write(pen, theme.muted, row.note, x + used, middle + 1);
-  for (const { lane, top: below, pitch } of row.strips)
-    if ((lane.kind === "locks" || lane.kind === "samples") && y + below > middle + 6)
-      write(
-        pen,
-        theme.muted,
-        lane.kind,
-        GUTTER - 10 - textWidth(pen, lane.kind),
-        y + below + pitch / 2,
-      );
+  if (hasPin) drawPin(pen, middle, pinned ? theme.accent : theme.muted);
+  drawTitle(pen, row, x, middle, (hasPin ? PIN_X : GUTTER - 10) - x);
+  const locks = row.strips.find(({ lane }) => lane.kind === "locks");
+  if (locks && y + locks.top > middle + 6)
+    write(pen, theme.muted, "locks", x + 10, y + locks.top + 7);
+  if (row.strips[0]?.lane.kind === "cpus" && !hasPin) numberLevels(pen, row.strips[0], y);
   const points = row.plot && scene.picture?.plots.get(row.plot.id);
-  if (row.plot && points && !row.folded) drawPlotScale(pen, row.plot, points, middle + 16);
+  if (row.plot && points && !row.folded) drawPlotScale(pen, row.plot, points, x, middle + 16);
 }
 
 /** Crashes, dropped events, triggers and the start of what was kept.
  * @type {(pen: Pen, row: Row, y: number) => void} */
 function drawAlerts(pen, row, y) {
+  setFont(pen);
   let taken = Number.NEGATIVE_INFINITY;
   for (const alert of state.info.alerts.filter(({ track }) => track === row.track?.id)) {
     const [left, right] = [nearX(alert.start), nearX(alert.start + alert.duration)];
@@ -93,7 +104,6 @@ function drawRow(pen, row, y, grid) {
   const { picture, width } = scene;
   box(pen, row.heading ? theme.chrome : theme.paper, GUTTER, y, width, row.height);
   for (const x of row.heading ? [] : grid) box(pen, theme.grid, x, y, 1, row.height);
-  setFont(pen);
   if (!picture) return;
   for (const strip of row.strips) drawStrip(pen, picture, strip, y);
   const points = row.plot && picture.plots.get(row.plot.id);
@@ -174,11 +184,12 @@ export function drawTimeline(pen) {
   const hovered = pointer && pointer.x < GUTTER ? rowAt(pointer.y)?.row : undefined;
   box(pen, theme.chrome, 0, 0, GUTTER, height);
   box(pen, theme.line, GUTTER - 1, 0, 1, height);
-  for (const { row, y } of placeRows(layout, height)) {
+  const placed = placeRows(layout, height);
+  placed.forEach(({ row, y }, at) => {
     drawRow(pen, row, y, grid);
     drawLabel(pen, row, y, row === hovered);
-    box(pen, theme.line, 0, y + row.height - 1, width, 1);
-  }
+    if (!placed[at + 1]?.row.attached) box(pen, theme.line, 0, y + row.height - 1, width, 1);
+  });
   if (layout.pinnedHeight) box(pen, theme.faint, 0, RULER + layout.pinnedHeight - 1, width, 2);
   drawOverlays(pen);
   drawScrollbar(pen);

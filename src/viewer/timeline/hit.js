@@ -38,12 +38,14 @@ function findInLevel(picture, { bars, cells }, time) {
 export function hitAt(x, y) {
   const { picture } = scene;
   const place = rowAt(y);
-  if (!picture || !place?.strip) return undefined;
-  const { lane } = place.strip;
-  const level = levelOf(picture, lane.id, place.level);
-  const found = level && findInLevel(picture, level, timeAt(x));
-  if (!found?.bar && !found?.merged) return undefined;
-  return { lane, level: place.level, time: timeAt(x), ...found };
+  if (!picture || !place) return undefined;
+  for (const { lane, top, pitch, levels } of place.row.strips.toReversed()) {
+    const index = Math.floor((y - place.y - top) / pitch);
+    const level = index < levels && levelOf(picture, lane.id, index);
+    const found = level ? findInLevel(picture, level, timeAt(x)) : {};
+    if (found.bar || found.merged) return { lane, level: index, time: timeAt(x), ...found };
+  }
+  return undefined;
 }
 
 /** @param {Hit} hit */

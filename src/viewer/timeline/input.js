@@ -5,7 +5,7 @@ import { latestOnly } from "../api.js";
 import { clamp, drag, hideTooltip, showTooltip } from "../dom.js";
 import { pan, showSpan, spanOf, zoom } from "../navigate.js";
 import { change, state } from "../state.js";
-import { PIN_X, SCROLLBAR } from "./draw.js";
+import { canPin, PIN_X, SCROLLBAR } from "./draw.js";
 import { describeAt, hitAt, select } from "./hit.js";
 import { GUTTER, RULER } from "./layout.js";
 import { maxScroll, nsPerPixel, rowAt, scene, scrollRoom, timeAt } from "./scene.js";
@@ -31,7 +31,7 @@ const flipped = (list, key) =>
 function clickLabel(x, y) {
   const row = rowAt(y)?.row;
   if (!row) return;
-  if (x >= PIN_X && !row.heading) change({ pinned: flipped(state.pinned, row.key) });
+  if (x >= PIN_X && canPin(row)) change({ pinned: flipped(state.pinned, row.key) });
   else if (row.foldable) change({ toggled: flipped(state.toggled, row.key) });
 }
 

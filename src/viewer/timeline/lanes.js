@@ -28,7 +28,7 @@ function barPaint(lane, bar) {
   if (lane.kind === "zones" && bar.extra) return paintOf({ name: "", color: bar.extra });
   if (lane.kind !== "frames") return labelPaint(bar.label);
   const budget = (lane.series === state.series && state.budget) || Number(lane.budget);
-  return solidPaint(bar.duration > budget ? theme.bad : theme.hover);
+  return solidPaint(bar.duration > budget ? theme.bad : theme.line);
 }
 
 /** @type {(lane: Lane, bar: Bar) => string} */
@@ -117,7 +117,9 @@ function drawMarks(pen, picture, cells, y) {
     if (!cell || (x - previous.x < 5 && cell >>> 8 === previous.cell >>> 8)) return;
     previous = { x, cell };
     polygon(pen, labelPaint(picture.labels[cell >>> 8]).strong, [
-      [x - 4, y + 3], [x + 4, y + 3], [x, y + 11],
+      [x - 4, y + 3],
+      [x + 4, y + 3],
+      [x, y + 11],
     ]);
   });
 }
@@ -126,7 +128,7 @@ function drawMarks(pen, picture, cells, y) {
 export function drawStrip(pen, picture, strip, rowY) {
   const { lane, pitch } = strip;
   setFont(pen, pitch < 16 ? 10 : 11);
- const [first, end] = levelsBetween(strip, rowY, RULER, scene.height);
+  const [first, end] = levelsBetween(strip, rowY, RULER, scene.height);
   for (let index = first; index < end; index++) {
     const level = levelOf(picture, lane.id, index);
     if (!level) continue;

@@ -21,6 +21,7 @@ import { state } from "../state.js";
  * @property {boolean} folded
  * @property {boolean} foldable
  * @property {boolean} [heading] it only holds other rows
+ * @property {boolean} [attached] it belongs to the row above
  * @property {Track} [track]
  * @property {Plot} [plot]
  *
@@ -31,67 +32,108 @@ export const GUTTER = 184;
 export const RULER = 24;
 const PADDING = 4;
 
-/** Heights, in the order that a track's lanes are stacked. */
-const PITCH = { marks: 13, states: 6, zones: 18, locks: 14, samples: 16, frames: 18, cpus: 16 };
+/** Heights, in the order that a track's lanes are stacked. Marks are drawn over stalls. */
+const PITCH = {
+  stalls: 13,
+  marks: 13,
+  states: 6,
+  zones: 18,
+  locks: 14,
+  samples: 16,
+  leaves: 16,
+  frames: 18,
+  cpus: 16,
+};
 const ORDER = Object.keys(PITCH);
 /** @type {Record<string, string>} */
 const NOTES = { fiber: "fiber", gpu: "GPU", spans: "async", handler: "signals" };
-
-/** @param {string} key */
-const isFolded = (key) => state.toggled.includes(key) !== (state.compact && key[0] !== "p");
+const MAX_INDENT = 16;
 
 /** @type {(key: string, title: string, more: Partial<Row>) => Row} */
 function newRow(key, title, more) {
-  const folded = isFolded(key);
   const usual = { note: "", indent: 0, top: 0, height: 26, strips: [], foldable: true };
-  return { key, title, folded, ...usual, ...more };
+  const folded = state.toggled.includes(key) !== (more.folded ?? state.compact);
+  return { key, title, ...usual, ...more, folded };
+}
+
+/** @type {(row: Row, lanes: Lane[]) => Row} */
+function withStrips(row, lanes) {
+  let bottom = row.attached ? 0 : PADDING;
+  for (const lane of lanes) {
+    const pitch = PITCH[lane.kind];
+    const over = lane.kind === "marks" ? row.strips[0] : undefined;
+    const strip = { lane, top: over?.top ?? bottom, pitch, levels: row.folded ? 1 : lane.levels };
+    row.strips.push(strip);
+    bottom = strip.top + pitch * strip.levels + 1;
+  }
+  row.height = Math.max(row.attached ? 0 : 26, bottom + PADDING - 1);
+  return row;
 }
 
 /** @type {(key: string, title: string, lanes: Lane[], more: Partial<Row>) => Row} */
 function laneRow(key, title, lanes, more) {
   const stacked = lanes.toSorted((a, b) => ORDER.indexOf(a.kind) - ORDER.indexOf(b.kind));
-  const tall = stacked.filter((lane) => PITCH[lane.kind] > PITCH.marks);
-  const main = tall.find((lane) => lane.kind !== "locks") ?? stacked[0];
-  const row = newRow(key, title, { foldable: stacked.length > 1 || main.levels > 1, ...more });
-  let top = PADDING;
-  for (const lane of row.folded ? [main] : stacked) {
-    const strip = { lane, top, pitch: PITCH[lane.kind], levels: row.folded ? 1 : lane.levels };
-    row.strips.push(strip);
-    top += strip.pitch * strip.levels + 1;
-  }
-  row.height = Math.max(26, top + PADDING - 1);
-  return row;
+  const main = stacked.find(({ kind }) => kind === "zones") ?? stacked.at(-1);
+  const foldable = stacked.length !== 1 || stacked[0].levels > 1;
+  const row = newRow(key, title, { foldable, ...more });
+  return withStrips(row, row.folded && main ? [main] : stacked);
+}
+
+/** @param {Lane} lane */
+const isSampled = ({ kind }) => kind === "samples" || kind === "leaves";
+
+/** Beside zones, samples start as one line. @type {(track: Track, lanes: Lane[], indent: number) => Row[]} */
+function sampleRows(track, lanes, indent) {
+  if (!lanes.some(isSampled)) return [];
+  const folded = lanes.some(({ kind }) => kind === "zones");
+  const row = newRow(`s${track.id}`, "samples", { indent, folded, attached: true });
+  return [
+    withStrips(
+      row,
+      lanes.filter(({ kind }) => kind === (row.folded ? "leaves" : "samples")),
+    ),
+  ];
 }
 
 /** @type {(plot: Plot, indent: number) => Row} */
 function plotRow(plot, indent) {
-  const key = `v${plot.id}`;
-  return newRow(key, plot.name, { plot, indent, height: isFolded(key) ? 26 : 44 });
+  const row = newRow(`v${plot.id}`, plot.name, { plot, indent });
+  return { ...row, height: row.folded ? 26 : 44 };
 }
+
+/** Threads come first, in the order that the system made them. @param {Track} track */
+const rank = (track) => (track.kind === "thread" ? track.tid : 2 ** 32);
 
 /** @returns {Row[]} */
 function allRows() {
-  const { processes, tracks, lanes, plots, series } = state.info;
+  const { processes, tracks, lanes, plots, series, alerts } = state.info;
   const lanesOf = Map.groupBy(lanes, (lane) => lane.track);
-  const childrenOf = Map.groupBy(tracks, (track) => track.parent ?? `p${track.process}`);
+  const ordered = tracks.toSorted((a, b) => rank(a) - rank(b));
+  const childrenOf = Map.groupBy(ordered, (track) => track.parent ?? `p${track.process}`);
+  const alerted = new Set(alerts.map(({ track }) => track));
   /** @type {(track: Track, indent: number) => Row[]} */
   const trackRows = (track, indent) => {
-    const key = `t${track.id}`;
-    const own = lanesOf.get(track.id);
-    const below = indent < 16 ? (childrenOf.get(track.id) ?? []) : [];
+    const own = lanesOf.get(track.id) ?? [];
+    const below = indent < MAX_INDENT ? (childrenOf.get(track.id) ?? []) : [];
     const children = below.flatMap((child) => trackRows(child, indent + 1));
-    if (!own && !children.length) return [];
-    const more = { track, indent, note: NOTES[track.kind] ?? String(track.tid || "") };
-    const row = own
-      ? laneRow(key, track.name, own, more)
-      : newRow(key, track.name, { ...more, heading: true });
-    return row.folded ? [row] : [row, ...children];
+    const shown = own.some(({ kind }) => kind !== "stalls") || alerted.has(track.id);
+    if (!shown && !children.length) return [];
+    const inside = [...sampleRows(track, own, indent + 1), ...children];
+    const note = NOTES[track.kind] ?? String(track.tid || "");
+    const more = { track, indent, note, heading: !shown, ...(inside.length && { foldable: true }) };
+    const row = laneRow(
+      `t${track.id}`,
+      track.name,
+      own.filter((lane) => !isSampled(lane)),
+      more,
+    );
+    return row.folded ? [row] : [row, ...inside];
   };
   const sharedRow = (/** @type {Lane} */ lane) =>
     laneRow(`l${lane.id}`, lane.name ?? "CPUs", [lane], {});
   const indent = processes.length > 1 ? 1 : 0;
   const perProcess = processes.flatMap(({ name, pid }, id) => {
-    const heading = newRow(`p${id}`, name, { note: String(pid), heading: true });
+    const heading = newRow(`p${id}`, name, { note: String(pid), heading: true, folded: false });
     if (indent && heading.folded) return [heading];
     return [
       ...(indent ? [heading] : []),

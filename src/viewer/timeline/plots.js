@@ -52,8 +52,9 @@ export function drawPlot(pen, plot, points, y, height) {
   const { low, high } = extent(points);
   if (low > high) return;
   const bottom = y + height - 1;
+  const floor = plot.unit === "percent" ? Math.min(0, low) : low;
   const yOf = (/** @type {number} */ value) =>
-    bottom - 4 - (high > low ? (value - low) / (high - low) : 0.5) * (height - 10);
+    bottom - 4 - (high > floor ? (value - floor) / (high - floor) : 0.5) * (height - 10);
   const color = paintOf(plot).strong;
   Object.assign(pen, { strokeStyle: color, fillStyle: color, lineWidth: 1, lineJoin: "bevel" });
   for (const line of stretches(plot, points, yOf)) {
@@ -68,11 +69,11 @@ export function drawPlot(pen, plot, points, y, height) {
   }
 }
 
-/** @type {(pen: Pen, plot: Plot, points: Float64Array, y: number) => void} */
-export function drawPlotScale(pen, plot, points, y) {
+/** @type {(pen: Pen, plot: Plot, points: Float64Array, x: number, y: number) => void} */
+export function drawPlotScale(pen, plot, points, x, y) {
   const { low, high } = extent(points);
   if (low > high) return;
   const ends = [...new Set([quantity(low, plot.unit), quantity(high, plot.unit)])];
   setFont(pen, 10);
-  write(pen, theme.muted, ends.join(" – "), 26, y, GUTTER - 34);
+  write(pen, theme.muted, ends.join(" – "), x, y, GUTTER - 8 - x);
 }

@@ -3,7 +3,7 @@
 import { lengthOf, state } from "../state.js";
 import { GUTTER, placeRows, RULER } from "./layout.js";
 
-/** @import { Layout, Row, Strip } from "./layout.js" */
+/** @import { Layout } from "./layout.js" */
 /** @import { Picture } from "./picture.js" */
 
 export const scene = {
@@ -31,14 +31,10 @@ export const scrollRoom = () => scene.height - RULER - scene.layout.pinnedHeight
 
 export const maxScroll = () => Math.max(0, scene.layout.height - scrollRoom());
 
-/** @type {(y: number) => { row: Row, y: number, strip?: Strip, level: number } | undefined} */
+/** @param {number} y */
 export function rowAt(y) {
-  const placed = placeRows(scene.layout, scene.height);
-  const hit = placed.findLast((each) => y >= each.y && y < each.y + each.row.height);
-  if (!hit || y < RULER) return undefined;
-  const inside = y - hit.y;
-  const strip = hit.row.strips.find((s) => inside >= s.top && inside < s.top + s.pitch * s.levels);
-  return { ...hit, strip, level: strip ? Math.floor((inside - strip.top) / strip.pitch) : 0 };
+  const placed = y < RULER ? [] : placeRows(scene.layout, scene.height);
+  return placed.findLast((each) => y >= each.y && y < each.y + each.row.height);
 }
 
 /**

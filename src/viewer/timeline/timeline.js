@@ -10,8 +10,14 @@ import { GUTTER, layOut } from "./layout.js";
 import { fetchPicture } from "./picture.js";
 import { scene, scrollRoom, zonePlace } from "./scene.js";
 
+function revealMemory() {
+  const row = scene.layout.rows.find(({ plot }) => plot?.memory);
+  if (row) scrollTo(row.top - scrollRoom() / 2);
+}
+
 function revealSelection() {
   const { kind, at = [] } = state.selection ?? {};
+  if (kind === "events" && at[0] < 0) return revealMemory();
   const place =
     (kind === "zone" || kind === "events") && zonePlace(at[0], kind === "zone" ? at[1] : 0);
   if (!place || state.pinned.includes(`t${at[0]}`)) return;

@@ -1,0 +1,482 @@
+// The page in Chromium: it shows what the commands print, and its controls do what they say.
+
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { after, before, test } from "node:test";
+import { bytes, count, duration, moment, parseBudget } from "../../src/viewer/format.js";
+import {
+  command,
+  folder,
+  inPage,
+  launch,
+  newPage,
+  record,
+  settle,
+  start,
+  view,
+} from "../support/viewer.js";
+
+let browser;
+let page;
+let demo;
+let runs;
+
+before(async () => {
+  browser = await launch();
+  page = await newPage(browser);
+  demo = await record("demo", "examples/demo", [], { ZTRACE_SAMPLE_HZ: "1000" });
+});
+after(() => browser.close());
+
+/** A test of the page on the traces that `words` gives. Any error in its console fails it. */
+function viewing(name, words, body) {
+  test(name, async () => {
+    const tool = await view(page, ...(await words()));
+    try {
+      await settle(page);
+      await body();
+      await settle(page);
+      assert.deepEqual(page.errors.splice(0), []);
+    } finally {
+      await page.goto("about:blank");
+      tool.kill();
+    }
+  });
+}
+
+const theDemo = () => [demo];
+const scene =
+  (...words) =>
+  async () => [await record(words[0], "tests/programs/scene", words)];
+const stateOf = (key) => inPage(page, ({ state }, name) => state[name], key);
+const content = () => page.locator("#content").innerText();
+const lengthOf = ({ from, to }) => to - from;
+
+async function press(key) {
+  await page.keyboard.press(key);
+  await settle(page);
+}
+
+async function click(locator) {
+  await (typeof locator === "string" ? page.getByText(locator, { exact: true }) : locator)
+    .first()
+    .click();
+  await settle(page);
+}
+
+const openTab = (name) => click(page.getByRole("tab", { name }));
+
+/** The rows of one of the panel's tables, each an object by column title. */
+const rowsOf = (which = 0) =>
+  page
+    .locator("#content table")
+    .nth(which)
+    .evaluate(({ rows: [head, ...rows] }) =>
+      rows.map((row) =>
+        Object.fromEntries(
+          [...row.cells].map((cell, at) => [head.cells[at].textContent, cell.textContent]),
+        ),
+      ),
+    );
+
+/** Where a zone's middle is on the screen. */
+async function pointOf(zone) {
+  const { y } = await page.locator("#timeline").boundingBox();
+  const [across, down] = await inPage(
+    page,
+    ({ xOf, zonePlace }, it) => [
+      xOf(it.start + it.duration / 2),
+      zonePlace(it.track, it.depth).y + 3,
+    ],
+    zone,
+  );
+  return [across, y + down];
+}
+
+const pixelAt = (x, y) =>
+  page.locator("#timeline").evaluate(
+    (canvas, [across, down]) => {
+      const inside = [across, down - canvas.getBoundingClientRect().top].map(
+        (at) => at * devicePixelRatio,
+      );
+      return [
+        ...canvas
+          .getContext("2d")
+          .getImageData(...inside, 1, 1)
+          .data.slice(0, 3),
+      ].join();
+    },
+    [x, y],
+  );
+
+async function dragMouse(from, to) {
+  await page.mouse.move(...from);
+  await page.mouse.down();
+  await page.mouse.move(...to, { steps: 3 });
+  await page.mouse.up();
+  await settle(page);
+}
+
+async function assertStatistics(...filters) {
+  const expected = command("stats", demo, ...filters).zones.map((zone) => [
+    zone.name,
+    count(zone.count),
+    ...["total", "self", "min", "p50", "p99", "max"].map((key) => duration(zone[`${key}_ns`])),
+  ]);
+  const shown = (await rowsOf()).map((row) =>
+    ["Zone", "Count", "Total", "Self", "Min", "Median", "99th", "Max"].map((key) => row[key]),
+  );
+  assert.ok(expected.length > 5);
+  assert.deepEqual(shown, expected);
+}
+
+test("numbers read as people write them", () => {
+  assert.deepEqual([999, 999.7, 1250, 999960, 90e9].map(duration), [
+    "999 ns",
+    "1.00 µs",
+    "1.25 µs",
+    "1.00 ms",
+    "1.50 min",
+  ]);
+  assert.equal(moment(18000e9 + 7).replaceAll("\u202f", " "), "5:00:00.000 000 007");
+  assert.deepEqual(
+    ["20", " 20 MS ", "20000us", "50 fps", "0.02s"].map(parseBudget),
+    Array(5).fill(20e6),
+  );
+  assert.ok(Number.isNaN(parseBudget("soon")));
+});
+
+viewing(
+  "statistics equal ztrace stats, in a range too, and the range saves as a trace",
+  theDemo,
+  async () => {
+    await openTab("Statistics");
+    await assertStatistics();
+    const { y } = await page.locator("#timeline").boundingBox();
+    await dragMouse([500, y + 10], [800, y + 10]);
+    const { from, to } = await stateOf("range");
+    const filters = ["--from", `${from}ns`, "--to", `${to}ns`];
+    await assertStatistics(...filters);
+    const [download] = await Promise.all([page.waitForEvent("download"), click("Save as a trace")]);
+    const saved = join(folder, download.suggestedFilename());
+    await download.saveAs(saved);
+    const counts = (...words) =>
+      command("stats", ...words)
+        .zones.map((zone) => `${zone.name} ${zone.count}`)
+        .sort();
+    assert.deepEqual(counts(saved), counts(demo, ...filters));
+  },
+);
+
+viewing(
+  "three clicks lead from the slow frames to the line that caused them",
+  theDemo,
+  async () => {
+    await click("See why");
+    assert.equal((await rowsOf())[0].Zone, "sort by depth");
+    assert.ok(await page.locator("canvas.image").isVisible());
+    await click(page.locator("#content td", { hasText: "sort by depth" }));
+    assert.match(await page.locator(".marked").innerText(), /ZONE\("sort by depth"/);
+    assert.match(await content(), /main › render[\s\S]*moves\s+\d{6}[\s\S]*× the median/);
+    assert.match(
+      await page.locator(".stack").innerText(),
+      /sort_sprites[\s\S]*main[\s\S]*library frames/,
+    );
+    await click(page.locator(".stack button", { hasText: "render" }));
+    assert.match(await page.locator(".marked").innerText(), /sort_sprites\(\);/);
+    await click("Assembly");
+    assert.ok((await page.locator(".listing code").count()) > 20);
+    assert.equal(await page.locator(".marked").count(), 1);
+  },
+);
+
+viewing("a zone is drawn where it is, and a click selects it", theDemo, async () => {
+  await page.getByLabel("Search zones").fill("draw band");
+  await settle(page);
+  await click("Slowest");
+  const zone = await stateOf("zone");
+  assert.equal(zone.duration, command("stats", demo, "--name", "draw band").zones[0].max_ns);
+  await press("Escape");
+  const [x, y] = await pointOf(zone);
+  assert.notEqual(await pixelAt(x, y), "255,255,255");
+  await page.mouse.move(x, y);
+  assert.match(
+    await page.locator("#tooltip").innerText(),
+    new RegExp(`draw band\\s+${duration(zone.duration)}`),
+  );
+  await page.mouse.click(x, y);
+  await settle(page);
+  assert.equal((await stateOf("zone")).start, zone.start);
+  assert.deepEqual((await rowsOf()).map((row) => row.Children).sort(), [
+    "draw sparks",
+    "fade trails",
+  ]);
+  await click("wait for workers on main");
+  assert.equal((await stateOf("zone")).name, "wait for workers");
+});
+
+viewing("next and previous visit every match in order", theDemo, async () => {
+  await page.getByLabel("Search zones").fill(" LAUNCH ");
+  await settle(page);
+  const starts = [];
+  for (const key of ["Enter", "Enter", "Enter", "Shift+Enter"]) {
+    await press(key);
+    await page.waitForFunction((last) => !location.hash.includes(`_${last}&`), starts.at(-1));
+    await settle(page);
+    starts.push((await stateOf("zone")).start);
+  }
+  assert.ok(starts[0] < starts[1] && starts[1] < starts[2]);
+  assert.equal(starts[3], starts[1]);
+  assert.equal(
+    command("stats", demo, "--name", "launch*", "--to", `${starts[2] + 1}ns`).zones[0].count,
+    3,
+  );
+});
+
+viewing("wheel, drag and keys move the view, and reload and back keep it", theDemo, async () => {
+  const timeUnder = () => inPage(page, ({ timeAt }) => timeAt(900));
+  const [whole, pointed] = [await stateOf("view"), await timeUnder()];
+  await page.mouse.move(900, 300);
+  await page.mouse.wheel(0, -400);
+  await settle(page);
+  const zoomed = await stateOf("view");
+  assert.ok(
+    lengthOf(zoomed) < lengthOf(whole) / 2 && Math.abs((await timeUnder()) - pointed) < 1000,
+  );
+  await dragMouse([900, 300], [700, 300]);
+  assert.ok((await stateOf("view")).from > zoomed.from);
+  await press("w");
+  assert.ok(lengthOf(await stateOf("view")) < lengthOf(zoomed) * 0.99);
+  const panned = await stateOf("view");
+  await press("n");
+  const frame = await stateOf("selection");
+  await page.reload();
+  await settle(page);
+  assert.deepEqual(await stateOf("selection"), frame);
+  await page.goBack();
+  await settle(page);
+  assert.equal((await stateOf("view")).from, Math.round(panned.from));
+});
+
+viewing("frames, flame graph, locks, memory and samples equal the reports", theDemo, async () => {
+  await openTab("Frames");
+  const frames = command("report", "frames", demo, "--budget", "16666666ns");
+  assert.match(
+    await content(),
+    new RegExp(`Frames\\s+300\\s+Median\\s+${duration(frames.p50_ns)}`),
+  );
+  assert.equal((await rowsOf())[0].Frame, String(frames.worst[0].frame));
+  await page.getByLabel("Frame budget").fill("1 fps");
+  await press("Enter");
+  assert.equal(await page.locator("#next-slow").innerText(), "All within budget");
+
+  await openTab("Flame graph");
+  for (const [title, ...options] of [["Top-down"], ["Bottom-up", "--bottom-up"]]) {
+    await click(title);
+    const [largest] = command("tree", demo, ...options).nodes;
+    await page.locator("canvas.flame").hover({ position: { x: 9, y: 28 } });
+    assert.match(
+      await page.locator("#tooltip").innerText(),
+      new RegExp(`^${largest.name}\\s+${duration(largest.total_ns)}`),
+    );
+  }
+
+  await openTab("Locks");
+  const locks = command("report", "locks", demo).locks;
+  assert.deepEqual(
+    (await rowsOf()).map((row) => [row.Lock, row.Taken, row.Waited, row.Held]),
+    locks.map((lock) => [
+      lock.lock,
+      count(lock.obtained),
+      duration(lock.wait.total_ns),
+      duration(lock.hold.total_ns),
+    ]),
+  );
+  await click(page.locator("#content td"));
+  const [, from, to] = (await stateOf("selection")).at;
+  assert.equal(to - from, locks[0].wait.max_ns);
+
+  await openTab("Memory");
+  assert.equal(
+    (await rowsOf())[0]["At the peak"],
+    bytes(command("report", "memory", demo).pools[0].peak_bytes),
+  );
+  assert.match(await page.locator(".marked").innerText(), /ZTRACE_ALLOC/);
+
+  await openTab("Samples");
+  assert.equal(
+    (await rowsOf())[0].Function,
+    command("report", "samples", demo).functions[0].function,
+  );
+  assert.match(await page.locator(".marked .meter").innerText(), /^[1-9]/);
+  await click("Assembly");
+  assert.match(await page.locator(".marked .meter").innerText(), /^[1-9]/);
+});
+
+viewing("every kind of lane and curve is drawn", theDemo, async () => {
+  await page.setViewportSize({ width: 1440, height: 1800 });
+  await inPage(page, ({ change, scene }) =>
+    change({ toggled: [scene.layout.rows.find((row) => row.attached).key] }),
+  );
+  await settle(page);
+  const [kinds, plots] = await inPage(page, ({ scene, state }) => [
+    state.info.lanes
+      .filter(({ id }) => scene.picture.levels.has(`${id}.0`))
+      .map(({ kind }) => kind),
+    state.info.plots.filter(({ id }) => scene.picture.plots.get(id).length).map(({ name }) => name),
+  ]);
+  await page.setViewportSize({ width: 1440, height: 900 });
+  for (const kind of ["zones", "marks", "locks", "states", "samples", "leaves", "cpus"])
+    assert.ok(kinds.includes(kind), kind);
+  assert.ok(plots.includes("sparks") && plots.includes("Memory: heap"));
+});
+
+viewing("messages filter by text and level, and lead to their place", theDemo, async () => {
+  await openTab("Messages");
+  await page.getByPlaceholder("Filter messages").fill("CAMERA");
+  await page.waitForFunction(() => document.querySelectorAll("#content tbody tr").length === 3);
+  assert.match((await rowsOf())[0].Message, /^camera cuts to the other side, \d+ sparks/);
+  await click(page.locator("#content td"));
+  await openTab("Selection");
+  assert.match(await page.locator(".marked").innerText(), /ZTRACE_MESSAGE/);
+  await openTab("Messages");
+  await click("Warnings");
+  await page.getByText("No such messages").waitFor();
+});
+
+const twoRuns = async () => {
+  runs = [
+    await record("a", "tests/programs/scene", ["calls", "500", "1"]),
+    await record("b", "tests/programs/scene", ["calls", "5000", "1"]),
+  ];
+  return [runs[1], "--compare", runs[0]];
+};
+
+viewing("two traces compare as ztrace diff has it", twoRuns, async () => {
+  await openTab("Compare");
+  const expected = command("diff", ...runs)
+    .zones.slice(0, 20)
+    .map((zone) => [zone.name, zone.verdict.replace("same", "within noise")]);
+  const shown = (await rowsOf())
+    .slice(0, 20)
+    .map((row) => [row.Zone, row.Verdict.replace(" (median)", "")]);
+  assert.deepEqual(shown, expected);
+});
+
+viewing(
+  "two processes share the timeline",
+  () => runs,
+  async () => {
+    assert.equal(
+      await inPage(page, ({ scene }) => scene.layout.rows.filter((row) => row.heading).length),
+      2,
+    );
+    await page.getByText("5,502 zones").waitFor();
+  },
+);
+
+async function snapshot() {
+  const flight = join(folder, "flight");
+  mkdirSync(flight);
+  await record("flight/t", "tests/programs/scene", ["hitch"], {
+    ZTRACE_MODE: "flight",
+    ZTRACE_TRIGGER: "request>50ms",
+  });
+  return [flight];
+}
+
+viewing("a trigger's snapshot opens on the culprit", snapshot, async () => {
+  await page.locator("h3", { hasText: "request" }).waitFor();
+  assert.ok((await stateOf("zone")).duration > 50e6);
+});
+
+viewing("rows fold and pin, the theme changes, and ? gives help", theDemo, async () => {
+  const layout = () => inPage(page, ({ scene }) => scene.layout);
+  const { y } = await page.locator("#timeline").boundingBox();
+  const main = (await layout()).rows.find((row) => row.title === "main");
+  await page.mouse.click(60, y + main.top + 36);
+  assert.ok((await layout()).rows.find((row) => row.title === "main").height < main.height);
+  await page.mouse.click(170, y + main.top + 36);
+  assert.deepEqual(
+    (await layout()).pinned.map((row) => row.title),
+    ["main"],
+  );
+  await press("t");
+  assert.equal(await pixelAt(2, y + 2), "27,30,37");
+  await press("?");
+  assert.ok(await page.getByText("Zoom at the pointer").isVisible());
+});
+
+viewing(
+  "text in a trace stays text, and nanoseconds show five hours in",
+  scene("awkward"),
+  async () => {
+    for (const tab of ["Statistics", "Messages"]) {
+      await openTab(tab);
+      assert.match(await content(), /<img src=x onerror="document.title='run'">&amp;/);
+    }
+    await openTab("Statistics");
+    await click("first");
+    const first = await stateOf("zone");
+    assert.ok(first.start > 18000e9 && first.duration === 7);
+    assert.equal(
+      await pixelAt(...(await pointOf({ ...first, start: first.start + 8, duration: 1 }))),
+      "255,255,255",
+    );
+    await page.mouse.click(...(await pointOf({ ...first, start: first.start + 10 })));
+    await settle(page);
+    assert.equal((await stateOf("zone")).start, first.start + 10);
+    assert.equal(await page.locator("#content img").count(), 0);
+  },
+);
+
+viewing("a crash opens on its stack", scene("crash"), async () => {
+  assert.match(await content(), /crash signal 6/);
+  assert.match(await page.locator(".marked").innerText(), /abort\(\);/);
+});
+
+viewing("2,000 threads scroll to the last", scene("calls", "200000", "2000"), async () => {
+  const last = await inPage(page, ({ change, scene, maxScroll }) => {
+    change({ scroll: maxScroll() });
+    return scene.layout.rows.at(-1).strips[0].lane.id;
+  });
+  await settle(page);
+  assert.ok(await inPage(page, ({ scene }, lane) => scene.picture.levels.has(`${lane}.0`), last));
+});
+
+let server;
+async function running() {
+  const path = join(folder, "live.ztrace");
+  server = start("tests/programs/scene", ["live"], { ZTRACE_FILE: path });
+  await once(server.stdout, "data");
+  return [path];
+}
+
+viewing("it follows a running program to its end", running, async () => {
+  assert.equal(await page.locator("#live").getAttribute("aria-pressed"), "true");
+  server.stdin.write("one\ntwo\nthree\n");
+  await inPage(page, async ({ scene }) => {
+    const lines = () =>
+      [...scene.picture.levels].find(([key]) => key.endsWith(".1"))?.[1].bars ?? [];
+    for (let frames = 0; lines().length !== 15 || lines()[14]; frames++) {
+      if (frames > 600) throw new Error("three finished zones never appeared");
+      await new Promise(requestAnimationFrame);
+    }
+  });
+  server.stdin.end();
+  await page.locator("#live").waitFor({ state: "hidden" });
+  await page.getByText("4 zones").waitFor();
+});
+
+test("the canvas has the screen's own pixels", async () => {
+  const sharp = await newPage(browser, {
+    deviceScaleFactor: 2,
+    viewport: { width: 800, height: 600 },
+  });
+  const tool = await view(sharp, demo);
+  await settle(sharp);
+  assert.equal(await sharp.locator("#timeline").evaluate((canvas) => canvas.width), 1600);
+  tool.kill();
+});

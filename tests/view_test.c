@@ -1,0 +1,203 @@
+/* ztrace view as a server. The page is tested in a browser by tests/full/viewer.test.js. */
+#include "support/test.h"
+#include "tool/base/buffer.h"
+
+#include <netinet/in.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+struct viewer {
+    unsigned port;
+    char secret[33];
+};
+
+/* The harness ends the test's processes with the test. */
+static struct viewer start_viewer(const char *environment, const char *arguments) {
+    struct viewer viewer;
+    struct result started = run_ok(
+        ": > address; DISPLAY= WAYLAND_DISPLAY= BROWSER= %s $RUN \"$BUILD/ztrace\" view %s > "
+        "address 2> notes &\n"
+        "until grep -q Ctrl-C notes 2> /dev/null || ! kill -0 $!; do sleep 0.01; done; cat address",
+        environment, arguments);
+    const char *port = strstr(started.out, "http://127.0.0.1:");
+    CHECK(port);
+    char *path;
+    viewer.port = (unsigned)strtoul(port + strlen("http://127.0.0.1:"), &path, 10);
+    CHECK_EQ(strspn(path + 1, "0123456789abcdef"), 32);
+    snprintf(viewer.secret, sizeof viewer.secret, "%s", path + 1);
+    return viewer;
+}
+
+static struct viewer view_calls(const char *options) {
+    run_ok("[ -e t.ztrace ] || ZTRACE_FILE=t.ztrace program scene calls 60000 2");
+    return start_viewer("", format_text("t.ztrace %s", options));
+}
+
+static int connect_to(struct viewer viewer) {
+    struct sockaddr_in address = {.sin_family = AF_INET,
+                                  .sin_port = htons((uint16_t)viewer.port),
+                                  .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    int peer = socket(AF_INET, SOCK_STREAM, 0);
+    CHECK(peer >= 0 && connect(peer, (struct sockaddr *)&address, sizeof address) == 0);
+    return peer;
+}
+
+/* The whole response; any bytes after its JSON are as good as cut off at their first NUL. */
+static char *exchange(struct viewer viewer, const char *request) {
+    int peer = connect_to(viewer);
+    struct buffer response = {0};
+    CHECK(send(peer, request, strlen(request), MSG_NOSIGNAL) > 0);
+    for (ssize_t size; (size = read(peer, buffer_reserve(&response, 65536), 65536)) > 0;)
+        response.size += (size_t)size;
+    close(peer);
+    return buffer_string(&response);
+}
+
+static char *get_from(struct viewer viewer, const char *host, const char *path) {
+    return exchange(viewer, format_text("GET %s HTTP/1.1\r\nHost: %s\r\n\r\n", path, host));
+}
+
+static char *get(struct viewer viewer, const char *name) {
+    return get_from(viewer, "127.0.0.1", format_text("/%s/%s", viewer.secret, name));
+}
+
+static char *settled_info(struct viewer viewer) {
+    char *info = get(viewer, "api/info");
+    while (!strstr(info, "\"settled\":true"))
+        info = get(viewer, format_text("api/info?after=%.0f", json_number_at(info, "version")));
+    return info;
+}
+
+TEST(view_prints_its_address_and_how_to_tunnel_to_it) {
+    struct viewer viewer = view_calls("");
+    CHECK_HAS(read_whole_file("notes", NULL),
+              format_text("ssh -L %u:127.0.0.1:%u ", viewer.port, viewer.port));
+    CHECK_HAS(get(viewer, ""), "<title>ztrace</title>");
+    CHECK_HAS(get(viewer, "timeline/draw.js"), "Content-Type: text/javascript");
+    CHECK(strcmp(view_calls("").secret, viewer.secret) != 0);
+    struct result taken = run("ztrace view t.ztrace --port %u", viewer.port);
+    CHECK_EQ(taken.status, 2);
+    CHECK_HAS(taken.err, "cannot listen on 127.0.0.1:");
+}
+
+TEST(view_gives_the_browser_a_ticket_that_works_once) {
+    run_ok(
+        "printf '#!/bin/sh\\necho \"$1\" > part && mv part opened\\n' > browser; chmod +x browser");
+    run_ok("ZTRACE_FILE=t.ztrace program scene calls 10 1");
+    struct viewer viewer = start_viewer("BROWSER=./browser", "t.ztrace");
+    char *opened = run_ok("until [ -e opened ]; do sleep 0.01; done; tr -d '\\n' < opened").out;
+    CHECK(!strstr(opened, viewer.secret));
+    CHECK_HAS(get_from(viewer, "127.0.0.1", strrchr(opened, '/')),
+              format_text("Location: /%s/\r\n", viewer.secret));
+    CHECK_HAS(get_from(viewer, "127.0.0.1", strrchr(opened, '/')), "HTTP/1.1 403");
+}
+
+TEST(view_needs_its_secret_and_a_loopback_host) {
+    struct viewer viewer = view_calls("");
+    char *path = format_text("/%s/api/info", viewer.secret);
+    CHECK_HAS(get_from(viewer, "LocalHost:9", path), "HTTP/1.1 200");
+    CHECK_HAS(get_from(viewer, "example.test", path), "HTTP/1.1 403");
+    CHECK_HAS(get_from(viewer, "localhost.example.test:80", path), "HTTP/1.1 403");
+    CHECK_HAS(get_from(viewer, "localhost\r\nHost: example.test", path), "HTTP/1.1 403");
+    CHECK_HAS(exchange(viewer, format_text("GET %s HTTP/1.0\r\n\r\n", path)), "HTTP/1.1 403");
+    CHECK_HAS(get_from(viewer, "localhost", "/"), "HTTP/1.1 403");
+    path[32] ^= 1;
+    CHECK_HAS(get_from(viewer, "localhost", path), "HTTP/1.1 403");
+}
+
+TEST(view_serves_no_file_that_the_trace_does_not_name) {
+    struct viewer viewer = view_calls("--source-map tests=\"$ROOT/tests\"");
+    write_whole_file("private.c", "private", 7);
+    CHECK_HAS(get(viewer, "api/source?file=tests%2Fprograms%2Fscene.c"), "make_calls");
+    CHECK_HAS(get(viewer, "api/source?file=private.c"), "{\"text\":null}");
+    CHECK_HAS(get(viewer, "api/source?file=tests/programs/../view_test.c"), "{\"text\":null}");
+    CHECK_HAS(get(viewer, "private.c"), "HTTP/1.1 404");
+    CHECK_HAS(get(viewer, "../private.c"), "HTTP/1.1 404");
+}
+
+TEST(view_refuses_malformed_and_oversized_requests) {
+    struct viewer viewer = view_calls("");
+    struct buffer huge = {0};
+    buffer_repeat(&huge, "x", 40000);
+    CHECK_HAS(get(viewer, buffer_string(&huge)), "HTTP/1.1 431");
+    CHECK_HAS(exchange(viewer, "nonsense\r\n\r\n"), "HTTP/1.1 400");
+    CHECK_HAS(exchange(viewer, "POST / HTTP/1.1\r\nHost: localhost\r\n\r\n"), "HTTP/1.1 405");
+    CHECK_HAS(get(viewer, "api/find?query=%zz"), "HTTP/1.1 400");
+    CHECK_HAS(get(viewer, "api/find?query=%00"), "HTTP/1.1 400");
+    CHECK_HAS(get(viewer, "api/statistics?from=nan&to=1e99"), "not a number in range");
+    CHECK_HAS(get(viewer, "api/timeline?step=1&columns=99999"), "out of range");
+    CHECK_HAS(get(viewer, "api/timeline?step=1&columns=9&lanes=0_0_99999"), "too many levels");
+    CHECK_HAS(get(viewer, "api/zone?track=99&depth=0&start=0"), "no such track");
+}
+
+TEST(view_answers_whatever_the_parameters) {
+    static const char *const questions[] = {
+        "overview",     "timeline",   "zone",      "children", "flows",       "find",
+        "slowest",      "statistics", "histogram", "flame",    "compare",     "frame-bars",
+        "frame-shares", "find-frame", "frames",    "frame",    "image",       "events",
+        "messages",     "find-event", "stack",     "source",   "disassembly", "locks",
+        "memory",       "samples"};
+    static const char *const keys[] = {"from",  "to",    "step",  "columns", "track", "on",
+                                       "depth", "start", "site",  "series",  "index", "slow",
+                                       "stack", "at",    "limit", "skip",    "which", "plots"};
+    static const char *const values[] = {"0",   "0",          "1",    "1",     "2", "-1",
+                                         "700", "4294967295", "2e18", "-2e18", "",  "next"};
+    run_ok("ZTRACE_FILE=t.ztrace program scene awkward");
+    struct viewer viewer = start_viewer("", "t.ztrace");
+    uint64_t seed = 1;
+    settled_info(viewer);
+    for (size_t i = 0; i < 20 * sizeof questions / sizeof *questions; i++) {
+        struct buffer path = {0};
+        buffer_printf(&path, "api/%s?lanes=%d_0_3", questions[i / 20],
+                      (int)(next_random(&seed) % 16));
+        for (size_t key = 0; key < sizeof keys / sizeof *keys; key++)
+            buffer_printf(&path, "&%s=%s", keys[key],
+                          values[next_random(&seed) % (i % 2 ? 12 : 10)]);
+        CHECK_HAS(get(viewer, buffer_string(&path)), "HTTP/1.1 ");
+    }
+    CHECK_HAS(get(viewer, "api/info"), "HTTP/1.1 200");
+}
+
+TEST(view_is_not_held_up_by_stalled_connections) {
+    struct viewer viewer = view_calls("");
+    for (int i = 0; i < 150; i++)
+        CHECK_EQ(write(connect_to(viewer), "GET /", 5), 5);
+    alarm(5); /* they would be dropped only after 10 s */
+    CHECK_HAS(get(viewer, "api/info"), "HTTP/1.1 200");
+}
+
+/* The start and length of each bar, without the labels, whose numbers depend on the order met. */
+static char *bars_of(const char *answer) {
+    struct buffer bars = {0};
+    for (const char *at = answer; (at = strstr(at, "\"bars\":["));) {
+        at += strlen("\"bars\":");
+        for (unsigned field = 0; at[0] != ']' && at[1] != ']'; field++) {
+            char *end;
+            long long value = strtoll(at + 1, &end, 10);
+            if (field % 5 < 2)
+                buffer_printf(&bars, "%lld ", value);
+            at = end;
+        }
+    }
+    return buffer_string(&bars);
+}
+
+TEST(view_shows_the_same_bars_with_a_tiny_index) {
+    struct viewer whole = view_calls(""), tiny = view_calls("--index-size 16k");
+    char *info = settled_info(whole);
+    settled_info(tiny);
+    long lane = (long)json_number_at(strstr(info, "\"lanes\""), "id");
+    char *root = get(
+        whole, format_text("api/find?on=%.0f", json_number_at(strstr(info, "\"lanes\""), "track")));
+    size_t seen = 0;
+    for (long step = 1; step < 100000; step *= 4) {
+        double middle = json_number_at(root, "start") + json_number_at(root, "duration") / 3;
+        char *path = format_text("api/timeline?from=%.0f&step=%ld&columns=1000&lanes=%ld_0_41",
+                                 middle, step, lane);
+        char *expected = bars_of(get(whole, path));
+        CHECK_TEXT(bars_of(get(tiny, path)), expected);
+        seen += count_of(expected, " ") / 2;
+    }
+    CHECK_BETWEEN(seen, 50, 100000);
+}
