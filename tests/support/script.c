@@ -1,150 +1,205 @@
 #include "support/script.h"
 
-#include "format/encode.h"
+#include "format/kinds.h"
 #include "support/test.h"
 #include "tool/base/buffer.h"
 #include "tool/base/map.h"
+#include "tool/write/writer.h"
+
+#include <unistd.h>
 
 enum {
-    MOST_THREADS = 8,
-    CHUNK_WORDS = 200 /* small, so that zones cross chunks */
+    CHUNK_EVENTS = 50 /* few, so that zones cross chunks */
 };
 
-static struct writer {
+struct line {
+    enum {
+        LINE_EVENT,
+        LINE_CHUNK,
+        LINE_LOSE
+    } type;
+    struct raw_event event;
+    uint64_t values[16], frames[16];
+};
+
+struct script {
     FILE *file;
-    uint32_t run;
+    struct writer *writer;
     uint64_t last_time;
     struct interner sites, thread_names;
-    struct thread {
-        ztrace__progress progress;
-        uint64_t words[ZTRACE__BLOCK_WORDS];
-        size_t count;
-    } threads[MOST_THREADS];
-} writer;
+    ztrace__entry process, end;
+    ARRAY(ztrace__entry) entries;
+    ARRAY(struct thread {
+        ztrace__block_header stream;
+        ARRAY(struct line) lines;
+    })
+    threads;
+};
 
-static ztrace__encoder encoder;
-
-static ztrace__text text_of(const char *text) {
-    return ztrace__text_of(text, strlen(text));
+static char *next_word(char **rest) {
+    return strtok_r(NULL, " \n", rest);
 }
 
-static void put_entry(const ztrace__entry *entry) {
-    uint8_t chunk[1024], *head = chunk + ZTRACE__CHUNK_FRAME_SIZE;
-    ztrace__out out = ztrace__out_to(head, sizeof chunk - ZTRACE__CHUNK_FRAME_SIZE);
-    ztrace__put_entry(&out, entry);
-    CHECK(!out.failed);
-    fwrite(chunk, 1, ztrace__seal_chunk(chunk, writer.run, (size_t)(out.at - head), 0),
-           writer.file);
+static uint64_t number_of(const char *word) {
+    return word ? strtoull(word, NULL, 0) + (*word == '+' ? SCRIPT_START : 0) : 0;
 }
 
-static void put_start(const char *path) {
-    uint8_t header[ZTRACE__FILE_HEADER_SIZE];
-    ztrace__out out = ztrace__out_to(header, sizeof header);
-    ztrace__put_file_header(&out);
-    fwrite(header, 1, sizeof header, writer.file);
-    ztrace__entry entry = {.tag = ZTRACE__PROCESS_ENTRY};
-    entry.numbers[ZTRACE__PROCESS_PID] = writer.run % 30000 + 1;
-    entry.numbers[ZTRACE__PROCESS_TICKS] = entry.numbers[ZTRACE__PROCESS_NS] = SCRIPT_START;
-    entry.numbers[ZTRACE__PROCESS_WALL_NS] = SCRIPT_START;
-    entry.numbers[ZTRACE__PROCESS_FLAGS] = ZTRACE__OS_CLOCK;
-    entry.numbers[ZTRACE__PROCESS_READ_TICKS] = 16 * SCRIPT_ZONE_COST / 2;
-    entry.texts[0] = ztrace__text_of(path, strcspn(path, "."));
-    entry.texts[1] = text_of("host");
-    entry.texts[2] = text_of("boot");
-    put_entry(&entry);
-}
-
-static uint32_t site_of(const char *word) {
-    size_t known = writer.sites.strings.count;
-    uint32_t id = intern_text(&writer.sites, word) + 1;
-    if (id > known) {
-        const char *line = strchr(word, '@'), *category = strchr(word, '#');
-        ztrace__entry entry = {ZTRACE__SITE_ENTRY,
-                               {id, line ? strtoull(line + 1, NULL, 10) : 1},
-                               {ztrace__text_of(word, *word == '-' ? 0 : strcspn(word, "@#")),
-                                text_of("work"), text_of("app.c"),
-                                text_of(category ? category + 1 : "")}};
-        put_entry(&entry);
-    }
+static uint32_t site_of(struct script *script, const char *word) {
+    size_t known = script->sites.strings.count;
+    uint32_t id = intern_text(&script->sites, word) + 1;
+    const char *line = strchr(word, '@'), *category = strchr(word, '#');
+    if (id > known)
+        array_push(&script->entries,
+                   (ztrace__entry){ZTRACE__SITE_ENTRY,
+                                   {id, line ? strtoull(line + 1, NULL, 10) : 1},
+                                   {ztrace__text_of(word, *word == '-' ? 0 : strcspn(word, "@#")),
+                                    ztrace__string("work"), ztrace__string("app.c"),
+                                    ztrace__string(category ? category + 1 : "")}});
     return id;
 }
 
-static void flush_thread(uint32_t index) {
-    struct thread *thread = &writer.threads[index];
-    ztrace__block_header stream = {.stream = index + 1, .tid = 101 + index};
-    snprintf((char *)stream.name, sizeof stream.name, "%s",
-             interned_text(&writer.thread_names, index));
-    ztrace__begin_chunk(&encoder, &thread->progress);
-    ztrace__add_block(&encoder, thread->words, thread->count, thread->progress.position);
-    fwrite(encoder.chunk, 1, ztrace__end_chunk(&encoder, writer.run, &stream), writer.file);
-    thread->count = 0;
-}
-
-static uint64_t kind_named(const char *word) {
+static unsigned kind_named(const char *word) {
 #define KIND_NAME(number, constant, name, traits) [number] = (name),
     static const char *const names[ZTRACE__KIND_LIMIT] = {ZTRACE__KINDS(KIND_NAME)};
-    uint64_t kind = 0;
+    unsigned kind = 0;
     while (!names[kind] || strcmp(names[kind], word) != 0)
         CHECK(++kind < ZTRACE__KIND_LIMIT);
     return kind == ZTRACE__END ? ZTRACE__ZONE : kind; /* a plain end is a zone with no site */
 }
 
-static char *next_word(char **rest) {
-    return strtok_r(NULL, " ", rest);
-}
-
-/* Returns the end of the words. */
-static uint64_t *put_event(uint64_t *at, char *rest, const char *text) {
-    uint64_t *code = at++, kind = kind_named(next_word(&rest));
+static struct line parse_event(struct script *script, const char *time, char *rest, char *text) {
+    struct line line = {.event.ticks = SCRIPT_START + strtoull(time, NULL, 10)};
+    struct raw_event *event = &line.event;
+    event->kind = kind_named(next_word(&rest));
     const char *word = next_word(&rest);
-    uint32_t site = word ? site_of(word) : 0;
-    while (site && (word = next_word(&rest)))
-        *at++ = strtoull(word, NULL, 0);
-    *code = ZTRACE__CODE(kind, site, at - code - 1) | (text ? ZTRACE__WITH_TEXT : 0);
-    if (!text)
-        return at;
-    size_t size = strlen(text);
-    *at++ = size;
-    memcpy(at, text, size + 1);
-    return at + ZTRACE__TEXT_WORDS(size);
+    event->site = word ? site_of(script, word) : 0;
+    while (word && (word = next_word(&rest))) {
+        CHECK(event->count + event->frame_count < ZTRACE__COUNT(line.values));
+        if (*word == '^')
+            line.frames[event->frame_count++] = number_of(word + 1);
+        else
+            line.values[event->count++] = number_of(word);
+    }
+    event->text = ztrace__text_of(text, text ? strlen(text) : 0);
+    for (size_t i = 0; i < event->text.size; i++)
+        text[i] = (char)(text[i] == '|' ? 0 : text[i]);
+    script->last_time = ZTRACE__MAX(script->last_time, event->ticks);
+    return line;
 }
 
-static void add_line(char *line) {
+static void parse_entry(struct script *script, char *rest, const char *text) {
+    ztrace__entry entry = {.tag = number_of(next_word(&rest))};
+    for (size_t i = 0; i < ZTRACE__ENTRY_NUMBERS; i++)
+        entry.numbers[i] = number_of(next_word(&rest));
+    for (size_t i = 0; text && *text && i < ZTRACE__ENTRY_TEXTS; i++, text += *text == '|') {
+        entry.texts[i] = ztrace__text_of(text, strcspn(text, "|"));
+        text += entry.texts[i].size;
+    }
+    if (entry.tag == ZTRACE__PROCESS_ENTRY)
+        script->process = entry;
+    else if (entry.tag == ZTRACE__END_ENTRY)
+        script->end = entry;
+    else
+        array_push(&script->entries, entry);
+}
+
+static struct thread *thread_named(struct script *script, const char *name) {
+    uint32_t index = intern_text(&script->thread_names, name);
+    if (index == script->threads.count) {
+        struct thread thread = {.stream = {.stream = index + 1, .tid = 101 + index}};
+        snprintf((char *)thread.stream.name, sizeof thread.stream.name, "%.*s",
+                 (int)strcspn(name, "~"), name);
+        array_push(&script->threads, thread);
+    }
+    return &script->threads.items[index];
+}
+
+static void parse_line(struct script *script, char *line) {
     char *text = strchr(line, '='), *rest;
     if (text)
         *text++ = '\0';
-    const char *name = strtok_r(line, " ", &rest);
-    if (!name)
+    const char *name = strtok_r(line, " \n", &rest);
+    if (name && strcmp(name, "entry") == 0)
+        parse_entry(script, rest, text);
+    if (!name || strcmp(name, "entry") == 0)
         return;
-    uint32_t index = intern_text(&writer.thread_names, name);
-    CHECK(index < MOST_THREADS);
-    struct thread *thread = &writer.threads[index];
-    if (thread->count > CHUNK_WORDS)
-        flush_thread(index);
-    uint64_t *at = thread->words + thread->count,
-             time = SCRIPT_START + strtoull(next_word(&rest), NULL, 10);
-    writer.last_time = ZTRACE__MAX(writer.last_time, time);
-    at[0] = ZTRACE__CODE(ZTRACE__TIME, 0, 2);
-    at[1] = at[2] = time;
-    thread->count = (size_t)(put_event(at + 3, rest, text) - thread->words);
+    struct thread *thread = thread_named(script, name);
+    const char *word = next_word(&rest);
+    if (strcmp(word, "is") == 0) {
+        thread->stream.kind = (uint32_t)number_of(next_word(&rest));
+        thread->stream.tid = (uint32_t)number_of(next_word(&rest));
+        thread->stream.parent = (uint32_t)number_of(next_word(&rest));
+        thread->stream.position = number_of(next_word(&rest));
+    } else if (strcmp(word, "chunk") == 0 || strcmp(word, "lose") == 0) {
+        array_push(&thread->lines, (struct line){.type = *word == 'c' ? LINE_CHUNK : LINE_LOSE});
+    } else {
+        array_push(&thread->lines, parse_event(script, word, rest, text));
+    }
 }
 
-void write_script(const char *path, const char *script) {
-    char *copy = copy_text(script), *rest;
-    memset(&writer, 0, sizeof writer);
-    writer.file = fopen(path, "wb");
-    writer.run = (uint32_t)hash_bytes(path, strlen(path));
-    writer.last_time = SCRIPT_START;
-    CHECK(writer.file);
-    put_start(path);
+static void write_thread(struct script *script, struct thread *thread) {
+    size_t events = 0;
+    writer_begin_stream(script->writer, &thread->stream);
+    for (size_t i = 0; i < thread->lines.count; i++) {
+        struct line *line = &thread->lines.items[i];
+        if (line->type != LINE_EVENT || events == CHUNK_EVENTS) {
+            long before = line->type == LINE_LOSE ? ftell(script->file) : -1;
+            writer_flush(script->writer);
+            CHECK(before < 0 || fseek(script->file, before, SEEK_SET) == 0);
+            events = 0;
+        }
+        if (line->type != LINE_EVENT)
+            continue;
+        line->event.values = line->values;
+        line->event.frames = line->event.frame_count ? line->frames : NULL;
+        writer_event(script->writer, &line->event);
+        events++;
+    }
+    writer_flush(script->writer);
+    array_free(&thread->lines);
+}
+
+static ztrace__entry usual_process(ztrace__text name, uint32_t run) {
+    ztrace__entry entry = {.tag = ZTRACE__PROCESS_ENTRY,
+                           .texts = {name, ztrace__string("host"), ztrace__string("boot")}};
+    entry.numbers[ZTRACE__PROCESS_PID] = run % 30000 + 1;
+    entry.numbers[ZTRACE__PROCESS_TICKS] = entry.numbers[ZTRACE__PROCESS_NS] = SCRIPT_START;
+    entry.numbers[ZTRACE__PROCESS_WALL_NS] = SCRIPT_START;
+    entry.numbers[ZTRACE__PROCESS_FLAGS] = ZTRACE__OS_CLOCK;
+    entry.numbers[ZTRACE__PROCESS_READ_TICKS] = 16 * SCRIPT_ZONE_COST / 2;
+    return entry;
+}
+
+static void write_parts(struct script *script, uint32_t run) {
+    struct writer *writer = script->writer = writer_open(script->file);
+    writer_select_run(writer, run);
+    writer_entry(writer, &script->process);
+    for (size_t i = 0; i < script->entries.count; i++)
+        writer_entry(writer, &script->entries.items[i]);
+    for (size_t i = 0; i < script->threads.count; i++)
+        write_thread(script, &script->threads.items[i]);
+    if (!script->end.tag)
+        script->end = (ztrace__entry){.tag = ZTRACE__END_ENTRY,
+                                      .numbers = {script->last_time, script->last_time}};
+    writer_entry(writer, &script->end);
+    writer_close(writer);
+}
+
+void write_script(const char *path, const char *text) {
+    ztrace__text name = ztrace__text_of(path, strcspn(path, "."));
+    uint32_t run = (uint32_t)ztrace__hash(0, name.data, name.size);
+    struct script script = {fopen(path, "wb"), .last_time = SCRIPT_START,
+                            .process = usual_process(name, run)};
+    char *copy = copy_text(text), *rest;
+    CHECK(script.file);
     for (char *line = strtok_r(copy, ";", &rest); line; line = strtok_r(NULL, ";", &rest))
-        add_line(line);
-    for (uint32_t index = 0; index < writer.thread_names.strings.count; index++)
-        flush_thread(index);
-    put_entry(&(ztrace__entry){.tag = ZTRACE__END_ENTRY,
-                               .numbers = {writer.last_time, writer.last_time}});
-    CHECK(fclose(writer.file) == 0);
-    interner_free(&writer.sites);
-    interner_free(&writer.thread_names);
+        parse_line(&script, line);
+    write_parts(&script, run);
+    CHECK(fflush(script.file) == 0 && ftruncate(fileno(script.file), ftell(script.file)) == 0);
+    CHECK(fclose(script.file) == 0);
+    interner_free(&script.sites);
+    interner_free(&script.thread_names);
+    array_free(&script.entries);
+    array_free(&script.threads);
     free(copy);
 }
