@@ -30,7 +30,7 @@ enum {
 /* `ztrace control` writes a command as text and raises `asked`. The process overwrites the text
  * with its reply, and then sets `answered` to the same number. */
 typedef struct ztrace__mailbox {
-    uint32_t asked, answered;
+    uint32_t asked, taken, answered;
     uint32_t refused, size;
     char text[ZTRACE__BLOCK_SIZE - 256];
 } ztrace__mailbox;

@@ -118,6 +118,7 @@ ZTRACE__COLD void ztrace__answer_mail(ztrace__session *session) {
     ztrace__mailbox *mailbox = &session->header->mailbox;
     uint32_t asked = ZTRACE__ACQUIRE(&mailbox->asked), size = ZTRACE__LOAD(&mailbox->size);
     const char *refusal = "the command is too long";
+    ZTRACE__STORE(&mailbox->taken, asked);
     ztrace__out reply = ztrace__out_to(mailbox->text, sizeof mailbox->text);
     if (size <= sizeof session->command) {
         memcpy(session->command, mailbox->text, size);

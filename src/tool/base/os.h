@@ -8,6 +8,7 @@
 
 /* Monotonic nanoseconds. */
 int64_t os_now(void);
+void os_sleep(int64_t ns);
 
 /* The cores that this process may use. */
 unsigned os_core_count(void);

@@ -20,6 +20,10 @@ int64_t os_now(void) {
     return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
+void os_sleep(int64_t ns) {
+    nanosleep(&(struct timespec){(time_t)(ns / 1000000000), (long)(ns % 1000000000)}, NULL);
+}
+
 unsigned os_core_count(void) {
 #ifdef __linux__
     cpu_set_t allowed;

@@ -127,6 +127,10 @@ char *text_trimmed(const char *text, size_t size) {
     return copy_bytes(text, size);
 }
 
+bool path_is_absolute(const char *path) {
+    return path[0] == '/' || path[0] == '\\' || (isalpha((unsigned char)path[0]) && path[1] == ':');
+}
+
 const char *path_base_name(const char *path) {
     const char *name = path;
     for (; *path; path++)

@@ -36,6 +36,9 @@ char *text_trimmed(const char *text, size_t size);
 /* The part after the last / or \. */
 const char *path_base_name(const char *path);
 
+/* On any system: it begins with a slash of either kind, or a drive. */
+bool path_is_absolute(const char *path);
+
 /* Whole-text match with * and ?, ignoring ASCII case; \ makes the next character plain. */
 bool glob_match(const char *pattern, const char *text);
 

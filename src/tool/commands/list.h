@@ -25,3 +25,4 @@ COMMAND(export)
 COMMAND(pack)
 
 /* Record */
+COMMAND(control)

@@ -210,6 +210,7 @@ void take_live_tail(struct trace *trace, struct trace_input *input) {
     }
     run->live_tried = run->has_live_file = true;
     run->process.running = os_writer_is_alive(file);
+    run->process.live_path = path;
     run->dropped = ZTRACE__MAX(run->dropped, header.dropped);
     block_list rings = copy_blocks(file, false), spools = copy_blocks(file, true);
     os_close_file(file);

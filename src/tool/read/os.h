@@ -19,4 +19,7 @@ bool os_read_at(intptr_t file, uint64_t offset, void *bytes, size_t size);
 /* Whether the program that made this live file still holds its lock. */
 bool os_writer_is_alive(intptr_t file);
 
+/* Waits for others who have called this on the file to close what it gave them. */
+intptr_t os_take_turn(const char *path);
+
 #endif

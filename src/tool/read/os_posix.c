@@ -44,6 +44,12 @@ bool os_read_at(intptr_t file, uint64_t offset, void *bytes, size_t size) {
     return true;
 }
 
+intptr_t os_take_turn(const char *path) {
+    intptr_t file = os_open_to_read(path);
+    flock((int)file, LOCK_EX);
+    return file;
+}
+
 bool os_writer_is_alive(intptr_t file) {
     if (flock((int)file, LOCK_SH | LOCK_NB) != 0)
         return errno == EWOULDBLOCK;

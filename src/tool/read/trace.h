@@ -20,6 +20,7 @@ struct trace;
 struct process {
     uint32_t pid;
     const char *name, *host, *path; /* the program, where it ran, and the file read */
+    const char *live_path;          /* NULL unless its live file was read */
     int64_t start, end;
     int64_t wall_offset;             /* add to a time to get nanoseconds since 1970 */
     int64_t min_duration;            /* shorter zones were left out */
