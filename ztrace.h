@@ -3268,10 +3268,10 @@ enum {
     ZTRACE__NAME_WORDS = 12
 };
 
-/* `ztrace control` writes a command as text and raises `asked`. The process overwrites the text
- * with its reply, and then sets `answered` to the same number. */
+/* `ztrace control` writes a command as text and raises `asked`. The process sets `taken`,
+ * overwrites the text with its reply, and then sets `answered` to the same number. */
 typedef struct ztrace__mailbox {
-    uint32_t asked, answered;
+    uint32_t asked, taken, answered;
     uint32_t refused, size;
     char text[ZTRACE__BLOCK_SIZE - 256];
 } ztrace__mailbox;
@@ -6750,6 +6750,7 @@ ZTRACE__COLD void ztrace__answer_mail(ztrace__session *session) {
     ztrace__mailbox *mailbox = &session->header->mailbox;
     uint32_t asked = ZTRACE__ACQUIRE(&mailbox->asked), size = ZTRACE__LOAD(&mailbox->size);
     const char *refusal = "the command is too long";
+    ZTRACE__STORE(&mailbox->taken, asked);
     ztrace__out reply = ztrace__out_to(mailbox->text, sizeof mailbox->text);
     if (size <= sizeof session->command) {
         memcpy(session->command, mailbox->text, size);
@@ -9929,6 +9930,9 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__copy_to_ring(uint32_t offset) {
         return;
     event.record.text = ztrace__definition_bytes(ztrace__definition_at(offset));
     ztrace__put_event(stream, &event, 0);
+    /* We cannot tell whether the flush thread may start here, so the next event must look too. */
+    if (stream->has_chores && !ztrace__flusher_is_running())
+        ZTRACE__STORE(&stream->ring.room, 0U);
     ztrace__unclaim(stream, 0);
 }
 

@@ -147,8 +147,8 @@ TEST(rotation_keeps_its_budget_in_whole_files_and_removes_only_its_own) {
         strtol(run_ok("rm t-part2.ztrace; test ! -e t-part1.ztrace && cat t*.ztrace | wc -c").out,
                NULL, 10),
         150 << 10, 256 << 10);
-    char *parts = run_ok("ls t-part*").out;
-    for (char *part = strtok(parts, "\n"); part; part = strtok(NULL, "\n")) {
+    char *rest = run_ok("ls t-part*").out;
+    for (char *part; (part = strtok_r(rest, "\n", &rest));) {
         struct recording alone = load(part);
         check_items(&alone);
         CHECK(!strstr(alone.notes, "damage") && !strstr(alone.notes, "missing"));

@@ -27,8 +27,8 @@ enum {
     ZTRACE__NAME_WORDS = 12
 };
 
-/* `ztrace control` writes a command as text and raises `asked`. The process sets `taken`, overwrites the text
- * with its reply, and then sets `answered` to the same number. */
+/* `ztrace control` writes a command as text and raises `asked`. The process sets `taken`,
+ * overwrites the text with its reply, and then sets `answered` to the same number. */
 typedef struct ztrace__mailbox {
     uint32_t asked, taken, answered;
     uint32_t refused, size;

@@ -13,6 +13,9 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__copy_to_ring(uint32_t offset) {
         return;
     event.record.text = ztrace__definition_bytes(ztrace__definition_at(offset));
     ztrace__put_event(stream, &event, 0);
+    /* We cannot tell whether the flush thread may start here, so the next event must look too. */
+    if (stream->has_chores && !ztrace__flusher_is_running())
+        ZTRACE__STORE(&stream->ring.room, 0U);
     ztrace__unclaim(stream, 0);
 }
 

@@ -31,8 +31,11 @@ static void touch(const char *path) {
 }
 
 static void await_file(const char *path) {
-    while (access(path, F_OK) != 0)
+    for (int round = 0; access(path, F_OK) != 0; round++) {
+        if (round == 10000)
+            exit(1);
         usleep(2000);
+    }
 }
 
 static void *sleep_in_zone(void *unused) {
