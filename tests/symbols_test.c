@@ -6,9 +6,9 @@
 #include "tool/symbols/paths.h"
 #include "tool/symbols/stacks.h"
 
-#include <unistd.h>
-
 #define NO_CACHE "rm -rf .cache; "
+#define WITH_PATH(path) \
+    "set -- ${RUN:-env}; run=$(command -v $1); shift; PATH=" path " $run \"$@\" $BUILD/ztrace "
 
 /* The library has the names; the program that loads it is built already. */
 static void build_library(const char *function, const char *options) {
@@ -55,10 +55,8 @@ TEST(symbols_come_from_addr2line_or_else_say_what_to_install) {
     build_library("first", "-gdwarf-4");
     record("a.ztrace");
     run_ok("mkdir some none && ln -s $(command -v addr2line) some/");
-    check_named("RUN=$(command -v ${RUN:-env}); PATH=$PWD/some $RUN $BUILD/ztrace dump a.ztrace",
-                "first");
-    check_nameless("RUN=$(command -v ${RUN:-env}); PATH=$PWD/none $RUN $BUILD/ztrace dump a.ztrace",
-                   "install llvm-symbolizer");
+    check_named(WITH_PATH("$PWD/some") "dump a.ztrace", "first");
+    check_nameless(WITH_PATH("$PWD/none") "dump a.ztrace", "install llvm-symbolizer");
 }
 
 TEST(symbols_come_from_separate_debug_files) {

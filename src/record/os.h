@@ -4,6 +4,7 @@
 #define ZTRACE__OS_H
 
 #include "format/quantity.h"
+#include "record/arch_cpu.h"
 #include "record/atomic.h"
 
 #include <errno.h>
