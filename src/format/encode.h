@@ -6,6 +6,7 @@
 #define ZTRACE__ENCODE_H
 
 #include "format/encode_payload.h"
+#include "format/encode_sieve.h"
 #include "format/file.h"
 #include "format/progress.h"
 
@@ -28,6 +29,7 @@ typedef struct ztrace__encoder {
     uint64_t codes[ZTRACE__COLUMN_LIMIT], steps[ZTRACE__COLUMN_LIMIT];
     ztrace__column_scratch scratch;
     ztrace__payload payload;
+    ztrace__sieve sieve; /* the caller may set `least` after ztrace__begin_chunk */
     ztrace__dictionary dictionary;
     uint8_t carried[ZTRACE__CARRIED_ZONES * 20 + ZTRACE__CARRIED_NAME_BYTES];
     uint8_t chunk[ZTRACE__CHUNK_FRAME_SIZE + ZTRACE__HEAD_ROOM + ZTRACE__BODY_ROOM];
@@ -42,6 +44,7 @@ ZTRACE__FN void ztrace__begin_chunk(ztrace__encoder *encoder, ztrace__progress *
     encoder->position = progress->position;
     encoder->ticks = encoder->start = progress->ticks;
     encoder->depth = encoder->min_depth = (int64_t)progress->depth;
+    memset(&encoder->sieve, 0, offsetof(ztrace__sieve, pending));
     ztrace__clear_payload(&encoder->payload);
     ztrace__begin_stacks(&encoder->dictionary);
 }
@@ -116,6 +119,32 @@ ZTRACE__INLINE void ztrace__add_event(ztrace__encoder *encoder, const ztrace__re
     }
 }
 
+/* Of the records before `fresh`, only the times count. */
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__add_words(ztrace__encoder *encoder, const uint64_t *at,
+                                                   const uint64_t *fresh, const uint64_t *end,
+                                                   int sifts) {
+    uint64_t base = 0;
+    while ((at = at < fresh || sifts ? at : ztrace__add_plain_events(encoder, at, end, base)) <
+           end) {
+        ztrace__record record;
+        const uint64_t *next = ztrace__get_record(at, end, &record);
+        uint64_t ticks = base + (*at >> ZTRACE__TIME_SHIFT);
+        if (!next) {
+            encoder->malformed = 1;
+            return;
+        }
+        int is_time = record.code == ZTRACE__CODE(ZTRACE__TIME, 0, 2);
+        base = is_time ? record.values[0] : base;
+        if (ZTRACE__UNLIKELY(sifts) && (is_time || at >= fresh))
+            ztrace__sift(&encoder->sieve, at, (size_t)(next - at), ticks);
+        else if (is_time)
+            ztrace__add_pair(encoder, record.values);
+        else if (at >= fresh && ZTRACE__CODE_KIND(record.code) != ZTRACE__ENTRY)
+            ztrace__add_event(encoder, &record, ticks);
+        at = next;
+    }
+}
+
 /* Adds the first `count` words of a block that begins at `position` in its stream, less those that
  * are encoded already. The block must not begin later than where the stream's progress stands, and
  * must stay as it is until the chunk is ended. */
@@ -123,25 +152,9 @@ ZTRACE__FN void ztrace__add_block(ztrace__encoder *encoder, const uint64_t *word
                                   uint64_t position) {
     if (encoder->position - position >= count)
         return;
-    const uint64_t *at = words, *end = words + count,
-                   *fresh = words + (encoder->position - position);
-    uint64_t base = 0;
+    ztrace__add_words(encoder, words, words + (encoder->position - position), words + count,
+                      encoder->sieve.least != 0);
     encoder->position = position + count;
-    while ((at = at < fresh ? at : ztrace__add_plain_events(encoder, at, end, base)) < end) {
-        ztrace__record record;
-        const uint64_t *next = ztrace__get_record(at, end, &record);
-        if (!next) {
-            encoder->malformed = 1;
-            return;
-        }
-        if (record.code == ZTRACE__CODE(ZTRACE__TIME, 0, 2)) {
-            base = record.values[0];
-            ztrace__add_pair(encoder, record.values);
-        } else if (at >= fresh && ZTRACE__CODE_KIND(record.code) != ZTRACE__ENTRY) {
-            ztrace__add_event(encoder, &record, base + (*at >> ZTRACE__TIME_SHIFT));
-        }
-        at = next;
-    }
 }
 
 ZTRACE__FN void ztrace__put_stream(ztrace__out *head, const ztrace__block_header *stream) {
@@ -238,6 +251,8 @@ ZTRACE__FN void ztrace__advance(ztrace__encoder *encoder, int depths_known) {
  * `stream` gives the stream's id, kind and name. */
 ZTRACE__FN size_t ztrace__end_chunk(ztrace__encoder *encoder, uint32_t run,
                                     const ztrace__block_header *stream) {
+    const uint64_t *sifted = encoder->sieve.words;
+    ztrace__add_words(encoder, sifted, sifted, sifted + encoder->sieve.size, 0);
     int depths_known = encoder->min_depth >= 0;
     if (!depths_known)
         ztrace__assume_outer_zones(encoder);

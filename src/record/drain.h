@@ -119,6 +119,7 @@ ZTRACE__FN int ztrace__drain_chunk(ztrace__session *session, ztrace__stream *str
     }
     ztrace__encoder *encoder = ztrace__ready_encoder(session, index);
     ztrace__begin_chunk(encoder, &stream->progress);
+    encoder->sieve.least = ztrace__ns_to_ticks(session, session->settings.min_duration);
     uint32_t full = ztrace__add_blocks(session, stream, encoder, how);
     if (encoder->position != stream->progress.position ||
         (how == ZTRACE__DRAIN_OPEN_ZONES && stream->progress.depth) ||

@@ -3,8 +3,7 @@
 #include "tool/base/units.h"
 
 static void add_number(struct buffer *text, uint64_t bits, uint64_t type) {
-    double real;
-    memcpy(&real, &bits, sizeof real);
+    double real = double_of(bits);
     if (type == ZTRACE__NUMBER_DOUBLE)
         buffer_double(text, real);
     else if (type == ZTRACE__NUMBER_UNSIGNED)

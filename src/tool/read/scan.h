@@ -23,6 +23,8 @@
 #include "format/kinds.h"
 #include "tool/read/trace.h"
 
+#include <string.h>
+
 #define KIND_BIT(kind) (1ULL << (kind))
 #define ALL_KINDS UINT64_MAX
 
@@ -122,6 +124,12 @@ void scan_events(struct trace *trace, const struct scan *scan, scan_events_fn *v
 
 static inline uint64_t event_value(const struct event *event, unsigned index) {
     return index < event->count ? event->values[index] : 0;
+}
+
+static inline double double_of(uint64_t bits) {
+    double real;
+    memcpy(&real, &bits, sizeof real);
+    return real;
 }
 
 /* Writes a message or zone text as snprintf would have, and returns its whole length as it does. */

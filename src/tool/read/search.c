@@ -74,6 +74,8 @@ void search_start(struct search *search, struct trace *trace, const struct scan 
     search->longer_than = filter->longer_than > 0 ? filter->longer_than : -1;
     search->needs_ends = (mode != SEARCH_ZONES && filter->longer_than > 0) ||
                          (mode == SEARCH_STEPS && search->ranged);
+    for (uint32_t i = 0; i < trace_process_count(search->trace); i++)
+        search->needs_ends |= trace_process(search->trace, i)->min_duration > 0;
 }
 
 void search_free(struct search *search) {
@@ -107,8 +109,7 @@ static bool text_fits(const struct search *search, const struct event *event, co
 static bool number_fits(const struct event *event, const char *pattern) {
     uint64_t bits = event_value(event, 0), type = event_value(event, 1);
     char shown[32], *end;
-    double real;
-    memcpy(&real, &bits, sizeof real);
+    double real = double_of(bits);
     if (type == ZTRACE__NUMBER_DOUBLE) {
         snprintf(shown, sizeof shown, "%.15g", real);
     } else if (type == ZTRACE__NUMBER_UNSIGNED) {

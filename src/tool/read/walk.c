@@ -156,6 +156,12 @@ static void take_other_event(struct walker *walker, struct event event) {
     }
 }
 
+/* The recorder leaves these out, but for those that span chunks or were still in the live file. */
+static bool is_too_short(const struct walker *walker, const struct event *begin,
+                         const struct fate *fate) {
+    return fate && !fate->flags && fate->end - begin->time < walker->run->process.min_duration;
+}
+
 static void take_event(struct walker *walker, const struct loaded *loaded) {
     const struct fate *fate = loaded->has_fates ? &loaded->fates[walker->cursor.index] : NULL;
     struct event event;
@@ -165,6 +171,8 @@ static void take_event(struct walker *walker, const struct loaded *loaded) {
         take_other_event(walker, event);
     else if (walker->is_side)
         return;
+    else if ((traits & ZTRACE__OPENS) && is_too_short(walker, &event, fate))
+        nest_raise_to(&walker->nest, nest_levels(&walker->nest) + 1);
     else if (traits & ZTRACE__OPENS)
         nest_begin(&walker->nest, &event, fate);
     else
