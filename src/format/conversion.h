@@ -14,6 +14,8 @@ enum {
     ZTRACE__WIDEST = 9999
 };
 
+#define ZTRACE__REAL_LETTERS "eEfFgGaA"
+
 typedef struct ztrace__conversion {
     ztrace__text flags;
     int width, precision;
@@ -47,8 +49,8 @@ ZTRACE__FN const char *ztrace__get_conversion(const char *at, ztrace__conversion
         conversion->precision = ztrace__get_width(&at, 0);
     }
     char length = (char)(ztrace__is_one_of(*at, "hljzt") ? *at++ : 0);
-    const char *letters = !length         ? "diouxXeEfFgGaAcsp%"
-                          : length == 'l' ? "diouxXeEfFgGaA"
+    const char *letters = !length         ? "diouxXcsp%" ZTRACE__REAL_LETTERS
+                          : length == 'l' ? "diouxX" ZTRACE__REAL_LETTERS
                                           : "diouxX";
     if (*at == length && ztrace__is_one_of(length, "hl")) {
         length = *at++ == 'h' ? 'H' : 'L';

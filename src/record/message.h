@@ -32,7 +32,7 @@ ZTRACE__FN int ztrace__step_for(const ztrace__conversion *conversion) {
                                                                     : sizeof(int);
     if (letter == 's')
         return conversion->precision;
-    if (ztrace__is_one_of(letter, "eEfFgGaA"))
+    if (ztrace__is_one_of(letter, ZTRACE__REAL_LETTERS))
         return ZTRACE__TAKE_DOUBLE;
     if (size == sizeof(uint64_t))
         return ZTRACE__TAKE_WIDE;

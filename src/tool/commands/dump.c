@@ -32,6 +32,7 @@ static bool dump_zone(struct dump *dump, uint32_t track, const struct zone *zone
     json_code_members(json, site->function, site->file, site->line);
     if (*site->category)
         json_string(json, "category", site->category);
+    dump_site_color(json, site);
     json_uint(json, "depth", zone->depth);
     json_int(json, "start_ns", zone->start);
     json_int(json, "duration_ns", zone->end - zone->start);

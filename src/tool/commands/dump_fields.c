@@ -1,6 +1,66 @@
 #include "tool/commands/dump_fields.h"
 
+#include "format/options.h"
 #include "format/word.h"
+
+#include <math.h>
+
+enum field_type {
+    UNSIGNED,
+    SIGNED,
+    FLAG,
+    ADDRESS, /* as text: it may not fit the double that most readers of JSON use */
+    TRACK
+};
+
+struct field {
+    const char *key;
+    enum field_type type;
+};
+
+struct layout {
+    struct field values[4];
+    const char *text;
+};
+
+#define LOCK_LAYOUT \
+    { {{"lock", ADDRESS}, {"shared", FLAG}}, NULL }
+
+/* A kind that is not here shows its values and text as they are. */
+static const struct layout layouts[ZTRACE__KIND_LIMIT] = {
+    [ZTRACE__DROPPED] = {{{"count", UNSIGNED}, {"duration_ns", UNSIGNED}}, NULL},
+    [ZTRACE__STALL] = {{{"duration_ns", UNSIGNED}}, NULL},
+    [ZTRACE__CRASH] = {{{"signal", UNSIGNED}, {"address", UNSIGNED}, {"code", SIGNED}}, NULL},
+    [ZTRACE__APP_INFO] = {.text = "value"},
+    [ZTRACE__PARAMETER] = {{{"value", SIGNED}}, NULL},
+    [ZTRACE__FRAME_IMAGE] =
+        {{{"width", UNSIGNED}, {"height", UNSIGNED}, {"row", UNSIGNED}, {"frames_ago", UNSIGNED}},
+         NULL},
+    [ZTRACE__LOCK_NAME] = {{{"lock", ADDRESS}}, "name"},
+    [ZTRACE__LOCK_WAIT] = LOCK_LAYOUT,
+    [ZTRACE__LOCK_OBTAIN] = LOCK_LAYOUT,
+    [ZTRACE__LOCK_RELEASE] = {{{"lock", ADDRESS}}, NULL},
+    [ZTRACE__LOCK_FAIL] = LOCK_LAYOUT,
+    [ZTRACE__LOCK_DESTROY] = {{{"lock", ADDRESS}}, NULL},
+    [ZTRACE__ALLOC] = {{{"address", ADDRESS}, {"size", UNSIGNED}}, NULL},
+    [ZTRACE__FREE] = {{{"address", ADDRESS}}, NULL},
+    [ZTRACE__REALLOC_FAILED] = {{{"address", ADDRESS}}, NULL},
+    [ZTRACE__SPAN_BEGIN] = {{{"id", UNSIGNED}}, NULL},
+    [ZTRACE__FLOW] = {{{"id", UNSIGNED}}, NULL},
+    [ZTRACE__FLOW_END] = {{{"id", UNSIGNED}}, NULL},
+    [ZTRACE__FIBER_ENTER] = {{{"fiber_track_id", TRACK}}, NULL},
+    [ZTRACE__GPU_BEGIN] = {{{"gpu_track_id", TRACK}, {"query", UNSIGNED}}, NULL},
+    [ZTRACE__GPU_CALIBRATE] = {{{"gpu_track_id", TRACK}, {"gpu_ns", UNSIGNED}, {"cpu_ns", SIGNED}},
+                               NULL},
+    [ZTRACE__SAMPLE] = {{{"weight_ns", UNSIGNED}, {"cpu", UNSIGNED}}, NULL},
+    [ZTRACE__SWITCH_IN] = {{{"cpu", UNSIGNED}}, NULL},
+    [ZTRACE__SWITCH_OUT] = {{{"cpu", UNSIGNED}, {"preempted", FLAG}, {"next_pid", UNSIGNED}},
+                            "next_name"},
+    [ZTRACE__WAKE] = {{{"waker_tid", UNSIGNED}}, NULL},
+    [ZTRACE__TRIGGER] =
+        {{{"culprit_track_id", TRACK}, {"start_ns", SIGNED}, {"limit_ns", UNSIGNED}}, NULL},
+    [ZTRACE__COUNTED] = {{{"count", UNSIGNED}, {"cpu", UNSIGNED}}, NULL},
+    [ZTRACE__CPU_TIME] = {{{"duration_ns", UNSIGNED}}, NULL}};
 
 const char *event_kind_name(unsigned kind) {
 #define KIND_NAME(number, constant, name, traits) [number] = (name),
@@ -9,62 +69,126 @@ const char *event_kind_name(unsigned kind) {
     return names[kind];
 }
 
-static void dump_number(struct json *json, const char *key, const struct event *event) {
-    uint64_t bits = event_value(event, 0);
-    double real;
-    memcpy(&real, &bits, sizeof real);
-    if (event_value(event, 1) == ZTRACE__NUMBER_DOUBLE)
-        json_double(json, key, real);
-    else if (event_value(event, 1) == ZTRACE__NUMBER_UNSIGNED)
-        json_uint(json, key, bits);
+/* JSON has no numbers for these three. */
+static void dump_real(struct json *json, double real) {
+    if (isfinite(real))
+        json_double(json, "value", real);
     else
-        json_int(json, key, (int64_t)bits);
+        json_string(json, "value", isnan(real) ? "NaN" : real > 0 ? "Infinity" : "-Infinity");
+}
+
+static void dump_number(struct json *json, const struct event *event) {
+    uint64_t bits = event_value(event, 0);
+    if (event_value(event, 1) == ZTRACE__NUMBER_DOUBLE)
+        dump_real(json, double_of(bits));
+    else if (event_value(event, 1) == ZTRACE__NUMBER_UNSIGNED)
+        json_uint(json, "value", bits);
+    else
+        json_int(json, "value", (int64_t)bits);
 }
 
 static void dump_message(struct json *json, const struct trace *trace, const struct event *event) {
-    char text[2 * ZTRACE__MAX_TEXT];
+    char text[4 * ZTRACE__MAX_TEXT];
     size_t size = event_text(trace, event, text, sizeof text);
     json_bytes(json, "text", text, ZTRACE__MIN(size, sizeof text - 1));
 }
 
+static void dump_field(struct json *json, const struct field *field, uint64_t value) {
+    if (field->type == SIGNED)
+        json_int(json, field->key, (int64_t)value);
+    else if (field->type == FLAG)
+        json_bool(json, field->key, value != 0);
+    else if (field->type == ADDRESS)
+        buffer_printf(json_raw(json, field->key), "\"0x%llx\"", (unsigned long long)value);
+    else if (field->type == TRACK && value == TRACE_NONE)
+        json_null(json, field->key);
+    else
+        json_uint(json, field->key, value);
+}
+
 static void dump_payload(struct json *json, const struct event *event) {
-    if (event->count) {
+    const struct layout *layout = &layouts[event->kind];
+    for (unsigned i = 0; i < ZTRACE__COUNT(layout->values) && layout->values[i].key; i++)
+        dump_field(json, &layout->values[i], event_value(event, i));
+    if (event->count && !layout->values->key) {
         json_array(json, "values");
         for (size_t i = 0; i < event->count; i++)
             json_uint(json, NULL, event->values[i]);
         json_end_array(json);
     }
-    if (event->text_size)
-        json_bytes(json, "text", event->text, event->text_size);
+    if (layout->text || (event->text_size && !layout->values->key))
+        json_bytes(json, layout->text ? layout->text : "text", event->text, event->text_size);
+}
+
+static void dump_pixels(struct json *json, const struct event *event) {
+    struct buffer *out = json_raw(json, "rgb");
+    buffer_char(out, '"');
+    for (size_t i = 0; i < event->text_size; i++) {
+        buffer_char(out, "0123456789abcdef"[(uint8_t)event->text[i] >> 4]);
+        buffer_char(out, "0123456789abcdef"[event->text[i] & 15]);
+    }
+    buffer_char(out, '"');
+}
+
+static void dump_rgb(struct json *json, uint64_t rgb) {
+    buffer_printf(json_raw(json, "color"), "\"#%06x\"", (unsigned)rgb & 0xffffffU);
+}
+
+void dump_site_color(struct json *json, const struct site *site) {
+    if (site->options & ZTRACE__HAS_COLOR)
+        dump_rgb(json, site->options);
+}
+
+static void dump_options(struct json *json, const struct site *site, unsigned kind) {
+    static const char *const levels[] = {"info", "debug", "warning", "error"};
+    static const char *const units[] = {"count", "bytes", "percent", "time"};
+    if (kind == ZTRACE__MESSAGE)
+        json_string(json, "level", levels[(site->options & ZTRACE__LEVEL_MASK) / ZTRACE_DEBUG]);
+    if (kind == ZTRACE__PLOT) {
+        json_string(json, "unit", units[(site->options & ZTRACE__UNIT_MASK) / ZTRACE_BYTES]);
+        json_string(json, "shape", site->options & ZTRACE_STEP ? "step" : "line");
+    }
+    if (!(ztrace__kind_traits(kind) & ZTRACE__ANNOTATES))
+        dump_site_color(json, site);
 }
 
 void dump_event_fields(struct json *json, const struct trace *trace, const struct event *event) {
-    const char *name = trace_site(trace, event->site)->name;
-    if (event->kind == ZTRACE__MESSAGE || event->kind == ZTRACE__ZONE_TEXT) {
+    const struct site *site = trace_site(trace, event->site);
+    unsigned kind = event->kind;
+    bool is_formatted = kind == ZTRACE__MESSAGE || kind == ZTRACE__ZONE_TEXT;
+    if (*site->name && !is_formatted && kind != ZTRACE__LOCK_NAME)
+        json_string(json, "name", site->name);
+    if (is_formatted)
         dump_message(json, trace, event);
-        return;
-    }
-    if (*name)
-        json_string(json, "name", name);
-    if (event->kind == ZTRACE__PLOT || event->kind == ZTRACE__ZONE_VALUE) {
-        dump_number(json, "value", event);
-    } else if (event->kind == ZTRACE__CRASH) {
-        json_uint(json, "signal", event_value(event, 0));
-        json_uint(json, "address", event_value(event, 1));
-        json_int(json, "code", (int64_t)event_value(event, 2));
-    } else {
+    else if (kind == ZTRACE__PLOT || kind == ZTRACE__ZONE_VALUE)
+        dump_number(json, event);
+    else if (kind == ZTRACE__ZONE_COLOR)
+        dump_rgb(json, event_value(event, 0));
+    else
         dump_payload(json, event);
-    }
+    if (kind == ZTRACE__FRAME_IMAGE)
+        dump_pixels(json, event);
+    dump_options(json, site, kind);
+}
+
+static void dump_submission(struct json *json, const struct trace *trace,
+                            const struct event *call) {
+    json_int(json, "time_ns", call->time);
+    json_uint(json, "track_id", call->track);
+    json_string(json, "zone", call->zone_site ? trace_site(trace, call->zone_site)->name : NULL);
 }
 
 void dump_annotations(struct json *json, const struct trace *trace, const struct zone *zone) {
     if (!zone->annotation_count)
         return;
     json_array(json, "annotations");
-    for (size_t i = 0; i < zone->annotation_count; i++) {
+    for (const struct event *event = zone->annotations;
+         event < zone->annotations + zone->annotation_count; event++) {
         json_object(json, NULL);
-        json_string(json, "type", event_kind_name(zone->annotations[i].kind));
-        dump_event_fields(json, trace, &zone->annotations[i]);
+        json_string(json, "type", event_kind_name(event->kind));
+        dump_event_fields(json, trace, event);
+        if (event->kind == ZTRACE__GPU_BEGIN || event->kind == ZTRACE__SPAN_BEGIN)
+            dump_submission(json, trace, event);
         json_end_object(json);
     }
     json_end_array(json);

@@ -10,6 +10,8 @@ const char *event_kind_name(unsigned kind);
 
 void dump_event_fields(struct json *json, const struct trace *trace, const struct event *event);
 
+void dump_site_color(struct json *json, const struct site *site);
+
 /* A zone's texts, values, colour and flows. */
 void dump_annotations(struct json *json, const struct trace *trace, const struct zone *zone);
 
