@@ -470,6 +470,18 @@ enum {
 #define ZTRACE__THREAD_LOCAL __thread
 #endif
 
+/* Compilers keep a thread-local's address across calls, except where one x86 instruction reaches
+ * it. Elsewhere, and in the versions of clang that keep it even so, it is read by a call. */
+#if defined(__x86_64__) && defined(__ELF__) &&                       \
+    (defined(__GLIBC__) || defined(__PIE__) || !defined(__PIC__)) && \
+    !(defined(__clang__) && __clang_major__ >= 16 && __clang_major__ <= 18)
+#define ZTRACE__READS_THREAD_LOCAL ZTRACE__INLINE
+#define ZTRACE__READ_AFRESH() ((void)0)
+#else
+#define ZTRACE__READS_THREAD_LOCAL ZTRACE__FN ZTRACE__NOINLINE
+#define ZTRACE__READ_AFRESH() __asm__ __volatile__("")
+#endif
+
 ZTRACE__INLINE uint64_t ztrace__counter(void) {
 #if defined(ZTRACE__FAKE_COUNTER)
 #define ZTRACE__HAS_COUNTER 1
@@ -598,6 +610,12 @@ ZTRACE_API void ztrace__end_unmatched(const void *scope, uint32_t end);
 /* Any event but a zone's begin or end. `text` counts if the code has ZTRACE__WITH_TEXT. */
 ZTRACE_API void ztrace__emit(uint64_t code, const uint64_t *values, const char *text, size_t size);
 
+/* A fiber can move to another thread in the middle of a function. */
+ZTRACE__READS_THREAD_LOCAL ztrace__ring *ztrace__current_ring(void) {
+    ZTRACE__READ_AFRESH();
+    return ztrace__this_ring;
+}
+
 ZTRACE__INLINE int ztrace__is_off(void) {
     return ZTRACE__UNLIKELY(ZTRACE__LOAD(&ztrace__off)) != 0;
 }
@@ -661,7 +679,7 @@ ZTRACE__INLINE int ztrace__try_skip(ztrace__ring *ring, const void *scope) {
 /* `may_be_off` is a constant: it keeps the code for skipping out of zones that never are. */
 ZTRACE__INLINE int ztrace__try_begin(uint32_t site, uint32_t by, const void *scope,
                                      int may_be_off) {
-    ztrace__ring *ring = ztrace__this_ring;
+    ztrace__ring *ring = ztrace__current_ring();
     if (!ztrace__is_open(ring))
         return 0;
     unsigned mode = ZTRACE__LOAD(&ring->modes[site]);
@@ -682,7 +700,7 @@ ZTRACE__INLINE int ztrace__try_begin(uint32_t site, uint32_t by, const void *sco
 }
 
 ZTRACE__INLINE int ztrace__try_end(const void *scope) {
-    ztrace__ring *ring = ztrace__this_ring;
+    ztrace__ring *ring = ztrace__current_ring();
     if (!ztrace__is_open(ring))
         return 0;
     ztrace__open *top = ring->top;
@@ -725,7 +743,7 @@ ZTRACE__INLINE void ztrace__end_scope(const void *scope) {
 
 ZTRACE__INLINE int ztrace__try_event(uint64_t code, unsigned count, uint64_t first, uint64_t second,
                                      uint64_t third) {
-    ztrace__ring *ring = ztrace__this_ring;
+    ztrace__ring *ring = ztrace__current_ring();
     if (!ztrace__is_open(ring) ||
         ZTRACE__UNLIKELY(ZTRACE__LOAD(&ring->modes[ZTRACE__CODE_SITE(code)])))
         return 0;
@@ -3484,6 +3502,54 @@ ZTRACE__FN void ztrace__put_payload(ztrace__out *out, ztrace__column_scratch *sc
 }
 
 #endif
+/* Leaves out zones that are too short, with their annotations. It works on a copy of a chunk's
+ * records, where it turns those into entries, which the encoder passes over. A short zone that
+ * spans two chunks stays, and is hidden by the reader. */
+#ifndef ZTRACE__ENCODE_SIEVE_H
+#define ZTRACE__ENCODE_SIEVE_H
+
+
+typedef struct ztrace__sieve {
+    uint64_t least; /* in ticks */
+    size_t size, pending_count;
+    struct {
+        uint64_t *word, start;       /* start: 0 for an annotation */
+    } pending[ZTRACE__COLUMN_LIMIT]; /* the open zones' records */
+    uint64_t words[ZTRACE__COLUMN_LIMIT];
+} ztrace__sieve;
+
+ZTRACE__FN void ztrace__sift_zone(ztrace__sieve *sieve, uint64_t *end, uint64_t ticks) {
+    const uint64_t erased = ZTRACE__CODE(ZTRACE__ENTRY, 0, 0);
+    size_t count = sieve->pending_count, begin = count;
+    while (begin && !sieve->pending[--begin].start)
+        continue;
+    sieve->pending_count = begin;
+    if (!count || !sieve->pending[begin].start ||
+        (int64_t)(ticks - sieve->pending[begin].start) >= (int64_t)sieve->least)
+        return;
+    *end |= erased;
+    while (begin < count)
+        *sieve->pending[begin++].word |= erased;
+}
+
+/* A zone that did not end properly stays, so those around it must too. */
+ZTRACE__FN void ztrace__sift(ztrace__sieve *sieve, const uint64_t *record, size_t size,
+                             uint64_t ticks) {
+    uint64_t *word = sieve->words + sieve->size, code = *record & ZTRACE__CODE_MASK;
+    unsigned traits = ztrace__kind_traits(ZTRACE__CODE_KIND(code));
+    while (size--)
+        sieve->words[sieve->size++] = *record++;
+    if (!code) {
+        ztrace__sift_zone(sieve, word, ticks);
+    } else if (traits & ZTRACE__CLOSES) {
+        sieve->pending_count = 0;
+    } else if (traits & (ZTRACE__OPENS | ZTRACE__ANNOTATES)) {
+        sieve->pending[sieve->pending_count].word = word;
+        sieve->pending[sieve->pending_count++].start = traits & ZTRACE__OPENS ? ticks : 0;
+    }
+}
+
+#endif
 /* How far a stream has been encoded, and which zones were open there. Each chunk carries the
  * outermost of those, so that they are known when the chunks before it are gone. */
 #ifndef ZTRACE__PROGRESS_H
@@ -3574,6 +3640,7 @@ typedef struct ztrace__encoder {
     uint64_t codes[ZTRACE__COLUMN_LIMIT], steps[ZTRACE__COLUMN_LIMIT];
     ztrace__column_scratch scratch;
     ztrace__payload payload;
+    ztrace__sieve sieve; /* the caller may set `least` after ztrace__begin_chunk */
     ztrace__dictionary dictionary;
     uint8_t carried[ZTRACE__CARRIED_ZONES * 20 + ZTRACE__CARRIED_NAME_BYTES];
     uint8_t chunk[ZTRACE__CHUNK_FRAME_SIZE + ZTRACE__HEAD_ROOM + ZTRACE__BODY_ROOM];
@@ -3588,6 +3655,7 @@ ZTRACE__FN void ztrace__begin_chunk(ztrace__encoder *encoder, ztrace__progress *
     encoder->position = progress->position;
     encoder->ticks = encoder->start = progress->ticks;
     encoder->depth = encoder->min_depth = (int64_t)progress->depth;
+    memset(&encoder->sieve, 0, offsetof(ztrace__sieve, pending));
     ztrace__clear_payload(&encoder->payload);
     ztrace__begin_stacks(&encoder->dictionary);
 }
@@ -3662,6 +3730,32 @@ ZTRACE__INLINE void ztrace__add_event(ztrace__encoder *encoder, const ztrace__re
     }
 }
 
+/* Of the records before `fresh`, only the times count. */
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__add_words(ztrace__encoder *encoder, const uint64_t *at,
+                                                   const uint64_t *fresh, const uint64_t *end,
+                                                   int sifts) {
+    uint64_t base = 0;
+    while ((at = at < fresh || sifts ? at : ztrace__add_plain_events(encoder, at, end, base)) <
+           end) {
+        ztrace__record record;
+        const uint64_t *next = ztrace__get_record(at, end, &record);
+        uint64_t ticks = base + (*at >> ZTRACE__TIME_SHIFT);
+        if (!next) {
+            encoder->malformed = 1;
+            return;
+        }
+        int is_time = record.code == ZTRACE__CODE(ZTRACE__TIME, 0, 2);
+        base = is_time ? record.values[0] : base;
+        if (ZTRACE__UNLIKELY(sifts) && (is_time || at >= fresh))
+            ztrace__sift(&encoder->sieve, at, (size_t)(next - at), ticks);
+        else if (is_time)
+            ztrace__add_pair(encoder, record.values);
+        else if (at >= fresh && ZTRACE__CODE_KIND(record.code) != ZTRACE__ENTRY)
+            ztrace__add_event(encoder, &record, ticks);
+        at = next;
+    }
+}
+
 /* Adds the first `count` words of a block that begins at `position` in its stream, less those that
  * are encoded already. The block must not begin later than where the stream's progress stands, and
  * must stay as it is until the chunk is ended. */
@@ -3669,25 +3763,9 @@ ZTRACE__FN void ztrace__add_block(ztrace__encoder *encoder, const uint64_t *word
                                   uint64_t position) {
     if (encoder->position - position >= count)
         return;
-    const uint64_t *at = words, *end = words + count,
-                   *fresh = words + (encoder->position - position);
-    uint64_t base = 0;
+    ztrace__add_words(encoder, words, words + (encoder->position - position), words + count,
+                      encoder->sieve.least != 0);
     encoder->position = position + count;
-    while ((at = at < fresh ? at : ztrace__add_plain_events(encoder, at, end, base)) < end) {
-        ztrace__record record;
-        const uint64_t *next = ztrace__get_record(at, end, &record);
-        if (!next) {
-            encoder->malformed = 1;
-            return;
-        }
-        if (record.code == ZTRACE__CODE(ZTRACE__TIME, 0, 2)) {
-            base = record.values[0];
-            ztrace__add_pair(encoder, record.values);
-        } else if (at >= fresh && ZTRACE__CODE_KIND(record.code) != ZTRACE__ENTRY) {
-            ztrace__add_event(encoder, &record, base + (*at >> ZTRACE__TIME_SHIFT));
-        }
-        at = next;
-    }
 }
 
 ZTRACE__FN void ztrace__put_stream(ztrace__out *head, const ztrace__block_header *stream) {
@@ -3784,6 +3862,8 @@ ZTRACE__FN void ztrace__advance(ztrace__encoder *encoder, int depths_known) {
  * `stream` gives the stream's id, kind and name. */
 ZTRACE__FN size_t ztrace__end_chunk(ztrace__encoder *encoder, uint32_t run,
                                     const ztrace__block_header *stream) {
+    const uint64_t *sifted = encoder->sieve.words;
+    ztrace__add_words(encoder, sifted, sifted, sifted + encoder->sieve.size, 0);
     int depths_known = encoder->min_depth >= 0;
     if (!depths_known)
         ztrace__assume_outer_zones(encoder);
@@ -5593,6 +5673,7 @@ ZTRACE__FN int ztrace__drain_chunk(ztrace__session *session, ztrace__stream *str
     }
     ztrace__encoder *encoder = ztrace__ready_encoder(session, index);
     ztrace__begin_chunk(encoder, &stream->progress);
+    encoder->sieve.least = ztrace__ns_to_ticks(session, session->settings.min_duration);
     uint32_t full = ztrace__add_blocks(session, stream, encoder, how);
     if (encoder->position != stream->progress.position ||
         (how == ZTRACE__DRAIN_OPEN_ZONES && stream->progress.depth) ||
@@ -11490,6 +11571,7 @@ ZTRACE__FN void ztrace__sample_on_load(void) {
 /* The thread's name is final, as its id may soon be another's. When main calls pthread_exit, the
  * flush thread makes way for one that shares the descriptors. */
 ZTRACE__FN void ztrace__at_thread_exit(void *unused) {
+    ztrace_fiber_leave();
     ztrace__stream *stream = (ztrace__stream *)ztrace__this_ring;
     ztrace__guard guard;
     (void)unused;
@@ -11554,6 +11636,18 @@ ZTRACE__DESTRUCTOR ZTRACE__FN void ztrace__on_unload(void) {
 #define ZTRACE__THREAD_H
 
 
+/* As ztrace__own_stream, but never a fiber's. */
+ZTRACE__FN ZTRACE__NOINLINE ztrace__stream *ztrace__thread_stream(ztrace__guard *guard) {
+    ztrace__ring *ring = guard->ring;
+    int is_in_fiber = (guard->ring = ztrace__thread_ring(ring)) != ring;
+    ztrace__stream *stream = ztrace__own_stream(guard);
+    if (is_in_fiber) {
+        ((ztrace__stream *)ring)->host = guard->ring;
+        guard->ring = ring;
+    }
+    return stream;
+}
+
 /* Does now whatever a later event might have had to wait for. */
 ZTRACE__FN int ztrace__provide_for(ztrace__stream *stream, ztrace__session *session) {
     if (!stream || !ztrace__side_stream(stream))
@@ -11584,7 +11678,9 @@ ZTRACE_API int ztrace_thread_never_wait(void) {
     if (!ztrace__enter_life(&guard, 1))
         return -1;
     ztrace__session *session = ztrace__running_session();
-    int result = session ? ztrace__provide_for(ztrace__own_stream(&guard), session) : -1;
+    int result = session ? ztrace__provide_for(ztrace__thread_stream(&guard), session) : -1;
+    if (!result)
+        ((ztrace__stream *)guard.ring)->never_waits = 1; /* it may be a fiber's */
     ztrace__leave_life(&guard);
     return result;
 }
@@ -11593,7 +11689,7 @@ ZTRACE_API void ztrace_thread_name(const char *name) {
     ztrace__guard guard;
     if (!ztrace__enter_life(&guard, 0))
         return;
-    ztrace__stream *stream = ztrace__own_stream(&guard);
+    ztrace__stream *stream = ztrace__thread_stream(&guard);
     if (stream) {
         if (ztrace__string(name).size > sizeof stream->identity.name)
             ztrace__intern(ZTRACE__NOTE_ENTRY,
@@ -12034,6 +12130,8 @@ enum {
     ZTRACE__WIDEST = 9999
 };
 
+#define ZTRACE__REAL_LETTERS "eEfFgGaA"
+
 typedef struct ztrace__conversion {
     ztrace__text flags;
     int width, precision;
@@ -12067,8 +12165,8 @@ ZTRACE__FN const char *ztrace__get_conversion(const char *at, ztrace__conversion
         conversion->precision = ztrace__get_width(&at, 0);
     }
     char length = (char)(ztrace__is_one_of(*at, "hljzt") ? *at++ : 0);
-    const char *letters = !length         ? "diouxXeEfFgGaAcsp%"
-                          : length == 'l' ? "diouxXeEfFgGaA"
+    const char *letters = !length         ? "diouxXcsp%" ZTRACE__REAL_LETTERS
+                          : length == 'l' ? "diouxX" ZTRACE__REAL_LETTERS
                                           : "diouxX";
     if (*at == length && ztrace__is_one_of(length, "hl")) {
         length = *at++ == 'h' ? 'H' : 'L';
@@ -12107,7 +12205,7 @@ ZTRACE__FN int ztrace__step_for(const ztrace__conversion *conversion) {
                                                                     : sizeof(int);
     if (letter == 's')
         return conversion->precision;
-    if (ztrace__is_one_of(letter, "eEfFgGaA"))
+    if (ztrace__is_one_of(letter, ZTRACE__REAL_LETTERS))
         return ZTRACE__TAKE_DOUBLE;
     if (size == sizeof(uint64_t))
         return ZTRACE__TAKE_WIDE;

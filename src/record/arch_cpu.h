@@ -13,6 +13,18 @@
 #define ZTRACE__THREAD_LOCAL __thread
 #endif
 
+/* Compilers keep a thread-local's address across calls, except where one x86 instruction reaches
+ * it. Elsewhere, and in the versions of clang that keep it even so, it is read by a call. */
+#if defined(__x86_64__) && defined(__ELF__) &&                       \
+    (defined(__GLIBC__) || defined(__PIE__) || !defined(__PIC__)) && \
+    !(defined(__clang__) && __clang_major__ >= 16 && __clang_major__ <= 18)
+#define ZTRACE__READS_THREAD_LOCAL ZTRACE__INLINE
+#define ZTRACE__READ_AFRESH() ((void)0)
+#else
+#define ZTRACE__READS_THREAD_LOCAL ZTRACE__FN ZTRACE__NOINLINE
+#define ZTRACE__READ_AFRESH() __asm__ __volatile__("")
+#endif
+
 ZTRACE__INLINE uint64_t ztrace__counter(void) {
 #if defined(ZTRACE__FAKE_COUNTER)
 #define ZTRACE__HAS_COUNTER 1

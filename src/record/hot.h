@@ -71,6 +71,12 @@ ZTRACE_API void ztrace__end_unmatched(const void *scope, uint32_t end);
 /* Any event but a zone's begin or end. `text` counts if the code has ZTRACE__WITH_TEXT. */
 ZTRACE_API void ztrace__emit(uint64_t code, const uint64_t *values, const char *text, size_t size);
 
+/* A fiber can move to another thread in the middle of a function. */
+ZTRACE__READS_THREAD_LOCAL ztrace__ring *ztrace__current_ring(void) {
+    ZTRACE__READ_AFRESH();
+    return ztrace__this_ring;
+}
+
 ZTRACE__INLINE int ztrace__is_off(void) {
     return ZTRACE__UNLIKELY(ZTRACE__LOAD(&ztrace__off)) != 0;
 }
@@ -134,7 +140,7 @@ ZTRACE__INLINE int ztrace__try_skip(ztrace__ring *ring, const void *scope) {
 /* `may_be_off` is a constant: it keeps the code for skipping out of zones that never are. */
 ZTRACE__INLINE int ztrace__try_begin(uint32_t site, uint32_t by, const void *scope,
                                      int may_be_off) {
-    ztrace__ring *ring = ztrace__this_ring;
+    ztrace__ring *ring = ztrace__current_ring();
     if (!ztrace__is_open(ring))
         return 0;
     unsigned mode = ZTRACE__LOAD(&ring->modes[site]);
@@ -155,7 +161,7 @@ ZTRACE__INLINE int ztrace__try_begin(uint32_t site, uint32_t by, const void *sco
 }
 
 ZTRACE__INLINE int ztrace__try_end(const void *scope) {
-    ztrace__ring *ring = ztrace__this_ring;
+    ztrace__ring *ring = ztrace__current_ring();
     if (!ztrace__is_open(ring))
         return 0;
     ztrace__open *top = ring->top;
@@ -198,7 +204,7 @@ ZTRACE__INLINE void ztrace__end_scope(const void *scope) {
 
 ZTRACE__INLINE int ztrace__try_event(uint64_t code, unsigned count, uint64_t first, uint64_t second,
                                      uint64_t third) {
-    ztrace__ring *ring = ztrace__this_ring;
+    ztrace__ring *ring = ztrace__current_ring();
     if (!ztrace__is_open(ring) ||
         ZTRACE__UNLIKELY(ZTRACE__LOAD(&ring->modes[ZTRACE__CODE_SITE(code)])))
         return 0;

@@ -7,6 +7,7 @@
 /* The thread's name is final, as its id may soon be another's. When main calls pthread_exit, the
  * flush thread makes way for one that shares the descriptors. */
 ZTRACE__FN void ztrace__at_thread_exit(void *unused) {
+    ztrace_fiber_leave();
     ztrace__stream *stream = (ztrace__stream *)ztrace__this_ring;
     ztrace__guard guard;
     (void)unused;

@@ -4,6 +4,18 @@
 
 #include "record/zone.h"
 
+/* As ztrace__own_stream, but never a fiber's. */
+ZTRACE__FN ZTRACE__NOINLINE ztrace__stream *ztrace__thread_stream(ztrace__guard *guard) {
+    ztrace__ring *ring = guard->ring;
+    int is_in_fiber = (guard->ring = ztrace__thread_ring(ring)) != ring;
+    ztrace__stream *stream = ztrace__own_stream(guard);
+    if (is_in_fiber) {
+        ((ztrace__stream *)ring)->host = guard->ring;
+        guard->ring = ring;
+    }
+    return stream;
+}
+
 /* Does now whatever a later event might have had to wait for. */
 ZTRACE__FN int ztrace__provide_for(ztrace__stream *stream, ztrace__session *session) {
     if (!stream || !ztrace__side_stream(stream))
@@ -34,7 +46,9 @@ ZTRACE_API int ztrace_thread_never_wait(void) {
     if (!ztrace__enter_life(&guard, 1))
         return -1;
     ztrace__session *session = ztrace__running_session();
-    int result = session ? ztrace__provide_for(ztrace__own_stream(&guard), session) : -1;
+    int result = session ? ztrace__provide_for(ztrace__thread_stream(&guard), session) : -1;
+    if (!result)
+        ((ztrace__stream *)guard.ring)->never_waits = 1; /* it may be a fiber's */
     ztrace__leave_life(&guard);
     return result;
 }
@@ -43,7 +57,7 @@ ZTRACE_API void ztrace_thread_name(const char *name) {
     ztrace__guard guard;
     if (!ztrace__enter_life(&guard, 0))
         return;
-    ztrace__stream *stream = ztrace__own_stream(&guard);
+    ztrace__stream *stream = ztrace__thread_stream(&guard);
     if (stream) {
         if (ztrace__string(name).size > sizeof stream->identity.name)
             ztrace__intern(ZTRACE__NOTE_ENTRY,
