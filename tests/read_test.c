@@ -4,6 +4,7 @@
 #include "support/test.h"
 #include "tool/base/buffer.h"
 #include "tool/read/clock.h"
+#include "tool/symbols/stacks.h"
 
 #define AT(time) (SCRIPT_START + (int64_t)(time))
 
@@ -172,11 +173,12 @@ TEST(read_converts_ticks_and_ids_in_values) {
 TEST(read_passes_on_what_the_program_says_of_itself) {
     struct recording got = scripted("entry 11 =build|1.2; entry 11 =build|1.2; entry 10 =mind this;"
                                     "entry 99 1 2 =from a later version; entry 13 =s.lua|print(1)");
-    size_t size;
+    struct source source;
     CHECK_EQ(count_events(&got, ZTRACE__APP_INFO, "build"), 1);
     CHECK_TEXT(got.events->text, "1.2");
     CHECK_TEXT(got.notes, "t.ztrace: mind this\n");
-    CHECK(trace_recorded_source(got.trace, "s.lua", &size) && size == 8);
+    CHECK(trace_read_source(got.trace, "s.lua", &source));
+    CHECK_TEXT(source.text, "print(1)");
     CHECK_HAS(run_ok("ztrace info t.ztrace").out, "build");
 }
 
@@ -233,7 +235,7 @@ TEST(read_decodes_only_the_chunks_that_a_range_needs) {
                       i * 100, i, i * 100 + 50);
     buffer_text(&script, "m 2000 end");
     write_script("t.ztrace", buffer_string(&script));
-    run_ok("LC_ALL=C sed -i 's/marker[1289]/spoiled/' t.ztrace");
+    run_ok("LC_ALL=C sed -i 's/marker[1289]/spoiled/g' t.ztrace");
     struct time_range range = {AT(510), AT(520)};
     struct recording got =
         load_filtered("t.ztrace", &(struct filter){.ranges = &range, .range_count = 1});

@@ -79,8 +79,8 @@ struct output command_output(const struct invocation *call, const char *path) {
     for (size_t i = 0; i < call->arguments.count; i++)
         array_push(&inputs, call->arguments.items[i]);
     size_t borrowed = inputs.count;
-    for (uint32_t i = 0; call->input.trace && i < trace_process_count(call->input.trace); i++) {
-        const char *file = trace_process(call->input.trace, i)->path;
+    for (uint32_t i = 0; call->input.trace && i < trace_file_count(call->input.trace); i++) {
+        const char *file = trace_file(call->input.trace, i);
         array_push(&inputs, copy_text(file));
         array_push(&inputs, format_text("%s.live", file));
     }

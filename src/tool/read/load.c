@@ -58,13 +58,29 @@ static void convert_times(const struct clock *clock, const struct chunk *chunk,
     }
 }
 
+/* Sites that are not in the run's table are slow to find, so the last few are remembered. */
+struct rare_sites {
+    uint32_t ids[256], sites[256];
+};
+
+static uint32_t rare_site(struct trace *trace, const struct run *run, struct rare_sites *rare,
+                          uint32_t id) {
+    size_t slot = id % ZTRACE__COUNT(rare->ids);
+    if (rare->ids[slot] != id)
+        rare->sites[slot] = site_of_rare_id(trace, run, id);
+    rare->ids[slot] = id;
+    return rare->sites[slot];
+}
+
 static void convert_codes(struct trace *trace, const struct run *run, ztrace__decoded *events) {
     const uint32_t *sites = run->sites.items;
     size_t known = run->sites.count, count = events->count;
+    struct rare_sites rare;
+    memset(rare.ids, 0, sizeof rare.ids);
     for (uint64_t *code = events->codes; code < events->codes + count; code++) {
         uint64_t id = *code, site = id < known ? sites[id] : 0;
         if (ZTRACE__UNLIKELY((site == 0) != (id == 0)))
-            site = id < ZTRACE__SITE_LIMIT ? site_of_rare_id(trace, run, id)
+            site = id < ZTRACE__SITE_LIMIT ? rare_site(trace, run, &rare, (uint32_t)id)
                                            : id - ZTRACE__SITE_LIMIT + SHAPED;
         *code = site;
     }

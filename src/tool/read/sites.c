@@ -7,6 +7,7 @@
 
 enum {
     NAME_BLOCK_SIZE = 1 << 16,
+    LOST_SITES_APART = 1 << 16,
     PATH_LIMIT = 1 << 25
 };
 
@@ -80,9 +81,12 @@ uint32_t site_of_rare_id(struct trace *trace, const struct run *run, uint64_t id
     uint32_t site = (uint32_t)map_get(&run->sparse_sites, id);
     if (site)
         return site;
+    char name[32] = "(unknown)";
+    if (id < LOST_SITES_APART)
+        snprintf(name, sizeof name, "(unknown %u)", (unsigned)id);
     add_note(trace, "%s: some names are lost; their zones and events are called (unknown)",
              run->process.path);
-    return site_renamed(trace, 0, ztrace__string("(unknown)"));
+    return site_renamed(trace, 0, ztrace__string(name));
 }
 
 void define_site(struct trace *trace, struct run *run, const ztrace__entry *entry) {

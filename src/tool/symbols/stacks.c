@@ -195,6 +195,12 @@ static const struct source_request *full_form_of(const struct named_files *files
 }
 
 bool trace_read_source(const struct trace *trace, const char *file, struct source *source) {
+    size_t size;
+    const char *recorded = trace_recorded_source(trace, file, &size);
+    if (recorded) {
+        *source = (struct source){copy_bytes(recorded, size), size, file, .embedded = true};
+        return true;
+    }
     struct named_files files = list_files(trace, false);
     uint32_t index = interner_find(&files.names, file, strlen(file));
     bool found = false;
