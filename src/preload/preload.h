@@ -1,0 +1,37 @@
+/* The library that `ztrace record` preloads: a private copy of ztrace.h, and hooks on libc. */
+#ifndef PRELOAD_PRELOAD_H
+#define PRELOAD_PRELOAD_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define HOOK __attribute__((visibility("default")))
+
+/* Set before any thread of the program's exists. */
+extern bool records_memory, records_locks;
+
+enum hook_site {
+    ALLOC_SITE,
+    FREE_SITE,
+    TAKE_SITE,
+    GIVE_SITE,
+    HOOK_SITES
+};
+
+/* `kind` is from format/kinds.h. Keeps errno. */
+void record(enum hook_site site, unsigned kind, const void *object, uint64_t value);
+
+/* The function that a hook stands in front of. Ends the program if there is none. */
+void *find_next(const char *name);
+
+/* Looked up at first use, which may come before any constructor. */
+#define NEXT(function)                                                         \
+    __extension__({                                                            \
+        static void *known;                                                    \
+        void *found = __atomic_load_n(&known, __ATOMIC_RELAXED);               \
+        if (!found)                                                            \
+            __atomic_store_n(&known, found = find_next(#function), __ATOMIC_RELAXED); \
+        (__typeof__(&(function)))found;                                        \
+    })
+
+#endif
