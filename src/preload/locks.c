@@ -12,14 +12,14 @@ static int tried(const void *lock, bool is_shared, int error) {
     return error;
 }
 
-#define TAKE(function, waits, is_shared, parameters, arguments)      \
-    HOOK int function parameters {                                   \
-        __auto_type real = NEXT(function);                           \
-        if (!records_locks)                                          \
-            return real arguments;                                   \
-        if (waits)                                                   \
-            record(TAKE_SITE, ZTRACE__LOCK_WAIT, lock, is_shared);   \
-        return tried(lock, is_shared, real arguments);               \
+#define TAKE(function, waits, is_shared, parameters, arguments)    \
+    HOOK int function parameters {                                 \
+        __auto_type real = NEXT(function);                         \
+        if (!records_locks)                                        \
+            return real arguments;                                 \
+        if (waits)                                                 \
+            record(TAKE_SITE, ZTRACE__LOCK_WAIT, lock, is_shared); \
+        return tried(lock, is_shared, real arguments);             \
     }
 
 #define GIVE(function, kind, parameters)      \
@@ -29,18 +29,19 @@ static int tried(const void *lock, bool is_shared, int error) {
         return NEXT(function)(lock);          \
     }
 
-/* Time asleep is no wait for the mutex. A sleep that times out, or is cancelled, ends with it held. */
-#define SLEEP(function, parameters, arguments)               \
-    HOOK int function parameters {                           \
-        __auto_type real = NEXT(function);                   \
-        int error;                                           \
-        if (!records_locks)                                  \
-            return real arguments;                           \
-        record(GIVE_SITE, ZTRACE__LOCK_RELEASE, lock, 0);    \
-        pthread_cleanup_push(woke, lock);                    \
-        error = real arguments;                              \
-        pthread_cleanup_pop(1);                              \
-        return error;                                        \
+/* Time asleep is no wait for the mutex. A sleep that times out, or is cancelled, ends with it held.
+ */
+#define SLEEP(function, parameters, arguments)            \
+    HOOK int function parameters {                        \
+        __auto_type real = NEXT(function);                \
+        int error;                                        \
+        if (!records_locks)                               \
+            return real arguments;                        \
+        record(GIVE_SITE, ZTRACE__LOCK_RELEASE, lock, 0); \
+        pthread_cleanup_push(woke, lock);                 \
+        error = real arguments;                           \
+        pthread_cleanup_pop(1);                           \
+        return error;                                     \
     }
 
 static void woke(void *lock) {

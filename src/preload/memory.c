@@ -1,4 +1,5 @@
-/* Hooks on the allocator. A free is recorded before the block can be reused, an allocation after. */
+/* Hooks on the allocator. A free is recorded before the block can be reused, an allocation after.
+ */
 #include "format/kinds.h"
 #include "preload/preload.h"
 
@@ -11,12 +12,12 @@ static _Thread_local bool is_inside;
 /* An old dlsym allocates, and gets by if that fails. */
 static _Thread_local bool is_looking_up;
 
-#define NEXT_ALLOCATOR(function)              \
-    __extension__({                           \
-        is_looking_up = true;                 \
-        __auto_type next = NEXT(function);    \
-        is_looking_up = false;                \
-        next;                                 \
+#define NEXT_ALLOCATOR(function)           \
+    __extension__({                        \
+        is_looking_up = true;              \
+        __auto_type next = NEXT(function); \
+        is_looking_up = false;             \
+        next;                              \
     })
 
 static bool enter(void) {
@@ -30,11 +31,11 @@ static void *leave_with(void *block, size_t size) {
     return block;
 }
 
-#define ALLOCATOR(function, parameters, arguments, bytes)              \
-    HOOK void *function parameters {                                   \
-        if (is_looking_up)                                             \
-            return NULL;                                               \
-        __auto_type real = NEXT_ALLOCATOR(function);                   \
+#define ALLOCATOR(function, parameters, arguments, bytes)                    \
+    HOOK void *function parameters {                                         \
+        if (is_looking_up)                                                   \
+            return NULL;                                                     \
+        __auto_type real = NEXT_ALLOCATOR(function);                         \
         return enter() ? leave_with(real arguments, bytes) : real arguments; \
     }
 

@@ -1,5 +1,5 @@
-/* Chooses the tracer, this copy or the program's own, and follows the process through fork, exec and
- * _exit. record/os_linux_preloaded.h is the other side. */
+/* Chooses the tracer, this copy or the program's own, and follows the process through fork, exec
+ * and _exit. record/os_linux_preloaded.h is the other side. */
 #define ZTRACE_IMPLEMENTATION
 #define ZTRACE_STATIC
 #define ZTRACE__PRELOADED
@@ -17,9 +17,16 @@ static const ztrace__tracer *tracer;
 static bool is_settled;
 static uint32_t sites[HOOK_SITES];
 
+/* The pool has a name of its own, so as not to mix with what the program records itself. */
 void record(enum hook_site site, unsigned kind, const void *object, uint64_t value) {
+    static const ztrace__source sources[HOOK_SITES] = {{"malloc", "", "", NULL, 0, ZTRACE_STACK},
+                                                       {"malloc", "", "", NULL, 0, 0},
+                                                       {"", "", "", NULL, 0, ZTRACE_STACK},
+                                                       {"", "", "", NULL, 0, 0}};
     uint64_t values[] = {(uintptr_t)object, value};
-    tracer->emit(ZTRACE__CODE(kind, sites[site], site == FREE_SITE ? 1 : 2), values, NULL, 0);
+    uint32_t id = ZTRACE__ACQUIRE(&sites[site]);
+    id = id ? id : tracer->define(&sites[site], &sources[site]);
+    tracer->emit(ZTRACE__CODE(kind, id, site == FREE_SITE ? 1 : 2), values, NULL, 0);
 }
 
 void *find_next(const char *name) {
@@ -41,19 +48,11 @@ static bool is_asked_for(const char *hook) {
     return hooks && strstr(hooks, hook);
 }
 
-/* The pool has a name of its own, so as not to mix with what the program records itself. */
 static void use_tracer(const ztrace__tracer *chosen) {
-    static const ztrace__source sources[HOOK_SITES] = {{"malloc", "", "", NULL, 0, ZTRACE_STACK},
-                                                       {"malloc", "", "", NULL, 0, 0},
-                                                       {"", "", "", NULL, 0, ZTRACE_STACK},
-                                                       {"", "", "", NULL, 0, 0}};
-    bool memory = is_asked_for("malloc"), locks = is_asked_for("locks");
-    records_memory = records_locks = false;
     tracer = chosen;
-    for (int site = 0; site < HOOK_SITES && (memory || locks); site++)
-        tracer->define(&sites[site], &sources[site]);
-    records_memory = memory;
-    records_locks = locks;
+    memset(sites, 0, sizeof sites);
+    records_memory = is_asked_for("malloc");
+    records_locks = is_asked_for("locks");
 }
 
 /* The tracer's own fork hook is there by now, and so runs first. */

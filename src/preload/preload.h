@@ -25,13 +25,13 @@ void record(enum hook_site site, unsigned kind, const void *object, uint64_t val
 void *find_next(const char *name);
 
 /* Looked up at first use, which may come before any constructor. */
-#define NEXT(function)                                                         \
-    __extension__({                                                            \
-        static void *known;                                                    \
-        void *found = __atomic_load_n(&known, __ATOMIC_RELAXED);               \
-        if (!found)                                                            \
+#define NEXT(function)                                                                \
+    __extension__({                                                                   \
+        static void *known;                                                           \
+        void *found = __atomic_load_n(&known, __ATOMIC_RELAXED);                      \
+        if (!found)                                                                   \
             __atomic_store_n(&known, found = find_next(#function), __ATOMIC_RELAXED); \
-        (__typeof__(&(function)))found;                                        \
+        (__typeof__(&(function)))found;                                               \
     })
 
 #endif

@@ -23,6 +23,14 @@ enum {
     ZTRACE__PERF_SOFTWARE = 1,
     ZTRACE__PERF_TRACEPOINT = 2,
 
+    ZTRACE__PERF_CYCLES = 0,
+    ZTRACE__PERF_INSTRUCTIONS = 1,
+    ZTRACE__PERF_CACHE_MISSES = 3,
+    ZTRACE__PERF_BRANCH_MISSES = 5,
+    ZTRACE__PERF_CPU_CLOCK = 0,
+    ZTRACE__PERF_PAGE_FAULTS = 2,
+    ZTRACE__PERF_CONTEXT_SWITCHES = 3,
+
     ZTRACE__PERF_INHERIT = 1 << 1,
     ZTRACE__PERF_USER_ONLY = 1 << 5 | 1 << 6,
     ZTRACE__PERF_NAMES_AND_EXITS = 1 << 9 | 1 << 13,
@@ -85,8 +93,10 @@ ZTRACE__COLD uint32_t ztrace__find_tracepoint(ztrace__sampler *sampler, int is_w
 
 ZTRACE__FN int ztrace__describe_source(ztrace__sampler *sampler, unsigned source, uint32_t hz,
                                        ztrace__perf_request *request) {
-    /* By source: cpu-clock, context-switches, none, and the counters. */
-    static const uint8_t configs[ZTRACE__SOURCES] = {0, 3, 0, 0, 1, 3, 5, 2};
+    static const uint8_t configs[ZTRACE__SOURCES] = {
+        ZTRACE__PERF_CPU_CLOCK,     ZTRACE__PERF_CONTEXT_SWITCHES, 0,
+        ZTRACE__PERF_CYCLES,        ZTRACE__PERF_INSTRUCTIONS,     ZTRACE__PERF_CACHE_MISSES,
+        ZTRACE__PERF_BRANCH_MISSES, ZTRACE__PERF_PAGE_FAULTS};
     int is_counter = source >= ZTRACE__FIRST_COUNTER;
     memset(request, 0, sizeof *request);
     request->size = sizeof *request;
@@ -130,7 +140,7 @@ ZTRACE__FN int ztrace__open_event(ztrace__sampler *sampler, ztrace__perf_request
             sampler->is_user_only = 1;
         } else if (is_denied && feed->source == ZTRACE__SWITCH_SOURCE && sampler->offsets[0]) {
             request->type = ZTRACE__PERF_SOFTWARE;
-            request->config = 3;
+            request->config = ZTRACE__PERF_CONTEXT_SWITCHES;
             request->sample_type -= ZTRACE__PERF_RAW;
             sampler->offsets[0] = 0;
         } else {

@@ -3,9 +3,8 @@
 #define ZTRACE__SAMPLER_STATE_H
 
 #include "format/frame.h"
+#include "format/sampling.h"
 #include "record/atomic.h"
-
-#define ZTRACE__COUNTER_NAMES "cycles,instructions,cache-misses,branch-misses,page-faults"
 
 /* What the kernel can be asked for. The counters follow, in the order of their names. */
 enum {

@@ -2,10 +2,10 @@
 #ifndef ZTRACE__SETTINGS_H
 #define ZTRACE__SETTINGS_H
 
+#include "format/sampling.h"
 #include "record/site_mode.h"
 
 enum {
-    ZTRACE__MAX_SAMPLE_HZ = 100000,
     ZTRACE__LEAST_SIZE = 64 << 10
 };
 
@@ -29,23 +29,6 @@ ZTRACE__FN int ztrace__parse_time(ztrace__text text, uint64_t *ns) {
         return 0;
     *ns = time;
     return 1;
-}
-
-ZTRACE__FN int ztrace__parse_sample_rate(ztrace__text text, uint64_t *hertz) {
-    uint64_t rate;
-    if (!ztrace__parse_rate(text, &rate) || rate > ZTRACE__MAX_SAMPLE_HZ)
-        return 0;
-    *hertz = rate;
-    return 1;
-}
-
-ZTRACE__FN int ztrace__parse_counters(ztrace__text list, unsigned *counters) {
-    unsigned found = 0;
-    while (list.size)
-        found |=
-            1U << (ztrace__find_word(ztrace__take_item(&list, ','), ZTRACE__COUNTER_NAMES) + 1);
-    *counters = found & 1 ? 0 : found >> 1;
-    return !(found & 1);
 }
 
 /* 5M is a size, as everywhere; 5m could as well be minutes. */

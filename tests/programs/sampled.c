@@ -2,14 +2,12 @@
  */
 #include "ztrace.h"
 
+#include <dirent.h>
 #include <errno.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
-#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -158,10 +156,15 @@ static void churn(void) {
     printf("%s", size);
 }
 
-static void contend(void) {
+static cpu_set_t this_cpu(void) {
     cpu_set_t one;
     CPU_ZERO(&one);
     CPU_SET((size_t)sched_getcpu(), &one);
+    return one;
+}
+
+static void contend(void) {
+    cpu_set_t one = this_cpu();
     sched_setaffinity(0, sizeof one, &one);
     pthread_t rival = spawn(work_unzoned, 60);
     ZONE("crowded");
@@ -184,17 +187,32 @@ static NOINLINE void touch_pages(void) {
 }
 
 static void told(void) {
-    ZONE("waiting");
-    ztrace_pause(); /* so that the flush thread listens */
-    ztrace_start(NULL);
-    ztrace_pause();
-    puts("ready");
-    fflush(stdout);
+    ztrace_start(&(ztrace_config){.mode = "flight"});
     while (access("end", F_OK) != 0) {
         heavy(1);
         nap(2);
     }
-    ZONE_END();
+}
+
+static void snapshot(void) {
+    heavy(20);
+    ztrace_snapshot("snapshot.ztrace");
+    hidden(10);
+}
+
+/* The flush thread, the only other one, gets the CPU only when this one sleeps. */
+static void starve(void) {
+    DIR *threads = opendir("/proc/self/task");
+    cpu_set_t one = this_cpu();
+    for (struct dirent *entry; threads && (entry = readdir(threads));) {
+        long tid = strtol(entry->d_name, NULL, 10);
+        sched_setaffinity((pid_t)tid, sizeof one, &one);
+        if (tid && tid != getpid())
+            syscall(SYS_sched_setscheduler, tid, SCHED_IDLE, &(int){0});
+    }
+    heavy(150);
+    nap(100);
+    heavy(5);
 }
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -230,17 +248,46 @@ static void resources(void) {
     ZONE_END();
 }
 
-/* As Docker's default profile does, to this process and what it runs. */
+/* As Docker's default profile does, to this process and what it runs. The numbers are those of
+ * linux/filter.h and linux/seccomp.h, which not every toolchain has. */
 static void refuse_perf(void) {
-    struct sock_filter steps[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
-    struct sock_fprog filter = {sizeof steps / sizeof *steps, steps};
-    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
-        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter))
+    enum {
+        LOAD_WORD = 0x20,
+        JUMP_IF_EQUAL = 0x15,
+        RETURN = 6,
+        FAIL_WITH = 0x50000,
+        ALLOW = 0x7fff0000,
+        FILTER_MODE = 2
+    };
+    struct step {
+        uint16_t code;
+        uint8_t if_true, if_false;
+        uint32_t operand;
+    } steps[] = {{LOAD_WORD, 0, 0, 0},
+                 {JUMP_IF_EQUAL, 0, 1, SYS_perf_event_open},
+                 {RETURN, 0, 0, FAIL_WITH | EPERM},
+                 {RETURN, 0, 0, ALLOW}};
+    struct {
+        unsigned short count;
+        struct step *steps;
+    } filter = {sizeof steps / sizeof *steps, steps};
+    /* An emulator has no filters, and no perf_event_open either. */
+    if ((prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || prctl(PR_SET_SECCOMP, FILTER_MODE, &filter)) &&
+        (syscall(SYS_perf_event_open, NULL, 0, 0, -1, 0) >= 0 || errno != ENOSYS))
         exit(16);
+}
+
+/* Exits with 0 if the kernel lets a process sample itself. */
+static void probe(void) {
+    enum {
+        SOFTWARE = 1,
+        USER_ONLY = 0x60
+    };
+    struct {
+        uint32_t type, size;
+        uint64_t unused[4], flags, rest[2];
+    } request = {SOFTWARE, sizeof request, {0}, USER_ONLY, {0}};
+    exit(syscall(SYS_perf_event_open, &request, 0, -1, -1, 0) < 0);
 }
 
 static void give_up_root(void) {
@@ -255,7 +302,8 @@ int main(int count, char **words) {
     } modes[] = {{"shares", shares},         {"steer", steer},         {"fork", forks},
                  {"main-exits", main_exits}, {"killed", killed},       {"churn", churn},
                  {"contend", contend},       {"pages", touch_pages},   {"told", told},
-                 {"resources", resources},   {"refused", refuse_perf}, {"nobody", give_up_root}};
+                 {"starve", starve},         {"snapshot", snapshot},   {"resources", resources},
+                 {"refused", refuse_perf},   {"nobody", give_up_root}, {"probe", probe}};
     for (size_t i = 0; count > 1 && i < sizeof modes / sizeof *modes; i++) {
         if (strcmp(words[1], modes[i].name) != 0)
             continue;

@@ -26,3 +26,4 @@ COMMAND(pack)
 
 /* Record */
 COMMAND(control)
+COMMAND(record)

@@ -152,9 +152,14 @@ static const struct own_rule *rule_for(const char *path) {
     return NULL;
 }
 
+static bool is_tracer_module(const char *module) {
+    return strcmp(path_base_name(module), "libztrace-preload.so") == 0;
+}
+
 static bool module_is_own(const char *module) {
     const struct own_rule *rule = rule_for(module);
-    return rule ? rule->own : module[0] != '[' && !path_is_system(module);
+    return rule ? rule->own
+                : module[0] != '[' && !path_is_system(module) && !is_tracer_module(module);
 }
 
 static bool is_tracer_source(const char *file) {
@@ -172,6 +177,7 @@ bool source_is_own(const char *file, const char *module) {
 
 bool location_is_tracer(const struct location *location) {
     return (location->file && is_tracer_source(location->file)) ||
+           (location->module && is_tracer_module(location->module)) ||
            (location->function && text_starts_with(location->function, "ztrace__"));
 }
 

@@ -1,0 +1,45 @@
+# The library that `ztrace record` preloads, and sampling beside perf.
+
+.PHONY: test-sampling bench-sampling
+FULL_TESTS += test-sampling
+BENCHES += bench-sampling
+PRELOAD = $(BUILD)/libztrace-preload.so
+SAMPLING = $(BUILD)/sampling
+
+ifneq ($(findstring linux,$(shell $(CC) -dumpmachine)),)
+all test-inputs: $(PRELOAD)
+endif
+
+# A sanitizer's library cannot be preloaded behind it.
+$(PRELOAD): $(wildcard src/preload/*) $(BUILD)/include/ztrace.h
+	$(CC) -std=c11 -D_GNU_SOURCE $(WARNINGS) $(filter-out -fsanitize%,$(CFLAGS)) -fPIC -shared \
+		-fvisibility=hidden -ftls-model=initial-exec -I$(BUILD)/include -Isrc \
+		$(filter %.c,$^) -pthread -ldl -o $@
+
+test-inputs: $(BUILD)/tests/programs/sampled-plain
+
+$(BUILD)/tests/programs/sampled-plain: tests/programs/sampled.c $(BUILD)/include/ztrace.h
+	@mkdir -p $(@D)
+	$(COMPILE) -DZTRACE_DISABLE -I$(BUILD)/include $< $(LDLIBS) -o $@
+
+# Duktape as anyone would build it, with no trace of ztrace.
+$(SAMPLING)/duktape: $(DUKTAPE)/duktape.c $(BUILD)/bench/run-script.o
+	@mkdir -p $(@D)
+	$(CC) -O2 -g $^ -lm -o $@
+
+$(SAMPLING)/tests: tests/full/sampling_test.c $(BUILD)/tests/support/runner.o \
+		$(BUILD)/tests/support/test.o $(BUILD)/tests/support/sampling.o
+	@mkdir -p $(@D)
+	$(COMPILE) -Isrc -Itests $(filter-out %.h,$^) $(LDLIBS) -o $@
+
+test-sampling: $(SAMPLING)/tests $(SAMPLING)/duktape $(BUILD)/ztrace $(PRELOAD) \
+		$(BUILD)/tests/programs/sampled $(BUILD)/tests/programs/sampled-plain
+	ROOT='$(CURDIR)' BUILD='$(abspath $(BUILD))' $< $(ONLY)
+
+$(SAMPLING)/bench: tests/bench/sampling.c
+	@mkdir -p $(@D)
+	$(COMPILE) $< -o $@
+
+bench-sampling: export XDG_CACHE_HOME = $(abspath $(SAMPLING))/cache
+bench-sampling: $(SAMPLING)/bench $(SAMPLING)/duktape $(BUILD)/ztrace $(PRELOAD)
+	cd $(SAMPLING) && ./bench $(abspath $(BUILD))/ztrace './duktape $(abspath $(WORKLOAD))'
