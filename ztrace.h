@@ -3891,8 +3891,36 @@ ZTRACE__FN size_t ztrace__end_chunk(ztrace__encoder *encoder, uint32_t run,
 #ifndef ZTRACE__SAMPLER_STATE_H
 #define ZTRACE__SAMPLER_STATE_H
 
+/* The sampler's settings, which the library takes and `ztrace record` checks. */
+#ifndef ZTRACE__SAMPLING_H
+#define ZTRACE__SAMPLING_H
+
 
 #define ZTRACE__COUNTER_NAMES "cycles,instructions,cache-misses,branch-misses,page-faults"
+
+enum {
+    ZTRACE__MAX_SAMPLE_HZ = 100000
+};
+
+ZTRACE__FN int ztrace__parse_sample_rate(ztrace__text text, uint64_t *hertz) {
+    uint64_t rate;
+    if (!ztrace__parse_rate(text, &rate) || rate > ZTRACE__MAX_SAMPLE_HZ)
+        return 0;
+    *hertz = rate;
+    return 1;
+}
+
+/* Gives a bit for each, in the order of their names. */
+ZTRACE__FN int ztrace__parse_counters(ztrace__text list, unsigned *counters) {
+    unsigned found = 0;
+    while (list.size)
+        found |=
+            1U << (ztrace__find_word(ztrace__take_item(&list, ','), ZTRACE__COUNTER_NAMES) + 1);
+    *counters = found & 1 ? 0 : found >> 1;
+    return !(found & 1);
+}
+
+#endif
 
 /* What the kernel can be asked for. The counters follow, in the order of their names. */
 enum {
@@ -6330,7 +6358,6 @@ ZTRACE__COLD void ztrace__set_list(int which, ztrace__text list) {
 #endif
 
 enum {
-    ZTRACE__MAX_SAMPLE_HZ = 100000,
     ZTRACE__LEAST_SIZE = 64 << 10
 };
 
@@ -6354,23 +6381,6 @@ ZTRACE__FN int ztrace__parse_time(ztrace__text text, uint64_t *ns) {
         return 0;
     *ns = time;
     return 1;
-}
-
-ZTRACE__FN int ztrace__parse_sample_rate(ztrace__text text, uint64_t *hertz) {
-    uint64_t rate;
-    if (!ztrace__parse_rate(text, &rate) || rate > ZTRACE__MAX_SAMPLE_HZ)
-        return 0;
-    *hertz = rate;
-    return 1;
-}
-
-ZTRACE__FN int ztrace__parse_counters(ztrace__text list, unsigned *counters) {
-    unsigned found = 0;
-    while (list.size)
-        found |=
-            1U << (ztrace__find_word(ztrace__take_item(&list, ','), ZTRACE__COUNTER_NAMES) + 1);
-    *counters = found & 1 ? 0 : found >> 1;
-    return !(found & 1);
 }
 
 /* 5M is a size, as everywhere; 5m could as well be minutes. */
@@ -10725,6 +10735,14 @@ enum {
     ZTRACE__PERF_SOFTWARE = 1,
     ZTRACE__PERF_TRACEPOINT = 2,
 
+    ZTRACE__PERF_CYCLES = 0,
+    ZTRACE__PERF_INSTRUCTIONS = 1,
+    ZTRACE__PERF_CACHE_MISSES = 3,
+    ZTRACE__PERF_BRANCH_MISSES = 5,
+    ZTRACE__PERF_CPU_CLOCK = 0,
+    ZTRACE__PERF_PAGE_FAULTS = 2,
+    ZTRACE__PERF_CONTEXT_SWITCHES = 3,
+
     ZTRACE__PERF_INHERIT = 1 << 1,
     ZTRACE__PERF_USER_ONLY = 1 << 5 | 1 << 6,
     ZTRACE__PERF_NAMES_AND_EXITS = 1 << 9 | 1 << 13,
@@ -10787,8 +10805,10 @@ ZTRACE__COLD uint32_t ztrace__find_tracepoint(ztrace__sampler *sampler, int is_w
 
 ZTRACE__FN int ztrace__describe_source(ztrace__sampler *sampler, unsigned source, uint32_t hz,
                                        ztrace__perf_request *request) {
-    /* By source: cpu-clock, context-switches, none, and the counters. */
-    static const uint8_t configs[ZTRACE__SOURCES] = {0, 3, 0, 0, 1, 3, 5, 2};
+    static const uint8_t configs[ZTRACE__SOURCES] = {
+        ZTRACE__PERF_CPU_CLOCK,     ZTRACE__PERF_CONTEXT_SWITCHES, 0,
+        ZTRACE__PERF_CYCLES,        ZTRACE__PERF_INSTRUCTIONS,     ZTRACE__PERF_CACHE_MISSES,
+        ZTRACE__PERF_BRANCH_MISSES, ZTRACE__PERF_PAGE_FAULTS};
     int is_counter = source >= ZTRACE__FIRST_COUNTER;
     memset(request, 0, sizeof *request);
     request->size = sizeof *request;
@@ -10832,7 +10852,7 @@ ZTRACE__FN int ztrace__open_event(ztrace__sampler *sampler, ztrace__perf_request
             sampler->is_user_only = 1;
         } else if (is_denied && feed->source == ZTRACE__SWITCH_SOURCE && sampler->offsets[0]) {
             request->type = ZTRACE__PERF_SOFTWARE;
-            request->config = 3;
+            request->config = ZTRACE__PERF_CONTEXT_SWITCHES;
             request->sample_type -= ZTRACE__PERF_RAW;
             sampler->offsets[0] = 0;
         } else {

@@ -74,9 +74,10 @@ static void finish_one(void) {
     test->pid = 0;
     kill(-pid, SIGKILL);
     running--;
-    if (status == 0) {
-        passed++;
-        printf("ok    %s (%.1f s)\n", test->name, seconds() - test->started);
+    if (status == 0 || (WIFEXITED(status) && WEXITSTATUS(status) == TEST_SKIPPED)) {
+        ++*(status ? &skipped : &passed);
+        printf("%s  %s (%.1f s)\n", status ? "skip" : "ok  ", test->name,
+               seconds() - test->started);
         nftw(test->folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
     } else {
         failed++;

@@ -15,6 +15,11 @@ void test_fail(const char *file, int line, const char *format, ...) {
     _Exit(1);
 }
 
+void test_skip(const char *reason) {
+    fprintf(stderr, "%s\n", reason);
+    _Exit(TEST_SKIPPED);
+}
+
 void test_between(const char *file, int line, const char *what, int64_t actual, int64_t low,
                   int64_t high) {
     if (actual < low || actual > high)

@@ -13,6 +13,10 @@ void test_register(const char *name, void (*body)(void));
 _Noreturn void test_fail(const char *file, int line, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
+/* For what this machine forbids. The runner prints the test's name and counts it. */
+_Noreturn void test_skip(const char *reason);
+#define TEST_SKIPPED 77
+
 #define TEST(name)                                                   \
     static void name(void);                                          \
     __attribute__((constructor)) static void register_##name(void) { \
