@@ -5487,6 +5487,16 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__write_definitions(ztrace__session *sessi
     return error;
 }
 
+/* For what was defined where it could not reach a ring: in a pause, or inside a guard. Takes the
+ * lock itself. If this fails, the next chunk tries again. */
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__save_definitions(ztrace__session *session) {
+    if (!ztrace__lock_unless_stuck(&session->output, session))
+        return;
+    if (!ZTRACE__LOAD(&session->is_stopped))
+        ztrace__write_definitions(session);
+    ztrace__unlock(&session->output);
+}
+
 ZTRACE__COLD void ztrace__report_failure(ztrace__session *session, int error) {
     if (ZTRACE__SWAP(&session->has_failed, 1))
         return;
@@ -5655,12 +5665,19 @@ ZTRACE__FN void ztrace__free_oldest(ztrace__session *session, ztrace__stream *st
     ZTRACE__SUBTRACT(&session->backlog, count);
 }
 
+ZTRACE__FN size_t ztrace__marks_in(const ztrace__payload *payload, unsigned kind) {
+    uint32_t group = payload->group_of_kind[kind];
+    return group ? payload->groups[group - 1].rows : 0;
+}
+
 /* A zone whose begin is lost counts as dropped, unless a later chunk carries it after all. Those
- * from depth `written_depth` on are such zones. */
+ * from depth `written_depth` on are such zones. The tracer's own marks do not count. */
 ZTRACE__FN void ztrace__account(ztrace__session *session, ztrace__stream *stream,
                                 const ztrace__encoder *encoder, size_t carried, int error) {
     if (error) {
-        ztrace__count_dropped(session, encoder->count - encoder->closes);
+        ztrace__count_dropped(session, encoder->count - encoder->closes -
+                                           ztrace__marks_in(&encoder->payload, ZTRACE__STALL) -
+                                           ztrace__marks_in(&encoder->payload, ZTRACE__DROPPED));
         stream->written_depth = ZTRACE__MIN(stream->written_depth, (uint64_t)encoder->min_depth);
         return;
     }
@@ -6760,8 +6777,10 @@ ZTRACE__COLD void ztrace__set_paused(ztrace__session *session, int is_paused) {
     if (is_paused)
         ztrace__new_epoch(session);
     ztrace__update_switch(session);
-    if (!is_paused)
+    if (!is_paused) {
         ztrace__announce_parameters(session);
+        ztrace__save_definitions(session);
+    }
 }
 
 ZTRACE__FN void ztrace__put_signed(ztrace__out *out, const char *before, int32_t value) {
@@ -9758,6 +9777,7 @@ ZTRACE__FN void ztrace__follow_rotation(ztrace__session *session) {
 ZTRACE__FN void ztrace__do_guarded_chores(ztrace__stream *stream, int may_start_thread) {
     ztrace__session *session = stream->session;
     if (!ztrace__flusher_is_running()) {
+        uint32_t defined = ZTRACE__LOAD(&ztrace__lasting.registry_end);
         int is_needed = ztrace__needs_watching(session) || ztrace__is_crowded(session) ||
                         ZTRACE__LOAD(&stream->backlog) >= ZTRACE__CHUNK_BLOCKS;
         if (is_needed && may_start_thread && ztrace__wants_flusher(session) &&
@@ -9765,6 +9785,9 @@ ZTRACE__FN void ztrace__do_guarded_chores(ztrace__stream *stream, int may_start_
             ztrace__start_flusher(session);
         else if (!ztrace__os_on_signal_stack())
             ztrace__tend(session);
+        /* The look up the stack may have met a module. */
+        if (ZTRACE__LOAD(&ztrace__lasting.registry_end) != defined)
+            ztrace__save_definitions(session);
     }
     ztrace__hand_on_backlog(stream);
     ztrace__follow_rotation(session);

@@ -83,6 +83,7 @@ ZTRACE__FN void ztrace__follow_rotation(ztrace__session *session) {
 ZTRACE__FN void ztrace__do_guarded_chores(ztrace__stream *stream, int may_start_thread) {
     ztrace__session *session = stream->session;
     if (!ztrace__flusher_is_running()) {
+        uint32_t defined = ZTRACE__LOAD(&ztrace__lasting.registry_end);
         int is_needed = ztrace__needs_watching(session) || ztrace__is_crowded(session) ||
                         ZTRACE__LOAD(&stream->backlog) >= ZTRACE__CHUNK_BLOCKS;
         if (is_needed && may_start_thread && ztrace__wants_flusher(session) &&
@@ -90,6 +91,9 @@ ZTRACE__FN void ztrace__do_guarded_chores(ztrace__stream *stream, int may_start_
             ztrace__start_flusher(session);
         else if (!ztrace__os_on_signal_stack())
             ztrace__tend(session);
+        /* The look up the stack may have met a module. */
+        if (ZTRACE__LOAD(&ztrace__lasting.registry_end) != defined)
+            ztrace__save_definitions(session);
     }
     ztrace__hand_on_backlog(stream);
     ztrace__follow_rotation(session);

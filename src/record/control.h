@@ -37,8 +37,10 @@ ZTRACE__COLD void ztrace__set_paused(ztrace__session *session, int is_paused) {
     if (is_paused)
         ztrace__new_epoch(session);
     ztrace__update_switch(session);
-    if (!is_paused)
+    if (!is_paused) {
         ztrace__announce_parameters(session);
+        ztrace__save_definitions(session);
+    }
 }
 
 ZTRACE__FN void ztrace__put_signed(ztrace__out *out, const char *before, int32_t value) {

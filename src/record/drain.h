@@ -73,12 +73,19 @@ ZTRACE__FN void ztrace__free_oldest(ztrace__session *session, ztrace__stream *st
     ZTRACE__SUBTRACT(&session->backlog, count);
 }
 
+ZTRACE__FN size_t ztrace__marks_in(const ztrace__payload *payload, unsigned kind) {
+    uint32_t group = payload->group_of_kind[kind];
+    return group ? payload->groups[group - 1].rows : 0;
+}
+
 /* A zone whose begin is lost counts as dropped, unless a later chunk carries it after all. Those
- * from depth `written_depth` on are such zones. */
+ * from depth `written_depth` on are such zones. The tracer's own marks do not count. */
 ZTRACE__FN void ztrace__account(ztrace__session *session, ztrace__stream *stream,
                                 const ztrace__encoder *encoder, size_t carried, int error) {
     if (error) {
-        ztrace__count_dropped(session, encoder->count - encoder->closes);
+        ztrace__count_dropped(session, encoder->count - encoder->closes -
+                                           ztrace__marks_in(&encoder->payload, ZTRACE__STALL) -
+                                           ztrace__marks_in(&encoder->payload, ZTRACE__DROPPED));
         stream->written_depth = ZTRACE__MIN(stream->written_depth, (uint64_t)encoder->min_depth);
         return;
     }

@@ -108,6 +108,16 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__write_definitions(ztrace__session *sessi
     return error;
 }
 
+/* For what was defined where it could not reach a ring: in a pause, or inside a guard. Takes the
+ * lock itself. If this fails, the next chunk tries again. */
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__save_definitions(ztrace__session *session) {
+    if (!ztrace__lock_unless_stuck(&session->output, session))
+        return;
+    if (!ZTRACE__LOAD(&session->is_stopped))
+        ztrace__write_definitions(session);
+    ztrace__unlock(&session->output);
+}
+
 ZTRACE__COLD void ztrace__report_failure(ztrace__session *session, int error) {
     if (ZTRACE__SWAP(&session->has_failed, 1))
         return;
