@@ -95,7 +95,7 @@ static void fault_in(void (*volatile function)(void)) {
     struct sigaction action = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO};
     CHECK(!sigaction(SIGSEGV, &action, NULL) && !sigaction(SIGUSR1, &action, NULL));
     if (!sigsetjmp(after_signal, 1))
-        function();
+        function(); /* NOLINT(clang-analyzer-core.CallAndMessage): one test wants it null */
 }
 
 static void raise_signal(void) {
@@ -127,8 +127,7 @@ TEST(unwind_sees_that_an_allocator_may_not_start_a_thread) {
 
 TEST(unwind_finds_who_called_a_null_pointer) {
     int permanent;
-    static void (*volatile nothing)(void);
-    fault_in(nothing);
+    fault_in(NULL);
     uint64_t caller = ztrace__frame_of((uintptr_t)fault_in, &permanent);
     CHECK(frame_count > 3 && frames[0] == ZTRACE__FRAME_ABSOLUTE);
     CHECK_BETWEEN(frames[1], caller, caller + 1000);

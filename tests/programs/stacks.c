@@ -255,7 +255,7 @@ static void *reload(void *path) {
 
 static int race(char **paths) {
     pthread_t other;
-    signal(SIGALRM, on_timer);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_timer, .sa_flags = SA_RESTART}, NULL);
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 500}, {0, 500}}, NULL);
     int failed = pthread_create(&other, NULL, reload, paths[0]) || reload(paths[1]) ||
                  pthread_join(other, NULL);

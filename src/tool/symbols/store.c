@@ -40,7 +40,7 @@ static const char *store_even_if_empty(const char *text) {
     return *text ? store_text(text) : "";
 }
 
-struct known_module *store_module(const struct module *module) {
+static struct known_module *intern_module(const struct module *module) {
     struct module copy = {store_even_if_empty(module->path), store_even_if_empty(module->build_id),
                           module->file_size, module->file_time};
     uint64_t key[] = {(uintptr_t)copy.path, (uintptr_t)copy.build_id, copy.file_size,
@@ -51,6 +51,21 @@ struct known_module *store_module(const struct module *module) {
         modules.items[index]->module = copy;
     }
     return modules.items[index];
+}
+
+static bool is_same_module(const struct module *a, const struct module *b) {
+    return a->file_size == b->file_size && a->file_time == b->file_time &&
+           strcmp(a->build_id, b->build_id) == 0 && strcmp(a->path, b->path) == 0;
+}
+
+/* Called for every frame that is named, so it first tries the last module with this time. */
+struct known_module *store_module(const struct module *module) {
+    static struct known_module *recent[61];
+    struct known_module **slot =
+        &recent[(module->file_time + module->file_size) % ZTRACE__COUNT(recent)];
+    if (!*slot || !is_same_module(&(*slot)->module, module))
+        *slot = intern_module(module);
+    return *slot;
 }
 
 struct entry *store_find(const struct known_module *known, uint64_t address) {
