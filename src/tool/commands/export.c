@@ -7,7 +7,8 @@
 
 enum {
     NOT_GIVEN = -1,
-    USUAL_DEPTH = 1000
+    USUAL_DEPTH = 1000,
+    SPEEDSCOPE_BYTES = 1 << 30
 };
 
 #define FORMAT_NAMES "perfetto|chrome|folded|pprof|csv"
@@ -20,32 +21,36 @@ static const struct format {
     bool binary, is_profile;
     uint64_t limit; /* of items; 0 if its readers have none that is known */
     const char *items, *reader;
-} formats[] = {{"perfetto",
-                export_perfetto,
-                {".pftrace", ".perfetto-trace", ".perfetto"},
-                true,
-                false,
-                10000000,
-                "events",
-                "Perfetto's web page has memory for about"},
-               {"chrome",
-                export_chrome,
-                {".json"},
-                false,
-                false,
-                1000000,
-                "events",
-                "chrome://tracing opens about"},
-               {"folded", export_folded, {".folded", ".collapsed"}, false, true, 0, "stacks", NULL},
-               {"pprof", export_pprof, {".pprof", ".prof"}, true, true, 0, "stacks", NULL},
-               {"csv",
-                export_csv,
-                {".csv"},
-                false,
-                false,
-                1048575,
-                "rows",
-                "DuckDB reads any number, but a spreadsheet only"}};
+} formats[] = {{.name = "perfetto",
+                .write = export_perfetto,
+                .endings = {".pftrace", ".perfetto-trace", ".perfetto"},
+                .binary = true,
+                .items = "events",
+                .limit = 10000000,
+                .reader = "Perfetto's web page has memory for about"},
+               {.name = "chrome",
+                .write = export_chrome,
+                .endings = {".json"},
+                .items = "events",
+                .limit = 1000000,
+                .reader = "chrome://tracing opens about"},
+               {.name = "folded",
+                .write = export_folded,
+                .endings = {".folded", ".collapsed"},
+                .is_profile = true,
+                .items = "stacks"},
+               {.name = "pprof",
+                .write = export_pprof,
+                .endings = {".pprof", ".prof"},
+                .binary = true,
+                .is_profile = true,
+                .items = "stacks"},
+               {.name = "csv",
+                .write = export_csv,
+                .endings = {".csv"},
+                .items = "rows",
+                .limit = 1048575,
+                .reader = "DuckDB reads any number, but a spreadsheet only"}};
 
 static int format_index = NOT_GIVEN, profile = NOT_GIVEN;
 static const char *path = "-";
@@ -115,7 +120,11 @@ static void note_size(const struct format *format, const struct export *export) 
                 .text);
 }
 
-static void note_limits(const struct format *format, const struct export *export) {
+static void note_limits(const struct format *format, const struct export *export, int64_t bytes) {
+    if (bytes > SPEEDSCOPE_BYTES && (format->is_profile || format->write == export_chrome))
+        note("the export takes %s, and speedscope opens about %s: cut it with the filters%s",
+             show_size((uint64_t)bytes).text, show_size(SPEEDSCOPE_BYTES).text,
+             format->is_profile ? " or --depth" : "");
     note_size(format, export);
     if (export->too_deep && format->is_profile)
         note("stacks were cut at %s frames, and what lies deeper is charged to the last one; "
@@ -125,6 +134,10 @@ static void note_limits(const struct format *format, const struct export *export
         note("Perfetto cannot nest zones as deep as these: %s went on tracks named \"from depth "
              "%d\" and so on. --longer-than or --name leaves fewer levels",
              show_count(export->too_deep).text, TIMELINE_MAX_DEPTH);
+    if (export->left_out)
+        note("a zone keeps its first %s texts and values, so %s were left out; for a series of "
+             "values use ZTRACE_PLOT",
+             show_count(TIMELINE_MAX_ARGUMENTS).text, show_count(export->left_out).text);
     if (export->shift && format->write == export_perfetto)
         note("Perfetto takes no negative times, so all are %s later than in the trace",
              show_duration(export->shift).text);
@@ -161,8 +174,9 @@ static int run(struct invocation *call) {
     export.out.file = output.file;
     format->write(&export);
     buffer_free(&export.out);
+    int64_t bytes = ftello(output.file); /* -1 for a pipe */
     output_finish(&output);
-    note_limits(format, &export);
+    note_limits(format, &export, bytes);
     if (call->json)
         print_json(call->json, format, &export);
     return STATUS_DONE;

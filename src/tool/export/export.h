@@ -26,12 +26,15 @@ struct export {
     uint64_t zones;
     uint64_t items;    /* slices, instants, counter values and samples; or rows; or stacks */
     uint64_t too_deep; /* zones moved to another track; or stacks cut at max_depth */
+    uint64_t left_out; /* annotations past a zone's TIMELINE_MAX_ARGUMENTS */
     int64_t shift;     /* what was added to each time */
 };
 
 enum {
     /* Older versions of Perfetto get durations wrong from 255 levels on, without a word. */
-    TIMELINE_MAX_DEPTH = 250
+    TIMELINE_MAX_DEPTH = 250,
+    /* They wait in memory for the zone's end, and go into one packet. */
+    TIMELINE_MAX_ARGUMENTS = 1000
 };
 
 void export_perfetto(struct export *export);

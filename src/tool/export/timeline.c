@@ -91,8 +91,13 @@ static void end_zone(struct timeline *timeline, struct open_zone *zone, const st
 }
 
 static void add_event(struct timeline *timeline, const struct event *event) {
-    if (ztrace__annotates(event->kind) && timeline->depth)
-        add_annotation(timeline, &timeline->zones.items[timeline->depth - 1].arguments, event);
+    if (ztrace__annotates(event->kind) && timeline->depth) {
+        argument_list *arguments = &timeline->zones.items[timeline->depth - 1].arguments;
+        if (arguments->count < TIMELINE_MAX_ARGUMENTS)
+            add_annotation(timeline, arguments, event);
+        else
+            timeline->export->left_out++;
+    }
     put_event(timeline, event);
 }
 
@@ -167,7 +172,7 @@ static void timeline_free(struct timeline *timeline) {
     array_free(&timeline->zones);
     array_free(&timeline->arguments);
     buffer_free(&timeline->text);
-    map_free(&timeline->flow_points);
+    array_free(&timeline->flow_points);
     map_free(&timeline->submissions);
     rows_free(timeline);
 }

@@ -51,6 +51,13 @@ struct open_zone {
     argument_list arguments;
 };
 
+struct flow_point {
+    uint64_t id, number; /* the program's and ours; no number for an end with nothing before it */
+    int64_t time;
+    size_t order;
+    enum mark_type type;
+};
+
 struct timeline {
     struct export *export;
     struct trace *trace;
@@ -68,7 +75,9 @@ struct timeline {
     ARRAY(struct open_zone) zones; /* by depth, or by lane */
     size_t depth;
 
-    struct map flow_points, submissions;
+    ARRAY(struct flow_point) flow_points;
+    size_t flow_points_put;
+    struct map submissions; /* the flow of each GPU zone that is still to come */
     uint64_t flow_count;
 
     struct buffer text;
