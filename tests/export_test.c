@@ -1,5 +1,6 @@
 /* The exports' structure. tests/full has them read by the tools that they are for. */
 #include "format/bytes.h"
+#include "format/kinds.h"
 #include "support/script.h"
 #include "support/test.h"
 #include "tool/base/buffer.h"
