@@ -22,8 +22,8 @@ static void compare_at(int hertz, const char *tool, const char *program) {
     struct measured plain = {0}, ours = {0}, theirs = {0};
     char ztrace[1024], perf[256];
     snprintf(ztrace, sizeof ztrace, "%s record --hz %d -o a.ztrace 2>notes --", tool, hertz);
-    snprintf(perf, sizeof perf, "perf record -q -N -B -e cpu-clock -F %d --call-graph dwarf --",
-             hertz);
+    snprintf(perf, sizeof perf,
+             "perf record -q -o perf.data -N -B -e cpu-clock -F %d --call-graph dwarf --", hertz);
     for (int round = 0; round < ROUNDS; round++) {
         keep_least(&plain, "", program);
         keep_least(&ours, ztrace, program);

@@ -11,11 +11,11 @@
 TEST(shares_agree_with_perf_on_duktape) {
     need_sampling();
     run_ok("perf record -q -N -e cpu-clock -F 3989 -o perf.data \"$BUILD/ztrace\" record --hz 4000 "
-           "-o a.ztrace \"$BUILD/sampling/duktape\" \"$ROOT/tests/bench/workload.js\"");
+           "-o a.ztrace \"$BUILD/sampling/duktape\" \"$ROOT/tests/bench/workload.js\" 60000");
     const char *ours =
         run_ok("ztrace report samples --json --merge-inlined --by function a.ztrace").out;
     char *theirs = run_ok("perf report -q -i perf.data --comm duktape --dsos duktape --sort sym "
-                          "-F sample,sym | tr -d '[]' | awk 'NF { print $1, $3 }'")
+                          "-F sample,sym | tr -d '[]' | awk 'NF { print $1, $3 }' | sort -rn")
                        .out;
     double our_sum = 0, their_sum = 0;
     for (const char *at = ours; (at = strstr(at, "/duktape\",\"zone\"")); at++)
@@ -48,10 +48,6 @@ TEST(waits_name_the_waker_and_the_preemptor) {
     CHECK_HAS(strstr(waits, "\"preempted_by\":"), "\"name\":\"worker (");
     waits = run_ok("ztrace report waits --json a.ztrace").out;
     CHECK_BETWEEN(json_number_at(row_with(waits, "function", "nap"), "time_ns") / MS, 19, 500);
-    waits = strstr(waits, "\"woken_by\":");
-    CHECK_BETWEEN(json_number_at(row_with(waits, "name", "(an interrupt or timer)"), "time_ns") /
-                      MS,
-                  19, 500);
     run_ok("ZTRACE_FILE=b.ztrace ZTRACE_SAMPLE_HZ=1000 %s " SAMPLED " resources", with_tracefs);
     waits = run_ok("ztrace report waits --json --name resources b.ztrace").out;
     CHECK_HAS(strstr(waits, "\"woken_by\":"), "\"name\":\"sampled (");

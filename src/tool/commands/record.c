@@ -159,32 +159,48 @@ static bool join(const struct recording *recording, struct trace *trace, const c
     return !problem;
 }
 
-/* Opening the traces fills the cache of symbols. Returns where they are now, or NULL. */
-static char *gather(struct recording *recording) {
+/* Opening a trace fills the cache of symbols. */
+static struct trace *open_traces(const char *const *paths, size_t count) {
     char error[1024];
-    struct trace *trace =
-        trace_open(recording->traces.items, recording->traces.count, error, sizeof error);
-    if (!trace) {
+    struct trace *trace = trace_open(paths, count, error, sizeof error);
+    if (!trace)
         note("%s", error);
-        return NULL;
+    return trace;
+}
+
+static void clear_folder(const struct recording *recording, const struct trace *trace) {
+    if (is_still_running(trace)) {
+        note("some processes still run, and go on recording in %s", recording->folder);
+        return;
     }
-    char *name = final_name(recording);
-    bool is_joined =
-        recording->is_joined && trace_process_count(trace) && join(recording, trace, name);
+    for (size_t i = 0; i < recording->files.count; i++)
+        remove(recording->files.items[i]);
+}
+
+static void summarise(const struct trace *trace, const char *name) {
+    uint32_t count = trace_process_count(trace);
     for (uint32_t i = 0; i < trace_note_count(trace); i++)
         note("%s", trace_note(trace, i));
-    if (is_joined && is_still_running(trace))
-        note("some processes still run, and go on recording in %s", recording->folder);
-    else if (is_joined)
-        for (size_t i = 0; i < recording->files.count; i++)
-            remove(recording->files.items[i]);
-    if (!is_joined) {
+    note("recorded %u process%s in %s", count, count == 1 ? "" : "es", name);
+}
+
+/* Returns where the traces are now. */
+static char *gather(const struct recording *recording) {
+    struct trace *trace = open_traces(recording->traces.items, recording->traces.count);
+    char *name = final_name(recording);
+    if (trace && recording->is_joined && trace_process_count(trace) &&
+        join(recording, trace, name)) {
+        clear_folder(recording, trace);
+        trace_close(trace);
+        trace = open_traces(&(const char *){name}, 1);
+    } else {
         free(name);
         name = copy_text(recording->folder);
     }
-    note("recorded %u process%s in %s", trace_process_count(trace),
-         trace_process_count(trace) == 1 ? "" : "es", name);
-    trace_close(trace);
+    if (trace) {
+        summarise(trace, name);
+        trace_close(trace);
+    }
     return name;
 }
 

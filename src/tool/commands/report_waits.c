@@ -164,6 +164,16 @@ static void print_causes(const cause_list *causes, enum cause_kind kind, size_t 
     print_rows_left_out(causes->count, shown);
 }
 
+static void print_missing_causes(const struct waits *waits) {
+    for (size_t i = 0; i < waits->causes.count; i++)
+        if (waits->causes.items[i].kind != BLOCKED_AT)
+            return;
+    putchar('\n');
+    if (!waits->causes.count)
+        print_line(STYLE_DIM, "Blocking stacks need kernel.perf_event_paranoid at 1 or less.");
+    print_line(STYLE_DIM, "Wakers and preemptors need CAP_PERFMON and /sys/kernel/tracing.");
+}
+
 static void print_text(const struct report *report) {
     uint64_t kinds = trace_kinds(report->trace);
     if (!(kinds & (KIND_BIT(ZTRACE__SWITCH_IN) | KIND_BIT(ZTRACE__SAMPLE)))) {
@@ -181,12 +191,7 @@ static void print_text(const struct report *report) {
             print_causes(&causes, (enum cause_kind)kind, shown_of(report, causes.count));
         array_free(&causes);
     }
-    if (kinds & KIND_BIT(ZTRACE__WAKE))
-        return;
-    putchar('\n');
-    if (!report->waits.causes.count)
-        print_line(STYLE_DIM, "Blocking stacks need kernel.perf_event_paranoid at 1 or less.");
-    print_line(STYLE_DIM, "Wakers and preemptors need CAP_PERFMON and /sys/kernel/tracing.");
+    print_missing_causes(&report->waits);
 }
 
 static int run(struct invocation *call) {

@@ -112,8 +112,9 @@ static void note_run(struct trace *trace, const struct run *run) {
     if (process->min_duration)
         add_note(trace, "%s: zones shorter than %s were left out (ZTRACE_MIN_DURATION)",
                  process->path, show_duration(process->min_duration).text);
+    /* With no path, so that what many processes say is said once. */
     for (size_t i = 0; i < run->own_notes.count; i++)
-        add_note(trace, "%s: %s", process->path, run->own_notes.items[i]);
+        add_note(trace, "%s", run->own_notes.items[i]);
 }
 
 /* After a kill in mid-write, the live file has what the last chunk lacks. */
