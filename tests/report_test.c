@@ -115,8 +115,7 @@ TEST(report_memory_orders_an_address_reused_on_another_thread) {
     static const char *const scripts[] = {
         "a 0 alloc - 16 100; b 499 alloc - 16 7; a 500 free - 16",
         "b 0 instant first; a 0 alloc - 16 100; b 500 alloc - 16 7; a 500 free - 16",
-        "a 0 alloc - 16 100; b 499 alloc - 16 5; a 90000 free - 16; b 95000 free - 16; b 99000 "
-        "alloc - 16 7",
+        "a 0 alloc - 1 100; b 9 alloc - 1 5; a 9000 free - 1; b 9500 free - 1; b 9900 alloc - 1 7",
         "b 499 free - 16; a 500 alloc - 16 100; a 600 alloc - 32 7"};
     for (size_t i = 0; i < ZTRACE__COUNT(scripts); i++) {
         write_script("a.ztrace", scripts[i]);
@@ -199,7 +198,7 @@ TEST(diff_ranks_the_cause_first_and_fails_the_check) {
     write_run("b.ztrace", 130, 25, "fresh");
     CHECK_HAS(run_ok("ztrace diff a.ztrace same.ztrace --fail-above 1%%").out, "Passed");
     CHECK_EQ(run("ztrace diff a.ztrace b.ztrace --fail-above 10%%").status, 1);
-    run_ok("ztrace diff a.ztrace b.ztrace --fail-above 40%% && ztrace diff b.ztrace a.ztrace "
+    run_ok("ztrace diff a.ztrace b.ztrace --fail-above 25%% && ztrace diff b.ztrace a.ztrace "
            "--fail-above 10%%");
     const char *out = report("diff a.ztrace b.ztrace", "\"zones\":[{\"name\":\"physics\"");
     CHECK_BETWEEN(100 * json_number_at(out, "change"), 28, 31);
@@ -260,4 +259,47 @@ TEST(reports_on_real_threads) {
     CHECK_HAS(run_ok("ztrace stats a.ztrace --name pass --group-by thread").out, " (");
     const char *stacks = report("stats a.ztrace --name new_block --group-by stack", "\"stack\":[{");
     CHECK(strstr(stacks, "\"count\":6000,") && strstr(stacks, "\"count\":1,"));
+}
+
+/* Events that need not make sense together, with small ids so that they meet, and some huge. */
+static void write_nonsense(uint64_t seed) {
+    static const char *const kinds[] = {
+        "zone",        "zone",         "end_skipped", "value",     "stall",       "frame",
+        "frame_begin", "frame_end",    "lock_name",   "lock_wait", "lock_obtain", "lock_release",
+        "lock_fail",   "lock_destroy", "alloc",       "alloc",     "free",        "realloc_failed",
+        "pool_reset",  "span_begin",   "span_end",    "flow",      "flow_end"};
+    struct buffer script = {0};
+    for (int time = 0; time < 4000; time += (int)(next_random(&seed) % 3) * 10) {
+        uint64_t bits = next_random(&seed);
+        buffer_printf(&script, "t%d %d ", (int)(bits % 3), time);
+        if ((bits >> 8) % 12 == 0)
+            buffer_text(&script, "end;");
+        else
+            buffer_printf(&script, "%s s%d#c%d %d %llu;",
+                          kinds[(bits >> 16) % ZTRACE__COUNT(kinds)], (int)(bits >> 32 & 1),
+                          (int)(bits >> 33 & 1), (int)(bits >> 40 & 3),
+                          (unsigned long long)(bits >> 44 & 7 ? bits >> 48 & 1 : bits));
+    }
+    write_script("a.ztrace", buffer_string(&script));
+    buffer_free(&script);
+}
+
+TEST(reports_survive_any_order_of_events) {
+    static const char *const commands[] = {"stats --group-by category",
+                                           "stats --group-by s0 --slowest 3",
+                                           "tree --bottom-up",
+                                           "report frames",
+                                           "report locks",
+                                           "report memory",
+                                           "report span",
+                                           "diff a.ztrace"};
+    static const char *const filters[] = {"", "--json --from 1us --to 3us",
+                                          "--during s1 --where s0=1"};
+    for (uint64_t seed = 1; seed <= 6; seed++) {
+        write_nonsense(seed);
+        for (size_t i = 0; i < ZTRACE__COUNT(commands); i++) {
+            struct result result = run("ztrace %s a.ztrace %s", commands[i], filters[seed % 3]);
+            CHECK(result.status == 0 || strstr(result.err, "found no async span"));
+        }
+    }
 }

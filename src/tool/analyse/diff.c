@@ -119,22 +119,26 @@ static double value_of(const struct diff_sample *sample, bool median) {
     return median ? sample->median : sample->mean;
 }
 
+static double degrees_of_freedom(const struct diff_row *row) {
+    return (double)(row->sides[0].runs.count + row->sides[1].runs.count) - 2;
+}
+
 static double standard_error(const struct diff_row *row, bool median) {
-    double squares = 0, runs = 0, weight = 0, inside = 0;
+    double squares = 0, freedom = degrees_of_freedom(row), weight = 0, inside = 0;
     for (const struct diff_side *side = row->sides; side < row->sides + 2; side++) {
         for (size_t i = 0; i < side->runs.count; i++)
             squares +=
                 pow(value_of(&side->runs.items[i], median) - value_of(&side->average, median), 2);
-        runs += (double)side->runs.count;
+
         weight += 1 / (double)side->runs.count;
         inside = hypot(inside, median ? side->average.median_error : side->average.mean_error);
     }
-    return fmax(inside, runs > 2 ? sqrt(squares / (runs - 2) * weight) : 0);
+    return fmax(inside, freedom > 0 ? sqrt(squares / freedom * weight) : 0);
 }
 
 static double noise_of(const struct diff_row *row, bool median) {
     const struct diff_sample *a = &row->sides[0].average, *b = &row->sides[1].average;
-    double freedom = (double)(row->sides[0].runs.count + row->sides[1].runs.count) - 2;
+    double freedom = degrees_of_freedom(row);
     /* Close to Student's t for 99% confidence, from three degrees of freedom up. */
     double noise = standard_error(row, median) * (freedom > 0 ? 2.6 + 8 / freedom : 4);
     double drift = freedom > 1 ? DRIFT_OF_SEVERAL_RUNS : DRIFT_OF_ONE_RUN;
@@ -142,7 +146,7 @@ static double noise_of(const struct diff_row *row, bool median) {
                  fmax(drift * value_of(a, median), median ? MEDIAN_RESOLUTION : MEAN_RESOLUTION));
     if (fmin(a->count * (double)row->sides[0].runs.count,
              b->count * (double)row->sides[1].runs.count) < FEW_CALLS)
-        noise = fmax(noise, fmax(freedom < 2 ? fmin(a->mean, b->mean) / 2 : 0, TIME_SLICE));
+        noise = fmax(noise, fmax(freedom < 2 ? fmin(a->mean, b->mean) : 0, TIME_SLICE));
     return noise;
 }
 
@@ -199,6 +203,12 @@ void diff_finish(struct diff *diff) {
     }
     array_sort(&diff->rows, by_importance);
     interner_free(&diff->keys);
+}
+
+/* With single runs the noise is only a guess, so the change must pass the limit by all of it. */
+bool diff_row_fails(const struct diff_row *row, double limit) {
+    double margin = degrees_of_freedom(row) < 2 ? row->noise : 0;
+    return row->verdict == VERDICT_SLOWER && !row->minor && row->change - margin > limit;
 }
 
 void diff_free(struct diff *diff) {

@@ -47,6 +47,9 @@ struct diff {
 /* `side` is 0 for A and 1 for B. */
 void diff_add_run(struct diff *diff, int side, struct trace *trace, const struct scan *scan);
 void diff_finish(struct diff *diff);
+
+/* Whether it is clearly slower by more than this fraction. */
+bool diff_row_fails(const struct diff_row *row, double limit);
 void diff_free(struct diff *diff);
 
 #endif

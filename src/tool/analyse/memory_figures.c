@@ -42,7 +42,8 @@ static void add_origin(struct memory_line *line, struct memory_figures *largest,
 }
 
 memory_line_list memory_by_line(const struct trace *trace, const struct memory *memory) {
-    memory_line_list lines = {0};
+    memory_line_list lines = {allocate(memory->origins.count, sizeof *lines.items), 0,
+                              memory->origins.count};
     struct interner keys = {0};
     struct memory_figures *largest = allocate(memory->origins.count, sizeof *largest);
     stacks_resolve(trace);
@@ -50,12 +51,13 @@ memory_line_list memory_by_line(const struct trace *trace, const struct memory *
         const struct memory_origin *origin = &memory->origins.items[i];
         struct place place = place_of(trace, origin->site, origin->stack);
         uint32_t index = place_intern(&keys, origin->pool, &place);
-        if (index == lines.count)
-            array_push(&lines, (struct memory_line){.pool = origin->pool,
-                                                    .line = place.line,
-                                                    .function = place.function,
-                                                    .file = place.file});
-        add_origin(&lines.items[index], &largest[index], origin);
+        struct memory_line *line = &lines.items[index];
+        lines.count = keys.strings.count;
+        line->pool = origin->pool;
+        line->line = place.line;
+        line->function = place.function;
+        line->file = place.file;
+        add_origin(line, &largest[index], origin);
     }
     free(largest);
     interner_free(&keys);

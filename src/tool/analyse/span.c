@@ -192,7 +192,9 @@ static void search_zones(struct search *search, const struct scan *scan) {
     struct scan zones = scan_for(scan, search);
     zones.paths = true;
     zones.filter = (struct filter){.ranges = ranges.items, .range_count = ranges.count};
-    search->steps.count = search->new_parts.count = search->new_ids.count = 0;
+    array_free(&search->steps);
+    array_free(&search->new_parts);
+    array_free(&search->new_ids);
     map_free(&search->step_numbers);
     scan_zones(search->trace, &zones, add_zones);
     array_free(&ranges);
@@ -212,7 +214,7 @@ static void take_new_parts(struct search *search) {
 static void take_new_ids(struct search *search, const struct scan *scan) {
     for (size_t i = 0; i < search->new_ids.count; i++) {
         const struct found_id *found = &search->new_ids.items[i];
-        if (lead_of(search, found->id))
+        if (map_find(&search->lead_numbers, found->id))
             continue;
         array_push(&search->leads, (struct lead){.seen = found->time.from,
                                                  .known = found->time,

@@ -71,8 +71,7 @@ static struct diff compare(const text_list *arguments) {
 }
 
 static bool fails(const struct diff_row *row) {
-    return fail_above >= 0 && row->verdict == VERDICT_SLOWER && !row->minor &&
-           row->change > fail_above;
+    return fail_above >= 0 && diff_row_fails(row, fail_above);
 }
 
 static bool is_matched(const struct diff_row *row) {
@@ -231,7 +230,8 @@ static void print_text(const struct diff *diff, size_t failures) {
     if (diff->run_count[0] < 2 || diff->run_count[1] < 2)
         print_line(STYLE_DIM, "Several runs a side tell noise from change much better.");
     if (failures)
-        print_line(STYLE_RED, "Failed: %zu slower by more than %g%%.", failures, 100 * fail_above);
+        print_line(STYLE_RED, "Failed: %zu marked SLOWER, by more than %g%%.", failures,
+                   100 * fail_above);
     else if (fail_above >= 0)
         print_line(STYLE_GREEN, "Passed: nothing is clearly slower by more than %g%%.",
                    100 * fail_above);

@@ -50,12 +50,15 @@ static bool parse_choice(const char *text, const char *choices, int *index) {
     return found;
 }
 
-/* Returns NULL, or what the value should have been. */
+/* Returns NULL, or what the value should have been. Only a flag has no text. */
 static const char *store(const struct command_option *option, const char *text) {
+    if (!text) {
+        *(bool *)option->value = true;
+        return NULL;
+    }
     switch (option->type) {
     case OPTION_FLAG:
-        *(bool *)option->value = true;
-        return text ? "no value" : NULL;
+        return "no value";
     case OPTION_TEXT:
         *(const char **)option->value = text;
         return NULL;

@@ -9,12 +9,6 @@ enum {
     LARGE_SHARE = 4 /* a quarter */
 };
 
-size_t rows_to_show(size_t count, uint64_t limit, size_t usual, const struct json *json) {
-    if (limit == LIMIT_NOT_GIVEN)
-        limit = json ? 0 : usual;
-    return limit && limit < count ? (size_t)limit : count;
-}
-
 void print_rows_left_out(size_t count, size_t shown) {
     if (count > shown)
         print_line(STYLE_DIM, "... and %s more; --limit 0 shows all",

@@ -13,7 +13,13 @@
 #define LIMIT_NOT_GIVEN UINT64_MAX
 
 /* How many of `count` rows to print. By default JSON has all, and a table `usual`; 0 is all. */
-size_t rows_to_show(size_t count, uint64_t limit, size_t usual, const struct json *json);
+static inline size_t rows_to_show(size_t count, uint64_t limit, size_t usual,
+                                  const struct json *json) {
+    if (limit == LIMIT_NOT_GIVEN)
+        limit = json ? 0 : usual;
+    return limit && limit < count ? (size_t)limit : count;
+}
+
 void print_rows_left_out(size_t count, size_t shown);
 
 /* "s", unless the count is 1. */
