@@ -221,7 +221,7 @@ TEST(export_appears_whole_or_not_at_all) {
     write_whole_file("old.json", "old", 3);
     struct result full = run("trap '' XFSZ; ulimit -f 8; ztrace export app.ztrace -o old.json");
     CHECK_EQ(full.status, 2);
-    CHECK_HAS(full.err, "cannot write");
+    CHECK_HAS(full.err, "File too large");
     CHECK_TEXT(read_whole_file("old.json", NULL), "old");
     CHECK_EQ(count_of(run_ok("ls -A").out, "old"), 1);
 }

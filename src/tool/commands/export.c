@@ -120,10 +120,10 @@ static void note_size(const struct format *format, const struct export *export) 
                 .text);
 }
 
-static void note_limits(const struct format *format, const struct export *export, int64_t bytes) {
-    if (bytes > SPEEDSCOPE_BYTES && (format->is_profile || format->write == export_chrome))
+static void note_limits(const struct format *format, const struct export *export) {
+    if (export->bytes > SPEEDSCOPE_BYTES && (format->is_profile || format->write == export_chrome))
         note("the export takes %s, and speedscope opens about %s: cut it with the filters%s",
-             show_size((uint64_t)bytes).text, show_size(SPEEDSCOPE_BYTES).text,
+             show_size(export->bytes).text, show_size(SPEEDSCOPE_BYTES).text,
              format->is_profile ? " or --depth" : "");
     note_size(format, export);
     if (export->too_deep && format->is_profile)
@@ -171,12 +171,9 @@ static int run(struct invocation *call) {
                             .max_depth = (uint32_t)ZTRACE__MIN(max_depth, UINT32_MAX)};
     check_kinds(&export);
     struct output output = command_output(call, path);
-    export.out.file = output.file;
-    format->write(&export);
-    buffer_free(&export.out);
-    int64_t bytes = ftello(output.file); /* -1 for a pipe */
+    export_run(&export, format->write, output.file);
     output_finish(&output);
-    note_limits(format, &export, bytes);
+    note_limits(format, &export);
     if (call->json)
         print_json(call->json, format, &export);
     return STATUS_DONE;

@@ -128,6 +128,7 @@ static void add_zone(struct csv *csv, const struct zone *zone, int64_t wall_offs
     else
         buffer_text(out, "\"\",\"{}\"");
     buffer_char(out, '\n');
+    export_flush_if_full(csv->export);
 }
 
 static bool add_zones(void *context, unsigned worker, uint32_t track, const struct zone *zones,
@@ -141,7 +142,7 @@ static bool add_zones(void *context, unsigned worker, uint32_t track, const stru
     for (size_t i = 0; i < count; i++)
         add_zone(csv, &zones[i], wall_offset);
     csv->export->items = csv->export->zones += count;
-    return !ferror(csv->export->out.file);
+    return !csv->export->failed;
 }
 
 void export_csv(struct export *export) {

@@ -1,5 +1,5 @@
-/* Writes a trace in the formats of other tools. Each export applies the scan's filter, gives the
- * same bytes for the same input, and leaves the check for write errors to the file's owner. */
+/* Writes a trace in the formats of other tools. Each export applies the scan's filter, and
+ * streams: memory does not grow with the number of zones. */
 #ifndef TOOL_EXPORT_EXPORT_H
 #define TOOL_EXPORT_EXPORT_H
 
@@ -18,11 +18,15 @@ enum profile_kind {
 struct export {
     struct trace *trace;
     const struct scan *scan;
-    struct buffer out; /* with its file set; the caller frees it */
     enum profile_kind profile;
     uint32_t max_depth; /* of a profile's stacks */
 
+    struct buffer out;
+    struct drain *drain;
+    bool failed; /* to write: there is no use in going on */
+
     /* Results. */
+    uint64_t bytes;
     uint64_t zones;
     uint64_t items;    /* slices, instants, counter values and samples; or rows; or stacks */
     uint64_t too_deep; /* zones moved to another track; or stacks cut at max_depth */
@@ -36,6 +40,16 @@ enum {
     /* They wait in memory for the zone's end, and go into one packet. */
     TIMELINE_MAX_ARGUMENTS = 1000
 };
+
+/* Writes one of the formats below. After a failure, ferror and errno tell of it. */
+void export_run(struct export *export, void (*format)(struct export *export), FILE *file);
+
+/* The formats append to export->out, and call this between records. */
+void export_flush(struct export *export);
+static inline void export_flush_if_full(struct export *export) {
+    if (export->out.size >= 1 << 20)
+        export_flush(export);
+}
 
 void export_perfetto(struct export *export);
 void export_chrome(struct export *export);

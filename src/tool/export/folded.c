@@ -29,6 +29,7 @@ void export_folded(struct export *export) {
         buffer_signed(&export->out, nodes[id].weight);
         buffer_char(&export->out, '\n');
         export->items++;
+        export_flush_if_full(export);
     }
     array_free(&names);
     profile_free(&profile);

@@ -200,8 +200,8 @@ static ZTRACE__NOINLINE void add_any_mark(struct perfetto *perfetto, const struc
 
 /* The same bytes as add_any_mark, straight into the output. `site` is NULL for an end. Both
  * lengths fit in one byte. */
-static void add_plain_mark(struct perfetto *perfetto, const struct mark *mark,
-                           const struct interned_site *site) {
+ZTRACE__INLINE void add_plain_mark(struct perfetto *perfetto, const struct mark *mark,
+                                   const struct interned_site *site) {
     char *packet = buffer_reserve(perfetto->out, 8 * PROTO_LONGEST_FIELD);
     char *at = packet = put_field(packet, TRACE_PACKET, PROTO_BYTES, 0);
     at = put_field(at, PACKET_SEQUENCE, PROTO_VARINT, perfetto->dictionary.sequence);

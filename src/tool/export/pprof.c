@@ -27,6 +27,7 @@ struct pprof {
 static void finish_message(struct pprof *pprof, unsigned field) {
     proto_bytes(&pprof->export->out, field, pprof->message.data, pprof->message.size);
     pprof->message.size = 0;
+    export_flush_if_full(pprof->export);
 }
 
 static void add_text(struct pprof *pprof, unsigned field, const char *text) {

@@ -19,6 +19,7 @@ void put_mark(struct timeline *timeline, const struct row_state *row, struct mar
     mark->time = shifted(timeline, mark->time);
     timeline->export->items += mark->type != MARK_END;
     timeline->writer->add_mark(timeline->writer, &row->row, mark);
+    export_flush_if_full(timeline->export);
 }
 
 void put_sample(struct timeline *timeline, const struct event *event) {
@@ -26,6 +27,7 @@ void put_sample(struct timeline *timeline, const struct event *event) {
     timeline->writer->add_sample(timeline->writer, &track_row(timeline, event->track)->row,
                                  shifted(timeline, event->time), event->stack,
                                  (uint32_t)event_value(event, 1));
+    export_flush_if_full(timeline->export);
 }
 
 void start_pass(struct timeline *timeline, const struct row_state *row) {
@@ -161,7 +163,7 @@ static bool add_steps(void *context, unsigned worker, uint32_t track, const stru
         add_overlapping(timeline, steps, count);
     else
         add_nested(timeline, steps, count);
-    return !ferror(timeline->export->out.file);
+    return !timeline->export->failed;
 }
 
 static void timeline_free(struct timeline *timeline) {
