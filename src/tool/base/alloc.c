@@ -36,7 +36,7 @@ char *copy_text(const char *text) {
 }
 
 void *array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size) {
-    size_t grown = *capacity + *capacity / 2 + 4;
+    size_t grown = *capacity + *capacity / 2 + 1;
     *capacity = ZTRACE__MAX(grown, wanted);
     return reallocate(items, *capacity, item_size);
 }

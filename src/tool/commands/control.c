@@ -175,7 +175,7 @@ static int run(struct invocation *call) {
 const struct command control_command = {
     .name = "control",
     .arguments = "TRACE [ACTION]",
-    .summary = "steer a running program: start, stop, snapshot, categories, parameters",
+    .summary = "Steer a running program: start, stop, snapshot, categories, parameters",
     .details = "Actions:\n"
                "  status            what it is doing, and its parameters (the default)\n"
                "  start, stop       record, or leave a gap\n"

@@ -89,7 +89,7 @@ static int run(struct invocation *call) {
 
 const struct command dump_command = {
     .name = "dump",
-    .summary = "every zone and event, one JSON object a line",
+    .summary = "Print every zone and event, one JSON object a line",
     .details = "Zones come first, track by track, in the order that they end. Other events follow\n"
                "in order of time. The output is JSON with or without --json.\n",
     .example = "  ztrace dump app.ztrace --name parse --longer-than 1ms\n"

@@ -281,7 +281,7 @@ static int run(struct invocation *call) {
 
 const struct command info_command = {
     .name = "info",
-    .summary = "what a trace holds, and whether anything is missing",
+    .summary = "Show what a trace holds, and whether anything is missing",
     .details = "Verifies every checksum. Filters apply to the counts of zones.\n",
     .example = "  ztrace info app.ztrace\n",
     .run = run};

@@ -44,7 +44,7 @@ static int run(struct invocation *call) {
 
 const struct command pack_command = {
     .name = "pack",
-    .summary = "join or cut traces into one file that needs no other",
+    .summary = "Join or cut traces into one file that needs no other",
     .details = "The file takes in the live file of a running or crashed program, and the names of\n"
                "its addresses. With filters it holds only what passes them; a zone that crosses\n"
                "the edge of a time range is kept whole.\n",

@@ -69,7 +69,7 @@ static int run(struct invocation *call) {
 
 const struct command view_command = {
     .name = "view",
-    .summary = "look at traces in the browser",
+    .summary = "Look at traces in the browser",
     .details = "It listens on this machine only, and follows a program that is still running.\n"
                "$BROWSER chooses the browser. Press ? in the page for its keys.\n",
     .example = "  ztrace view app-*.ztrace\n"
