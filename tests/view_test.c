@@ -1,6 +1,8 @@
 /* ztrace view as a server. The page is tested in a browser by tests/full/viewer.test.js. */
+#include "support/script.h"
 #include "support/test.h"
 #include "tool/base/buffer.h"
+#include "tool/serve/lane.h"
 
 #include <netinet/in.h>
 #include <stdlib.h>
@@ -200,4 +202,47 @@ TEST(view_shows_the_same_bars_with_a_tiny_index) {
         seen += count_of(expected, " ") / 2;
     }
     CHECK_BETWEEN(seen, 50, 100000);
+}
+
+static char *flows_of(struct viewer viewer, const char *name) {
+    char *zone = get(viewer, format_text("api/find?name=%s", name));
+    return get(viewer, format_text("api/flows?track=%.0f&depth=0&start=%.0f",
+                                   json_number_at(zone, "track"), json_number_at(zone, "start")));
+}
+
+TEST(view_links_fibers_gpu_work_and_flows) {
+    run_ok("ZTRACE_FILE=t.ztrace program scene linked");
+    struct viewer viewer = start_viewer("", "t.ztrace");
+    char *lane = strstr(settled_info(viewer), ",\"kind\":\"fibers\"");
+    CHECK(lane);
+    while (lane[-1] != ':')
+        lane--;
+    CHECK_HAS(get(viewer, format_text("api/timeline?step=1e5&columns=4000&lanes=%ld_0_1",
+                                      strtol(lane, NULL, 10))),
+              "\"name\":\"loader\"");
+    CHECK_HAS(flows_of(viewer, "shadows"), "\"name\":\"submit\"");
+    CHECK_EQ(count_of(flows_of(viewer, "ask"), "\"name\""), 2);
+    CHECK_HAS(flows_of(viewer, "ask"), "\"name\":\"answer\"");
+    CHECK_EQ(count_of(flows_of(viewer, "answer+again"), " again\""), 2);
+    CHECK_EQ(count_of(flows_of(viewer, "answer+again"), "\"name\""), 2);
+}
+
+TEST(view_marks_dropped_events_and_stalls) {
+    write_script("t.ztrace", "m 0 zone a; m 1000 dropped - 5 600; m 3000 stall - 900; m 4000 end");
+    struct viewer viewer = start_viewer("", "t.ztrace");
+    char *alert =
+        strstr(settled_info(viewer), "\"kind\":\"dropped\",\"text\":\"5 events dropped\"");
+    CHECK(alert);
+    CHECK_EQ(json_number_at(alert, "duration"), 600);
+    char *stall =
+        get(viewer, format_text("api/timeline?step=10&columns=500&lanes=%d_0_1", LANE_STALLS));
+    CHECK_HAS(stall, ",900,");
+    CHECK_HAS(stall, "Stalled by the tracer");
+}
+
+TEST(view_applies_the_command_lines_filters) {
+    run_ok("ZTRACE_FILE=t.ztrace program scene hitch");
+    struct viewer viewer = start_viewer("", "t.ztrace --longer-than 70ms --from 1ms");
+    CHECK_HAS(settled_info(viewer), "\"chosen\":{\"from\":1000000,");
+    CHECK_EQ(json_number_at(get(viewer, "api/statistics"), "count"), 1);
 }

@@ -12,7 +12,7 @@
  *
  * @typedef {object} Lane
  * @property {number} id
- * @property {"zones" | "marks" | "stalls" | "locks" | "states" | "samples" | "leaves" | "cpus" | "frames"} kind
+ * @property {"zones" | "marks" | "stalls" | "locks" | "states" | "fibers" | "samples" | "leaves" | "cpus" | "frames"} kind
  * @property {number} levels
  * @property {number | null} track
  * @property {string} [name] this and the rest are for a series of frames

@@ -1,6 +1,6 @@
 // Questions to the tool. An answer is JSON, and then perhaps bytes.
 
-import { showStatus } from "./dom.js";
+import { byId, showStatus } from "./dom.js";
 
 /** @import { Answers } from "./answers.js" */
 /** @typedef {Record<string, string | number | undefined>} Parameters */
@@ -21,7 +21,27 @@ export function addressOf(name, parameters) {
  * @returns {Promise<Answers[Name] & { bytes: ArrayBuffer }>}
  */
 export async function ask(name, parameters, signal) {
-  const response = await fetch(addressOf(name, parameters), { signal }).catch((error) => {
+  // A question with "after" waits for news, which is not being busy.
+  const weight = "after" in parameters ? 0 : 1;
+  countPending(weight);
+  try {
+    return await fetchAnswer(addressOf(name, parameters), signal);
+  } finally {
+    countPending(-weight);
+  }
+}
+
+let pending = 0;
+
+/** @param {number} more */
+function countPending(more) {
+  pending += more;
+  byId("waiting", HTMLElement).ariaBusy = String(pending > 0);
+}
+
+/** @type {(address: string, signal?: AbortSignal) => Promise<any>} */
+async function fetchAnswer(address, signal) {
+  const response = await fetch(address, { signal }).catch((error) => {
     throw signal?.aborted ? error : new Error("ztrace view has stopped: start it again");
   });
   if (!response.ok) throw new Error(await response.text());

@@ -25,7 +25,7 @@ async function pageMegabytes(browser) {
 }
 
 /** From each turn of the wheel until the tool's answer for it has been painted. */
-async function timeMoves({ state, scene }, count) {
+async function timeMoves({ state, scene, xOf }, count) {
   const canvas = document.getElementById("timeline");
   const { top } = canvas.getBoundingClientRect();
   const times = [];
@@ -34,17 +34,27 @@ async function timeMoves({ state, scene }, count) {
     seed = (seed * 48271) % 2147483647;
     return seed / 2147483647;
   };
+  // Idle time is easy to draw, so the pointer goes where zones are too dense to tell apart.
+  const busyX = () => {
+    const { levels, from, step } = scene.picture;
+    const rows = [...levels.values()].filter(({ cells }) => cells);
+    const cells = rows[Math.floor(random() * rows.length)]?.cells ?? [];
+    const xs = [...cells.keys()].filter((at) => cells[at]).map((at) => xOf(from + at * step));
+    const shown = xs.filter((x) => x > 200 && x < scene.width);
+    return shown[Math.floor(random() * shown.length)] ?? scene.width / 2;
+  };
   for (let inwards = true; times.length < count; ) {
     const length = state.view.to - state.view.from;
     inwards = length >= state.info.duration || (inwards && length > 2000);
     const turn =
-      times.length % 2 ? { deltaX: (random() - 0.5) * 1200 } : { deltaY: inwards ? -250 : 250 };
+      times.length % 2 ? { deltaX: (random() - 0.5) * 400 } : { deltaY: inwards ? -250 : 250 };
+    const place = { clientX: busyX(), clientY: top + 100 };
     const before = state.view.from;
     const began = performance.now();
     const drawn = new Promise((resolve) =>
       canvas.addEventListener("picture", resolve, { once: true }),
     );
-    const place = { clientX: 200 + random() * (scene.width - 220), clientY: top + 100 };
+
     canvas.dispatchEvent(new WheelEvent("wheel", { ...turn, ...place }));
     if (state.view.from === before)
       canvas.dispatchEvent(new WheelEvent("wheel", { deltaY: -50, ...place }));

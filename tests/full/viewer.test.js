@@ -223,8 +223,6 @@ viewing("next and previous visit every match in order", theDemo, async () => {
   const starts = [];
   for (const key of ["Enter", "Enter", "Enter", "Shift+Enter"]) {
     await press(key);
-    await page.waitForFunction((last) => !location.hash.includes(`_${last}&`), starts.at(-1));
-    await settle(page);
     starts.push((await stateOf("zone")).start);
   }
   assert.ok(starts[0] < starts[1] && starts[1] < starts[2]);

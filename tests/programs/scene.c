@@ -74,6 +74,32 @@ static int live(void) {
     return 0;
 }
 
+/* A fiber, GPU work, and two flows that have one id. */
+static int linked(void) {
+    ztrace_fiber_enter(ztrace_fiber("loader"));
+    ZONE("load");
+    nanosleep(&(struct timespec){.tv_nsec = 2000000}, NULL);
+    ZONE_END();
+    ztrace_fiber_leave();
+    ztrace_track_id gpu = ztrace_gpu("queue");
+    ztrace_gpu_calibrate(gpu, 0, ztrace_now());
+    ZONE("submit");
+    ZTRACE_GPU_BEGIN(gpu, "shadows", 0);
+    ZTRACE_GPU_END(gpu, 1);
+    ZONE_END();
+    ztrace_gpu_time(gpu, 0, 1000000);
+    ztrace_gpu_time(gpu, 1, 2000000);
+    for (int i = 0; i < 2; i++) {
+        ZONE_DYNAMIC(i ? "ask again" : "ask");
+        ZTRACE_FLOW(7);
+        ZONE_END();
+        ZONE_DYNAMIC(i ? "answer again" : "answer");
+        ZTRACE_FLOW_END(7);
+        ZONE_END();
+    }
+    return 0;
+}
+
 /* Quick requests, and one that is not. */
 static int hitch(void) {
     for (int i = 0; i < 100; i++) {
@@ -109,6 +135,8 @@ int main(int count, char **words) {
         return calls(strtol(words[2], NULL, 10), strtol(words[3], NULL, 10));
     if (count == 2 && !strcmp(words[1], "live"))
         return live();
+    if (count == 2 && !strcmp(words[1], "linked"))
+        return linked();
     if (count == 2 && !strcmp(words[1], "hitch"))
         return hitch();
     if (count == 2 && !strcmp(words[1], "awkward"))

@@ -53,6 +53,21 @@ size_t frame_after(const struct frame_series *series, int64_t time);
 /* The tightest of the usual frame rates that the series mostly keeps to. */
 int64_t usual_budget(const struct frame_series *series);
 
+/* The zones open at a time, outermost first. Where one ends as another begins, it is the later. */
+instance_list zones_at(const struct query *query, uint32_t track, int64_t time);
+
+/* The zone that "track", "depth" and "start" name, after those around it. Empty if there is none.
+ */
+instance_list query_zone(const struct query *query);
+
+static inline void drop_last(instance_list *zones) {
+    instance_free(&zones->items[--zones->count]);
+}
+
+static inline bool is_flow(const struct annotation *annotation) {
+    return annotation->kind == ZTRACE__FLOW || annotation->kind == ZTRACE__FLOW_END;
+}
+
 typedef void answer_fn(struct query *query);
 answer_fn answer_info, answer_overview, answer_timeline;
 answer_fn answer_zone, answer_children, answer_flows, answer_find, answer_slowest;

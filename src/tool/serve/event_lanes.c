@@ -9,6 +9,7 @@
      KIND_BIT(ZTRACE__LOCK_RELEASE) | KIND_BIT(ZTRACE__LOCK_FAIL))
 #define SWITCH_KINDS \
     (KIND_BIT(ZTRACE__SWITCH_IN) | KIND_BIT(ZTRACE__SWITCH_OUT) | KIND_BIT(ZTRACE__UNWATCHED))
+#define FIBER_KINDS (KIND_BIT(ZTRACE__FIBER_ENTER) | KIND_BIT(ZTRACE__FIBER_LEAVE))
 #define ALERT_KINDS \
     (KIND_BIT(ZTRACE__DROPPED) | KIND_BIT(ZTRACE__CRASH) | KIND_BIT(ZTRACE__TRIGGER))
 
@@ -18,6 +19,10 @@ enum {
     MAX_LOCK_NAMES = 100000
 };
 
+static const uint64_t kinds_of_lane[LANE_KINDS] = {
+    [LANE_MARKS] = MARK_KINDS,    [LANE_STALLS] = MARK_KINDS,  [LANE_LOCKS] = LOCK_KINDS,
+    [LANE_STATES] = SWITCH_KINDS, [LANE_FIBERS] = FIBER_KINDS, [LANE_CPUS] = SWITCH_KINDS};
+
 /* What a thread has been doing since some event: a bar, once the next event ends it. */
 struct spell {
     struct bar bar;
@@ -25,7 +30,7 @@ struct spell {
 };
 
 struct thread {
-    struct spell locking, state;
+    struct spell locking, state, fiber;
     uint64_t held[MAX_HELD]; /* the innermost last; the lane shows that one */
     uint32_t held_count, cpu;
     bool waiting;
@@ -142,18 +147,26 @@ static void add_locking(struct event_pass *pass, const struct event *event) {
             event->time, lock_label(pass, thread->held[thread->held_count - 1], false), 0);
 }
 
+static uint32_t track_label(const struct event_pass *pass, uint32_t track) {
+    struct label label = {TONE_NAMED, track, trace_track(pass->session->trace, track)->name};
+    return label_number(&pass->session->labels, label);
+}
+
+static void add_fiber(struct event_pass *pass, const struct event *event) {
+    struct spell *spell = &pass->threads[event->track].fiber;
+    uint64_t fiber = event_value(event, 0);
+    end_spell(pass, spell, lane_id(LANE_FIBERS, event->track), event->time);
+    if (event->kind == ZTRACE__FIBER_ENTER && fiber < trace_track_count(pass->session->trace))
+        *spell = new_spell(event->time, track_label(pass, (uint32_t)fiber), 0);
+}
+
 static void add_switch(struct event_pass *pass, const struct event *event) {
     struct thread *thread = &pass->threads[event->track];
     bool in = event->kind == ZTRACE__SWITCH_IN;
     if (event->kind == ZTRACE__SWITCH_OUT && thread->state.begun &&
         thread->state.bar.label == LABEL_RUNNING) {
-        const char *name = trace_track(pass->session->trace, event->track)->name;
-        struct label label = {TONE_NAMED, event->track, name};
-        struct bar bar = {thread->state.bar.start,
-                          event->time,
-                          label_number(&pass->session->labels, label),
-                          0,
-                          {0}};
+        struct bar bar = {
+            thread->state.bar.start, event->time, track_label(pass, event->track), 0, {0}};
         pass->sink(pass->context, lane_id(LANE_CPUS, 0), thread->cpu, &bar);
     }
     end_spell(pass, &thread->state, lane_id(LANE_STATES, event->track), event->time);
@@ -194,6 +207,8 @@ static bool add_event(void *context, const struct event *event) {
         add_locking(context, event);
     else if (kind & SWITCH_KINDS)
         add_switch(context, event);
+    else if (kind & FIBER_KINDS)
+        add_fiber(context, event);
     else if (kind & ALERT_KINDS)
         add_alert(context, event);
     else if (event->kind == ZTRACE__PLOT)
@@ -211,9 +226,11 @@ static void run_pass(struct event_pass *pass, struct scan scan) {
     scan_events(trace, &scan, add_event);
     /* A wait that never ends is a deadlock, which is worth seeing. */
     for (uint32_t id = 0; !scan.filter.range_count && id < trace_track_count(trace); id++) {
-        pass->threads[id].locking.bar.flags = ZONE_UNFINISHED;
-        end_spell(pass, &pass->threads[id].locking, lane_id(LANE_LOCKS, id),
-                  trace_process(trace, trace_track(trace, id)->process)->end);
+        struct thread *thread = &pass->threads[id];
+        int64_t end = trace_process(trace, trace_track(trace, id)->process)->end;
+        thread->locking.bar.flags = thread->fiber.bar.flags = ZONE_UNFINISHED;
+        end_spell(pass, &thread->locking, lane_id(LANE_LOCKS, id), end);
+        end_spell(pass, &thread->fiber, lane_id(LANE_FIBERS, id), end);
     }
     map_free(&pass->holders);
     free(pass->threads);
@@ -223,8 +240,8 @@ struct layer *events_index(struct session *session) {
     struct layer *layer = event_layer_new(session);
     struct event_pass pass = {session, layer, .sink = add_to_layer, .context = layer};
     struct scan scan = session_event_scan(session, NULL, 0);
-    scan.kinds = MARK_KINDS | LOCK_KINDS | SWITCH_KINDS | ALERT_KINDS | KIND_BIT(ZTRACE__PLOT) |
-                 KIND_BIT(ZTRACE__LOCK_NAME);
+    scan.kinds = MARK_KINDS | LOCK_KINDS | SWITCH_KINDS | FIBER_KINDS | ALERT_KINDS |
+                 KIND_BIT(ZTRACE__PLOT) | KIND_BIT(ZTRACE__LOCK_NAME);
     run_pass(&pass, scan);
     return layer;
 }
@@ -236,9 +253,7 @@ void events_replay(struct session *session, uint64_t lane, const range_list *ran
     struct scan scan = session_event_scan(session, ranges->items, ranges->count);
     enum lane_kind kind = lane_kind(lane);
     uint32_t track = lane_owner(lane);
-    scan.kinds = kind == LANE_MARKS || kind == LANE_STALLS ? MARK_KINDS
-                 : kind == LANE_LOCKS                      ? LOCK_KINDS
-                                                           : SWITCH_KINDS;
+    scan.kinds = kinds_of_lane[kind];
     if (kind != LANE_CPUS) {
         scan.filter.tracks = &track;
         scan.filter.track_count = 1;

@@ -5,8 +5,8 @@
 
 #include <math.h>
 
-static const char *const lane_kind_names[] = {"zones",   "marks",  "stalls", "locks", "states",
-                                              "samples", "leaves", "cpus",   "frames"};
+static const char *const lane_kind_names[] = {"zones",  "marks",   "stalls", "locks", "states",
+                                              "fibers", "samples", "leaves", "cpus",  "frames"};
 static const char *const track_kind_names[] = {"thread", "handler", "fiber",
                                                "custom", "gpu",     "spans"};
 

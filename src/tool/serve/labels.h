@@ -20,7 +20,7 @@ enum tone {
 
 struct label {
     enum tone tone;
-    uint32_t id; /* a zone's site, or the thread on a CPU */
+    uint32_t id; /* a zone's site, or the track of a thread or fiber */
     const char *name;
 };
 

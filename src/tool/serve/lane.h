@@ -20,6 +20,7 @@ enum lane_kind {
     LANE_STALLS,
     LANE_LOCKS,
     LANE_STATES,
+    LANE_FIBERS, /* which one a thread is running */
     LANE_SAMPLES,
     LANE_LEAVES, /* the samples in one level: the innermost of the user's functions */
     LANE_CPUS,   /* one for the whole trace, with a level for each CPU */

@@ -1,4 +1,4 @@
-/* One zone: itself, its parents, its children and its flows. */
+/* One zone: itself, its parents and its children. */
 #include "tool/base/units.h"
 #include "tool/serve/answers.h"
 #include "tool/serve/event_lanes.h"
@@ -6,9 +6,7 @@
 enum {
     MAX_PARENTS = 64,
     MAX_ANNOTATIONS = 200,
-    MAX_CHILD_SITES = 200,
-    MAX_FLOWS = 16,
-    MAX_FLOW_POINTS = 64
+    MAX_CHILD_SITES = 200
 };
 
 /* The zones that are open at an instant. */
@@ -33,8 +31,7 @@ static int by_depth_then_end(const void *first, const void *second) {
     return a->depth != b->depth ? COMPARE(a->depth, b->depth) : COMPARE(b->end, a->end);
 }
 
-/* Outermost first. Where one zone ends as another begins, it is the later. */
-static instance_list zones_at(const struct query *query, uint32_t track, int64_t time) {
+instance_list zones_at(const struct query *query, uint32_t track, int64_t time) {
     struct lookup lookup = {query->trace, time, {0}};
     struct time_range instant = {subtract_clamped(time, 1), add_clamped(time, 1)};
     struct scan scan = query_track_scan(query, &track, &instant);
@@ -52,12 +49,7 @@ static instance_list zones_at(const struct query *query, uint32_t track, int64_t
     return lookup.found;
 }
 
-static void drop_last(instance_list *zones) {
-    instance_free(&zones->items[--zones->count]);
-}
-
-/* The zone that the parameters name, after those around it. Empty if there is none. */
-static instance_list query_zone(const struct query *query) {
+instance_list query_zone(const struct query *query) {
     uint32_t track = request_id(query->request, "track", trace_track_count(query->trace));
     uint32_t depth = request_id(query->request, "depth", UINT32_MAX);
     int64_t start = query_time(query, "start", 0);
@@ -74,12 +66,9 @@ static bool nests(const struct query *query, const struct instance *zone) {
     return !trace_track(query->trace, zone->track)->overlapping;
 }
 
-static bool is_flow(const struct annotation *annotation) {
-    return annotation->kind == ZTRACE__FLOW || annotation->kind == ZTRACE__FLOW_END;
-}
-
-static void write_annotations(struct json *json, const struct instance *zone) {
-    bool has_flows = false;
+static void write_annotations(const struct query *query, const struct instance *zone) {
+    struct json *json = query->json;
+    bool has_flows = trace_track(query->trace, zone->track)->kind == TRACK_GPU;
     json_array(json, "annotations");
     for (size_t i = 0; i < zone->annotations.count && i < MAX_ANNOTATIONS; i++) {
         const struct annotation *annotation = &zone->annotations.items[i];
@@ -103,7 +92,7 @@ static void write_zone(const struct query *query, const instance_list *zones) {
     json_uint(json, "stack", zone->stack);
     json_bool(json, "unfinished", zone->flags & ZONE_UNFINISHED);
     json_bool(json, "skipped", zone->flags & ZONE_SKIPPED);
-    write_annotations(json, zone);
+    write_annotations(query, zone);
     json_object(json, "site");
     write_site(query, zone->site);
     json_end_object(json);
@@ -224,73 +213,5 @@ void answer_children(struct query *query) {
         write_family(query, array_last(&zones));
     else
         request_refuse(query->request, HTTP_NOT_FOUND, "this trace has no such zone");
-    instances_free(&zones);
-}
-
-/* An id may be used again once its flow has ended: this is the use that touches the zone. */
-struct flows {
-    int64_t start;
-    size_t count, ended;
-    struct flow {
-        uint64_t id;
-        bool ended;
-        size_t count, later; /* points, and those from the zone on */
-        struct event points[MAX_FLOW_POINTS];
-    } each[MAX_FLOWS];
-};
-
-static bool add_flow_point(void *context, const struct event *event) {
-    struct flows *flows = context;
-    for (struct flow *flow = flows->each; flow < flows->each + flows->count; flow++) {
-        if (flow->ended || flow->id != event_value(event, 0))
-            continue;
-        if (flow->count == MAX_FLOW_POINTS)
-            memmove(flow->points, flow->points + 1, --flow->count * sizeof *event);
-        flow->points[flow->count++] = *event;
-        bool last = event->kind == ZTRACE__FLOW_END;
-        if (last && event->time < flows->start)
-            flow->count = 0;
-        else if (event->time >= flows->start)
-            flow->ended = last || ++flow->later == MAX_FLOW_POINTS / 2;
-        flows->ended += flow->ended;
-    }
-    return flows->ended < flows->count;
-}
-
-static void write_flow(const struct query *query, const struct flow *flow) {
-    json_array(query->json, NULL);
-    for (const struct event *point = flow->points; point < flow->points + flow->count; point++) {
-        instance_list zones = zones_at(query, point->track, point->time);
-        while (zones.count && array_last(&zones)->site != point->zone_site)
-            drop_last(&zones);
-        if (zones.count) {
-            json_object(query->json, NULL);
-            write_place(query, array_last(&zones));
-            write_time(query, "time", point->time);
-            json_end_object(query->json);
-        }
-        instances_free(&zones);
-    }
-    json_end_array(query->json);
-}
-
-void answer_flows(struct query *query) {
-    instance_list zones = query_zone(query);
-    struct flows *flows = allocate(1, sizeof *flows);
-    for (size_t i = 0; zones.count && i < array_last(&zones)->annotations.count; i++) {
-        const struct annotation *annotation = &array_last(&zones)->annotations.items[i];
-        flows->start = array_last(&zones)->start;
-        if (is_flow(annotation) && flows->count < MAX_FLOWS)
-            flows->each[flows->count++].id = strtoull(annotation->text, NULL, 10);
-    }
-    struct scan scan = scan_for(&query->scan, flows);
-    scan.filter = (struct filter){0};
-    scan.kinds = KIND_BIT(ZTRACE__FLOW) | KIND_BIT(ZTRACE__FLOW_END);
-    scan_events(query->trace, &scan, add_flow_point);
-    json_array(query->json, "flows");
-    for (size_t i = 0; i < flows->count; i++)
-        write_flow(query, &flows->each[i]);
-    json_end_array(query->json);
-    free(flows);
     instances_free(&zones);
 }

@@ -5,7 +5,7 @@ import { button, make } from "../dom.js";
 import { count, counted, duration, moment } from "../format.js";
 import { findZone, showZone } from "../navigate.js";
 import { scope, state, trackName } from "../state.js";
-import { located, muted, named, nothing, pane, panes, table, toolbar } from "./parts.js";
+import { later, located, muted, named, nothing, pane, panes, table, toolbar } from "./parts.js";
 
 /** @import { NamedPlace, SiteStatistics } from "../answers.js" */
 /** @import { Column } from "./parts.js" */
@@ -47,8 +47,8 @@ export async function statisticsPanel(signal) {
   );
 }
 
-/** @type {(zones: NamedPlace[], tab?: string) => HTMLElement} */
-export const instanceTable = (zones, tab) =>
+/** @param {NamedPlace[]} zones */
+const instanceTable = (zones) =>
   table(
     zones,
     [
@@ -57,7 +57,7 @@ export const instanceTable = (zones, tab) =>
       { title: "Start", value: (zone) => zone.start, format: (time) => moment(time, 2) },
       { title: "Duration", value: (zone) => zone.duration, format: duration, meter: true },
     ],
-    (zone) => showZone(zone, tab),
+    (zone) => showZone(zone, "search"),
   );
 
 /** @param {AbortSignal} signal */
@@ -71,7 +71,7 @@ export async function searchPanel(signal) {
     );
   const { zones, omitted } = await ask("statistics", { ...scope(), query }, signal);
   if (!zones.length) return nothing(`No zone matches “${query}”`);
-  const { slowest } = await ask("slowest", { ...scope(), query }, signal);
+  const slowest = ask("slowest", { ...scope(), query }, signal);
   const total = zones.reduce((sum, row) => sum + row.count, 0);
   const steps = ["Previous", "Next", "Slowest"].map((title) =>
     button(title, () => findZone(title.toLowerCase(), { query }, "search")),
@@ -86,6 +86,6 @@ export async function searchPanel(signal) {
       table(zones, columns, (row) => findZone("slowest", { site: row.id }, "search")),
       leftOut(omitted),
     ),
-    pane("Slowest", instanceTable(slowest, "search")),
+    later(slowest.then((answer) => pane("Slowest", instanceTable(answer.slowest)))),
   );
 }

@@ -69,9 +69,9 @@ function drawLabel(pen, row, y, hovered) {
   if (row.foldable) drawChevron(pen, x - 11, middle, row.folded);
   if (hasPin) drawPin(pen, middle, pinned ? theme.accent : theme.muted);
   drawTitle(pen, row, x, middle, (hasPin ? PIN_X : GUTTER - 10) - x);
-  const locks = row.strips.find(({ lane }) => lane.kind === "locks");
-  if (locks && y + locks.top > middle + 6)
-    write(pen, theme.muted, "locks", x + 10, y + locks.top + 7);
+  for (const { lane, top: below } of row.strips)
+    if ((lane.kind === "locks" || lane.kind === "fibers") && y + below > middle + 6)
+      write(pen, theme.muted, lane.kind, x + 10, y + below + 7);
   if (row.strips[0]?.lane.kind === "cpus" && !hasPin) numberLevels(pen, row.strips[0], y);
   const points = row.plot && scene.picture?.plots.get(row.plot.id);
   if (row.plot && points && !row.folded) drawPlotScale(pen, row.plot, points, x, middle + 16);

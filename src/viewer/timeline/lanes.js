@@ -63,7 +63,8 @@ function drawBar(pen, lane, bar, y, height) {
   const x = Math.max(left, GUTTER);
   if (height < 12 || right - x < 28) return;
   const note = () => duration(bar.duration) + (bar.flags & UNFINISHED ? ", unfinished" : "");
-  const ink = bar.label.dimmed ? theme.ink : paint.text;
+  const ink = bar.label.dimmed ? theme.muted : paint.text;
+  pen.globalAlpha = 1;
   writeInBar(pen, ink, [barName(lane, bar), note], x, y + height / 2 + 0.5, right - x);
 }
 

@@ -37,6 +37,7 @@ const PITCH = {
   stalls: 13,
   marks: 13,
   states: 6,
+  fibers: 14,
   zones: 18,
   locks: 14,
   samples: 16,
@@ -46,7 +47,7 @@ const PITCH = {
 };
 const ORDER = Object.keys(PITCH);
 /** @type {Record<string, string>} */
-const NOTES = { fiber: "fiber", gpu: "GPU", spans: "async", handler: "signals" };
+const NOTES = { fiber: "fiber", gpu: "GPU", handler: "signals" };
 const MAX_INDENT = 16;
 
 /** @type {(key: string, title: string, more: Partial<Row>) => Row} */
