@@ -6,7 +6,8 @@ ZONE_LOOPS = $(addprefix $(BUILD)/bench/zone-loop,-clock -category -tracy -lttng
 $(BUILD)/bench/zone-loop-clock: TRACER = -DWITH_CLOCK
 $(BUILD)/bench/zone-loop-category: TRACER = -DWITH_CATEGORY
 $(BUILD)/bench/zone-loop-lttng: TRACER = -DWITH_LTTNG -llttng-ust
-$(BUILD)/bench/zone-loop-tracy: TRACER = -DWITH_TRACY -DTRACY_ENABLE -I$(TOOLS)/conda/include/tracy \
+$(BUILD)/bench/zone-loop-tracy: TRACER = $(WITH_TRACY)
+WITH_TRACY = -DWITH_TRACY -DTRACY_ENABLE -I$(TOOLS)/conda/include/tracy \
     -L$(TOOLS)/conda/lib -Wl,-rpath,$(TOOLS)/conda/lib -lTracyClient
 
 $(ZONE_LOOPS): tests/bench/zone_loop.c tests/bench/bench.h $(BUILD)/ztrace.o

@@ -1,0 +1,22 @@
+# Events other than zones: other builds, the GPU example, and the targets for time and size.
+
+.PHONY: bench-events
+BENCHES += bench-events
+EVENTS = $(BUILD)/events
+
+$(EVENTS)/event-loop-tracy: TRACER = $(WITH_TRACY)
+$(EVENTS)/event-loop $(EVENTS)/event-loop-tracy: tests/bench/event_loop.c tests/bench/bench.h $(BUILD)/ztrace.o
+	@mkdir -p $(@D)
+	$(CC) -D_GNU_SOURCE $(CFLAGS) -I$(BUILD)/include $< $(BUILD)/ztrace.o $(TRACER) -o $@
+
+$(EVENTS)/duktape-events: tests/bench/duktape_events.c $(BUILD)/ztrace.o
+	@mkdir -p $(@D)
+	$(COMPILE) -I$(BUILD)/include $< $(BUILD)/ztrace.o -lduktape -o $@
+
+$(EVENTS)/bench: tests/bench/events.c tests/bench/bench.h $(BUILD)/libtool.a
+	@mkdir -p $(@D)
+	$(COMPILE) -Isrc $< $(BUILD)/libtool.a $(LDLIBS) -o $@
+
+# ONLY=time or ONLY=size picks one half.
+bench-events: $(addprefix $(EVENTS)/,bench event-loop event-loop-tracy duktape-events)
+	cd $(EVENTS) && ./bench '$(abspath $(WORKLOAD))' $(ONLY)
