@@ -10693,9 +10693,10 @@ ZTRACE__COLD uint64_t ztrace__os_list_threads(ztrace__sampler *sampler) {
     return sum;
 }
 
-/* 0 once the thread is gone. */
-ZTRACE__FN uint64_t ztrace__os_thread_cpu_time(uint32_t tid) {
-    return ztrace__os_clock((int)(~tid << 3 | ZTRACE__THREAD_CPU_CLOCK));
+/* Of the process if `tid` is 0. Is 0 once the thread is gone. */
+ZTRACE__COLD uint64_t ztrace__os_cpu_time(uint32_t tid) {
+    return ztrace__os_clock(tid ? (int)(~tid << 3 | ZTRACE__THREAD_CPU_CLOCK)
+                                : ZTRACE__CLOCK_PROCESS_CPUTIME);
 }
 
 ZTRACE__COLD void ztrace__os_read_load(ztrace__machine_load *load) {
@@ -10710,7 +10711,7 @@ ZTRACE__COLD void ztrace__os_read_load(ztrace__machine_load *load) {
     load->resident =
         ztrace__os_field(ztrace__os_read_small("/proc/self/statm", buffer, sizeof buffer), 1) *
         ztrace__os_auxiliary(ZTRACE__AT_PAGESZ);
-    load->process_ns = ztrace__os_clock(ZTRACE__CLOCK_PROCESS_CPUTIME);
+    load->process_ns = ztrace__os_cpu_time(0);
     load->ns = ztrace__os_monotonic();
 }
 
@@ -11239,22 +11240,27 @@ ZTRACE__FN void ztrace__collect_records(ztrace__session *session, uint64_t until
     }
 }
 
+/* Returns whether the thread is still watched. */
+ZTRACE__COLD int ztrace__visit_thread(ztrace__sampler *sampler, ztrace__stream *stream,
+                                      uint64_t ticks, int is_over) {
+    uint64_t last = ztrace__sampled(stream)->cpu_time;
+    uint64_t time = is_over ? 0 : ztrace__os_cpu_time(stream->identity.tid);
+    sampler->record.values[0] = time - last;
+    if (!sampler->is_refused || (time > last && sampler->collected_ns))
+        ztrace__put_for(stream,
+                        sampler->is_refused ? ZTRACE__CODE(ZTRACE__CPU_TIME, 0, 1)
+                                            : ZTRACE__CODE(ZTRACE__UNWATCHED, 0, 0),
+                        &sampler->record, ticks);
+    ztrace__sampled(stream)->cpu_time = time;
+    return time != 0;
+}
+
 /* With `is_over` each thread's record ends. Otherwise it is in place of samples and switches. */
 ZTRACE__COLD void ztrace__visit_threads(ztrace__sampler *sampler, uint64_t ticks, int is_over) {
     for (size_t bucket = 0; bucket < ZTRACE__THREAD_BUCKETS; bucket++) {
-        for (ztrace__stream **link = &sampler->threads[bucket], *stream;
-             (stream = *link) != NULL;) {
-            uint64_t *last = &ztrace__sampled(stream)->cpu_time;
-            uint64_t time = is_over ? 0 : ztrace__os_thread_cpu_time(stream->identity.tid);
-            sampler->record.values[0] = time - *last;
-            if (time > *last && (*last || sampler->collected_ns))
-                ztrace__put_for(stream, ZTRACE__CODE(ZTRACE__CPU_TIME, 0, 1), &sampler->record,
-                                ticks);
-            if (!sampler->is_refused)
-                ztrace__put_for(stream, ZTRACE__CODE(ZTRACE__UNWATCHED, 0, 0), &sampler->record,
-                                ticks);
-            if ((*last = time) != 0)
-                link = &stream->next_free;
+        for (ztrace__stream **link = &sampler->threads[bucket]; *link;) {
+            if (ztrace__visit_thread(sampler, *link, ticks, is_over))
+                link = &(*link)->next_free;
             else
                 ztrace__let_go(link);
         }

@@ -42,4 +42,4 @@ $(SAMPLING)/bench: tests/bench/sampling.c
 
 bench-sampling: export XDG_CACHE_HOME = $(abspath $(SAMPLING))/cache
 bench-sampling: $(SAMPLING)/bench $(SAMPLING)/duktape $(BUILD)/ztrace $(PRELOAD)
-	cd $(SAMPLING) && ./bench $(abspath $(BUILD))/ztrace './duktape $(abspath $(WORKLOAD)) 60000'
+	cd $(SAMPLING) && ./bench $(abspath $(BUILD))/ztrace './duktape $(abspath $(WORKLOAD)) 30000'

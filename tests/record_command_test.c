@@ -29,6 +29,9 @@ TEST(record_finishes_a_trace_at_exec_and_goes_on_if_that_fails) {
     run_ok("ztrace record -o a.ztrace " PLAIN " shares true");
     CHECK_TEXT(load("a.ztrace").notes, "");
     CHECK_ABOUT(sampled_ms("a.ztrace", "light"), 30);
+    CHECK_TEXT(run_ok("ztrace record -o c.ztrace " PLAIN " execs").out, "one\ntwo\nthree\n");
+    CHECK_TEXT(load("c.ztrace").notes, "");
+    CHECK_ABOUT(sampled_ms("c.ztrace", "light"), 30);
     CHECK_EQ(run("ztrace record -o b.ztrace " PLAIN " pages no-such-program").status, 255);
     CHECK_EQ(trace_process_count(load("b.ztrace").trace), 2);
 }

@@ -57,6 +57,17 @@ TEST(sampler_needs_no_privilege) {
     check_shares();
 }
 
+TEST(sampler_makes_do_with_little_locked_memory) {
+    need_sampling();
+    run_ok(
+        "chmod 777 . && cp " SAMPLED " . && ulimit -l 64 &&"
+        "ZTRACE_FILE=a.ztrace ZTRACE_SAMPLE_HZ=2kHz program sampled-plain nobody ./sampled shares");
+    /* What a user may lock beyond that is shared with all their other processes. */
+    if (*load("a.ztrace").notes)
+        test_skip(load("a.ztrace").notes);
+    CHECK_ABOUT(sampled_ms("a.ztrace", "heavy"), 60);
+}
+
 TEST(sampler_follows_start_pause_and_stop) {
     need_sampling();
     CHECK_TEXT(run_ok("ZTRACE_FILE=a.ztrace program sampled steer").err, "");

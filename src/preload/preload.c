@@ -9,6 +9,7 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <stdarg.h>
 #include <unistd.h>
 
 bool records_memory, records_locks;
@@ -148,6 +149,41 @@ HOOK int execvp(const char *file, char *const arguments[]) {
     bool has_finished = before_exec(file);
     NEXT(execvp)(file, arguments);
     return after_failed_exec(has_finished);
+}
+
+/* The arguments of execl and its kin, as an array on the caller's stack. Leaves `rest` after them.
+ */
+#define COLLECT(arguments, first, rest) \
+    size_t count = 1;                   \
+    va_start(rest, first);              \
+    while (va_arg(rest, char *))        \
+        count++;                        \
+    va_end(rest);                       \
+    char *(arguments)[count + 1];       \
+    va_start(rest, first);              \
+    for (size_t i = 0; i <= count; i++) \
+    (arguments)[i] = i ? va_arg(rest, char *) : (char *)(first)
+
+HOOK int execl(const char *path, const char *first, ...) {
+    va_list rest;
+    COLLECT(arguments, first, rest);
+    va_end(rest);
+    return execv(path, arguments);
+}
+
+HOOK int execlp(const char *file, const char *first, ...) {
+    va_list rest;
+    COLLECT(arguments, first, rest);
+    va_end(rest);
+    return execvp(file, arguments);
+}
+
+HOOK int execle(const char *path, const char *first, ...) {
+    va_list rest;
+    COLLECT(arguments, first, rest);
+    char *const *environment = va_arg(rest, char *const *);
+    va_end(rest);
+    return execve(path, arguments, environment);
 }
 
 HOOK void _exit(int status) {

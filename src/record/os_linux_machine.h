@@ -38,9 +38,10 @@ ZTRACE__COLD uint64_t ztrace__os_list_threads(ztrace__sampler *sampler) {
     return sum;
 }
 
-/* 0 once the thread is gone. */
-ZTRACE__FN uint64_t ztrace__os_thread_cpu_time(uint32_t tid) {
-    return ztrace__os_clock((int)(~tid << 3 | ZTRACE__THREAD_CPU_CLOCK));
+/* Of the process if `tid` is 0. Is 0 once the thread is gone. */
+ZTRACE__COLD uint64_t ztrace__os_cpu_time(uint32_t tid) {
+    return ztrace__os_clock(tid ? (int)(~tid << 3 | ZTRACE__THREAD_CPU_CLOCK)
+                                : ZTRACE__CLOCK_PROCESS_CPUTIME);
 }
 
 ZTRACE__COLD void ztrace__os_read_load(ztrace__machine_load *load) {
@@ -55,7 +56,7 @@ ZTRACE__COLD void ztrace__os_read_load(ztrace__machine_load *load) {
     load->resident =
         ztrace__os_field(ztrace__os_read_small("/proc/self/statm", buffer, sizeof buffer), 1) *
         ztrace__os_auxiliary(ZTRACE__AT_PAGESZ);
-    load->process_ns = ztrace__os_clock(ZTRACE__CLOCK_PROCESS_CPUTIME);
+    load->process_ns = ztrace__os_cpu_time(0);
     load->ns = ztrace__os_monotonic();
 }
 

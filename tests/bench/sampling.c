@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum {
-    ROUNDS = 3
+    ROUNDS = 5
 };
 
 static void keep_least(struct measured *least, const char *profiler, const char *program) {

@@ -122,6 +122,21 @@ static void forks(void) {
     waitpid(child, NULL, 0);
 }
 
+static void execs(void) {
+    char *const environment[] = {"WORD=three", NULL};
+    for (int way = 0; way < 3; way++) {
+        if (fork() == 0) {
+            light(10);
+            if (way == 0)
+                execl("/bin/sh", "sh", "-c", "echo one", (char *)NULL);
+            if (way == 1)
+                execlp("echo", "echo", "two", (char *)NULL);
+            execle("/bin/sh", "sh", "-c", "echo $WORD", (char *)NULL, environment);
+        }
+        wait(NULL);
+    }
+}
+
 static void *outlive_main(void *unused) {
     nap(30);
     unzoned(20);
@@ -299,11 +314,14 @@ int main(int count, char **words) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {{"shares", shares},         {"steer", steer},         {"fork", forks},
-                 {"main-exits", main_exits}, {"killed", killed},       {"churn", churn},
-                 {"contend", contend},       {"pages", touch_pages},   {"told", told},
-                 {"starve", starve},         {"snapshot", snapshot},   {"resources", resources},
-                 {"refused", refuse_perf},   {"nobody", give_up_root}, {"probe", probe}};
+    } modes[] = {{"shares", shares},       {"steer", steer},
+                 {"fork", forks},          {"main-exits", main_exits},
+                 {"killed", killed},       {"churn", churn},
+                 {"contend", contend},     {"pages", touch_pages},
+                 {"told", told},           {"execs", execs},
+                 {"starve", starve},       {"snapshot", snapshot},
+                 {"resources", resources}, {"refused", refuse_perf},
+                 {"nobody", give_up_root}, {"probe", probe}};
     for (size_t i = 0; count > 1 && i < sizeof modes / sizeof *modes; i++) {
         if (strcmp(words[1], modes[i].name) != 0)
             continue;
