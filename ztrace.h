@@ -394,7 +394,7 @@ enum {
 ZTRACE__INLINE int ztrace__annotates(unsigned kind) {
 #define ZTRACE__KIND_BIT(number, constant, name, traits) \
     | ((traits)&ZTRACE__ANNOTATES ? 1ULL << (number) : 0)
-    return (0 ZTRACE__KINDS(ZTRACE__KIND_BIT)) >> kind & 1;
+    return (int)((0 ZTRACE__KINDS(ZTRACE__KIND_BIT)) >> kind & 1);
 #undef ZTRACE__KIND_BIT
 }
 

@@ -99,20 +99,23 @@ static uint16_t enter_site(struct workspace *work, const struct open_zone *zone,
 void nest_begin(struct nest *nest, const struct event *begin, const struct fate *fate) {
     static const struct fate ordinary;
     struct workspace *work = nest->work;
-    struct open_zone zone = {.start = begin->time, .site = begin->site, .stack = begin->stack};
     if (nest->open.count > nest->limit)
         give_up_inner_zones(nest, begin->time);
+    /* Built in place: copying a struct just after its fields were stored stalls the CPU. */
+    array_reserve(&nest->open, nest->open.count + 1);
+    struct open_zone *zone = nest->open.items + nest->open.count;
+    *zone = (struct open_zone){.start = begin->time, .site = begin->site, .stack = begin->stack};
     fate = fate ? fate : &ordinary;
     if (fate->name)
-        zone.site = site_renamed(work->search->trace, zone.site, ztrace__string(fate->name));
+        zone->site = site_renamed(work->search->trace, zone->site, ztrace__string(fate->name));
     if (work->paths)
-        zone.path = cached_path(work, array_last(&nest->open)->path, zone.site);
-    zone.conditions = array_last(&nest->open)->conditions | fate->conditions;
-    zone.flags = enter_site(work, &zone, fate);
-    if (work->search->mode == SEARCH_STEPS && !(zone.flags & (SITE_HIDDEN | OPEN_UNWANTED)))
-        add_step(work, (struct step){zone.start, zone.site, zone.stack, nest_depth(nest),
+        zone->path = cached_path(work, array_last(&nest->open)->path, zone->site);
+    zone->conditions = array_last(&nest->open)->conditions | fate->conditions;
+    zone->flags = enter_site(work, zone, fate);
+    if (work->search->mode == SEARCH_STEPS && !(zone->flags & (SITE_HIDDEN | OPEN_UNWANTED)))
+        add_step(work, (struct step){zone->start, zone->site, zone->stack, nest_depth(nest),
                                      STEP_BEGIN, 0, NULL});
-    array_push(&nest->open, zone);
+    nest->open.count++;
 }
 
 void nest_annotate(struct nest *nest, const struct event *annotation) {
