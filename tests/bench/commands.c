@@ -29,6 +29,7 @@ static void check_growth(const char *command) {
     struct measured large = measure(1, "exec '%s' %s large.ztrace", tool, command);
     printf("%s, from 100 to 1,000 million zones\n", command);
     print_at_most("  time for a zone", large.wall / small.wall / 10, "x", 1.15);
+    print_figure("  CPU for a zone", large.cpu / small.cpu / 10, "x");
     print_figure("  memory at 100 million", small.memory, "MB");
     print_at_most("  memory at 1,000 million", large.memory, "MB", 64);
 }

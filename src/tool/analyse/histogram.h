@@ -54,6 +54,12 @@ static inline void histogram_add(struct histogram *histogram, int64_t value) {
     histogram->sum = add_clamped(histogram->sum, value);
 }
 
+/* Always inlined: gcc takes a function that only prefetches for one that does nothing. */
+ZTRACE__INLINE void histogram_prefetch(const struct histogram *histogram, int64_t value) {
+    if (histogram->slots)
+        __builtin_prefetch(&histogram->slots[histogram_bucket(value) & histogram->mask], 1);
+}
+
 void histogram_add_all(struct histogram *into, const struct histogram *from);
 
 /* The same, but quicker, and it leaves `from` empty. */

@@ -4,6 +4,10 @@
 #include "tool/analyse/instances.h"
 #include "tool/base/text.h"
 
+enum {
+    CACHED_SITES = 2000 /* with more, a batch's cache misses are best taken all at once */
+};
+
 /* What one worker has seen. */
 struct tally {
     ARRAY(struct zone_stats) rows; /* by site, unless grouped */
@@ -130,6 +134,9 @@ static bool add_zones(void *context, unsigned worker, uint32_t track, const stru
     if (collector->grouping == GROUP_NONE) {
         uint32_t sites = trace_site_count(collector->trace);
         array_extend(&tally->rows, sites);
+        for (size_t i = 0; sites > CACHED_SITES && i < count; i++)
+            histogram_prefetch(&tally->rows.items[zones[i].site].durations,
+                               zone_duration(&zones[i]));
     }
     if (collector->grouping == GROUP_NONE && !collector->filter->range_count &&
         collector->sees_parents && !track_has_explicit_times(trace_track(collector->trace, track)))
