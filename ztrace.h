@@ -2767,12 +2767,26 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_numbers(ztrace__out *out, const uin
 
 enum {
     ZTRACE__MATCH_HASH_BITS = 13,
-    ZTRACE__TRIAL_VALUES = 1024
+    ZTRACE__TRIAL_VALUES = 1024,
+    ZTRACE__HABIT_BITS = 8,
+    ZTRACE__HABIT_USES = 15
 };
+
+typedef struct ztrace__way {
+    uint8_t mode, window;
+} ztrace__way;
+
+typedef struct ztrace__habit {
+    uint64_t key;
+    size_t cost; /* bytes for 64 values, when the way was chosen */
+    unsigned uses_left;
+    ztrace__way way;
+} ztrace__habit;
 
 typedef struct ztrace__column_scratch {
     uint16_t
         recent[1 << ZTRACE__MATCH_HASH_BITS]; /* stale entries are harmless: matches are checked */
+    ztrace__habit habits[1 << ZTRACE__HABIT_BITS];
     uint64_t trial[ZTRACE__TRIAL_VALUES];
     uint64_t literals[ZTRACE__COLUMN_LIMIT];
     uint64_t gaps[ZTRACE__COLUMN_LIMIT], lengths[ZTRACE__COLUMN_LIMIT],
@@ -2919,7 +2933,7 @@ ZTRACE__FN void ztrace__put_time_column(ztrace__out *out, ztrace__column_scratch
 /* Returns how many low bits were zero in every value. */
 ZTRACE__FN unsigned ztrace__drop_low_zeros(uint64_t *values, size_t count) {
     uint64_t any = 0;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count && !(any & 1); i++)
         any |= values[i];
     unsigned shift = any ? ZTRACE__LOW_BIT(any) : 0;
     for (size_t i = 0; shift && i < count; i++)
@@ -2927,27 +2941,50 @@ ZTRACE__FN unsigned ztrace__drop_low_zeros(uint64_t *values, size_t count) {
     return shift;
 }
 
-/* For values of any sort: tries each way on a sample, and takes the shortest. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_value_column(ztrace__out *out,
-                                                          ztrace__column_scratch *scratch,
-                                                          uint64_t *values, size_t count) {
-    static const uint8_t ways[][2] = {{0, 0},
-                                      {ZTRACE__DIFFERENCES, 0},
-                                      {ZTRACE__MATCHES, 4},
-                                      {ZTRACE__DIFFERENCES | ZTRACE__MATCHES, 2},
-                                      {ZTRACE__MATCHES | ZTRACE__LITERAL_DIFFERENCES, 1}};
-    unsigned shifted = ztrace__drop_low_zeros(values, count) * ZTRACE__SHIFT_UNIT;
+/* Tries each way on a sample. The later ones are slower, and must save a sixteenth. */
+ZTRACE__FN ztrace__way ztrace__best_way(const ztrace__out *out, ztrace__column_scratch *scratch,
+                                        const uint64_t *values, size_t count) {
+    static const ztrace__way ways[] = {{0, 0},
+                                       {ZTRACE__DIFFERENCES, 0},
+                                       {ZTRACE__MATCHES, 4},
+                                       {ZTRACE__DIFFERENCES | ZTRACE__MATCHES, 2},
+                                       {ZTRACE__MATCHES | ZTRACE__LITERAL_DIFFERENCES, 1}};
     size_t sample = ZTRACE__MIN(count, (size_t)ZTRACE__TRIAL_VALUES), best = 0, least = SIZE_MAX;
     for (size_t way = 0; count > 1 && way < (count < 48 ? 2 : ZTRACE__COUNT(ways)); way++) {
         ztrace__out trial = *out;
         memcpy(scratch->trial, values + (count - sample) / 2, sample * sizeof *values);
-        ztrace__put_column(&trial, scratch, scratch->trial, sample, ways[way][0], ways[way][1]);
-        if ((size_t)(trial.at - out->at) < least) {
+        ztrace__put_column(&trial, scratch, scratch->trial, sample, ways[way].mode,
+                           ways[way].window);
+        if ((size_t)(trial.at - out->at) < least - least / 16) {
             least = (size_t)(trial.at - out->at);
             best = way;
         }
     }
-    ztrace__put_column(out, scratch, values, count, ways[best][0] + shifted, ways[best][1]);
+    return ways[best];
+}
+
+/* For values of any sort. `key` says which column this is, from chunk to chunk: trials cost as much
+ * as all the rest, so a long column's way is kept for as long as it does about as well. */
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_value_column(ztrace__out *out,
+                                                          ztrace__column_scratch *scratch,
+                                                          uint64_t *values, size_t count,
+                                                          uint64_t key) {
+    ztrace__habit *habit = &scratch->habits[key * ZTRACE__GOLDEN >> (64 - ZTRACE__HABIT_BITS)];
+    unsigned shifted = ztrace__drop_low_zeros(values, count) * ZTRACE__SHIFT_UNIT;
+    int is_long = count > 4 * ZTRACE__TRIAL_VALUES,
+        is_known = is_long && habit->key == key && habit->uses_left;
+    ztrace__way way = is_known ? habit->way : ztrace__best_way(out, scratch, values, count);
+    const uint8_t *start = out->at;
+    ztrace__put_column(out, scratch, values, count, way.mode + shifted, way.window);
+    if (!is_long)
+        return;
+    size_t cost = (size_t)(out->at - start) * 64 / count;
+    if (is_known) {
+        habit->uses_left = cost > habit->cost + habit->cost / 8 ? 0 : habit->uses_left - 1;
+    } else {
+        ztrace__habit fresh = {key, cost, ZTRACE__HABIT_USES, way};
+        *habit = fresh;
+    }
 }
 
 #endif
@@ -3357,6 +3394,13 @@ enum {
     ZTRACE__SLOT_BITS = 17
 };
 
+/* A column of values goes by its code, which is larger. */
+enum {
+    ZTRACE__TEXTS_KEY,
+    ZTRACE__SIZES_KEY,
+    ZTRACE__STACKS_KEY
+};
+
 /* Large, but a page is touched only when it is needed. Texts point into the blocks. */
 typedef struct ztrace__payload {
     uint32_t shape_count, group_count, row_count, text_count, distinct_count, stack_count;
@@ -3367,9 +3411,10 @@ typedef struct ztrace__payload {
         uint32_t slot, traits;
     } shapes[ZTRACE__COLUMN_LIMIT];
     ztrace__group groups[ZTRACE__COLUMN_LIMIT];
+    uint64_t first_codes[ZTRACE__COLUMN_LIMIT]; /* of each group */
     struct {
         const uint64_t *values;
-        ztrace__group *group;
+        size_t group;
     } rows[ZTRACE__COLUMN_LIMIT / 2];
     struct {
         ztrace__text text;
@@ -3398,6 +3443,7 @@ ZTRACE__COLD uint32_t ztrace__add_shape(ztrace__payload *payload, uint64_t code,
     if (!*group || payload->groups[*group - 1].width != width || (traits & ZTRACE__PER_SITE)) {
         payload->groups[payload->group_count].width = width;
         payload->groups[payload->group_count].rows = 0;
+        payload->first_codes[payload->group_count] = code;
         *group = ++payload->group_count;
     }
     payload->shapes[index].shape.code = code;
@@ -3408,8 +3454,12 @@ ZTRACE__COLD uint32_t ztrace__add_shape(ztrace__payload *payload, uint64_t code,
     return index;
 }
 
+ZTRACE__INLINE size_t ztrace__shape_slot(uint64_t code) {
+    return (size_t)(code * ZTRACE__GOLDEN >> (64 - ZTRACE__SLOT_BITS));
+}
+
 ZTRACE__INLINE uint32_t ztrace__shape_index(ztrace__payload *payload, uint64_t code) {
-    size_t slot = (size_t)(code * ZTRACE__GOLDEN >> (64 - ZTRACE__SLOT_BITS));
+    size_t slot = ztrace__shape_slot(code);
     for (; payload->shape_slots[slot]; slot = ztrace__next_slot(slot))
         if (payload->shapes[payload->shape_slots[slot] - 1].shape.code == code)
             return payload->shape_slots[slot] - 1;
@@ -3436,10 +3486,8 @@ ZTRACE__INLINE uint32_t ztrace__add_payload(ztrace__payload *payload,
                                             const ztrace__record *record) {
     uint32_t shape = ztrace__shape_index(payload, record->code);
     if (ZTRACE__CODE_VALUES(record->code)) {
-        ztrace__group *group = &payload->groups[payload->shapes[shape].shape.group];
-        group->rows++;
         payload->rows[payload->row_count].values = record->values;
-        payload->rows[payload->row_count++].group = group;
+        payload->rows[payload->row_count++].group = payload->shapes[shape].shape.group;
     }
     if (record->code & ZTRACE__WITH_TEXT)
         payload->texts[payload->text_count++] = ztrace__text_reference(payload, record->text);
@@ -3457,30 +3505,53 @@ ZTRACE__FN void ztrace__put_shapes(ztrace__out *out, const ztrace__payload *payl
     }
 }
 
+/* Where the rows that share the first one's group end. */
+ZTRACE__INLINE size_t ztrace__end_of_run(const ztrace__payload *payload, size_t row) {
+    size_t group = payload->rows[row].group;
+    while (++row < payload->row_count && payload->rows[row].group == group)
+        continue;
+    return row;
+}
+
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__fill_columns(ztrace__payload *payload) {
+    for (size_t row = 0, end; row < payload->row_count; row = end) {
+        end = ztrace__end_of_run(payload, row);
+        payload->groups[payload->rows[row].group].rows += (uint32_t)(end - row);
+    }
+    ztrace__place_groups(payload->groups, payload->group_count);
+    for (size_t row = 0; row < payload->row_count;) {
+        size_t index = payload->rows[row].group;
+        const ztrace__group group = payload->groups[index];
+        uint64_t *cell = payload->columns + group.next;
+        do {
+            for (size_t i = 0; i < group.width; i++)
+                cell[i * group.rows] = payload->rows[row].values[i];
+            cell++;
+        } while (++row < payload->row_count && payload->rows[row].group == index);
+        payload->groups[index].next = (uint32_t)(cell - payload->columns);
+    }
+}
+
 ZTRACE__FN void ztrace__put_values(ztrace__out *out, ztrace__column_scratch *scratch,
                                    ztrace__payload *payload) {
     uint64_t *column = payload->columns;
-    ztrace__place_groups(payload->groups, payload->group_count);
-    for (size_t row = 0; row < payload->row_count; row++) {
-        ztrace__group *group = payload->rows[row].group;
-        uint64_t *cell = column + group->next++;
-        for (size_t i = 0; i < group->width; i++)
-            cell[i * group->rows] = payload->rows[row].values[i];
-    }
-    for (const ztrace__group *group = payload->groups;
-         group < payload->groups + payload->group_count; group++)
+    ztrace__fill_columns(payload);
+    for (size_t index = 0; index < payload->group_count; index++) {
+        const ztrace__group *group = &payload->groups[index];
         for (size_t i = 0; i < group->width; i++, column += group->rows)
-            ztrace__put_value_column(out, scratch, column, group->rows);
+            ztrace__put_value_column(out, scratch, column, group->rows,
+                                     payload->first_codes[index] * 64 + i);
+    }
 }
 
 ZTRACE__FN void ztrace__put_texts(ztrace__out *out, ztrace__column_scratch *scratch,
                                   ztrace__payload *payload) {
     uint64_t *column = payload->columns;
     size_t filled = 0;
-    ztrace__put_value_column(out, scratch, payload->texts, payload->text_count);
+    ztrace__put_value_column(out, scratch, payload->texts, payload->text_count, ZTRACE__TEXTS_KEY);
     for (size_t i = 0; i < payload->distinct_count; i++)
         column[i] = payload->distinct[i].text.size;
-    ztrace__put_value_column(out, scratch, column, payload->distinct_count);
+    ztrace__put_value_column(out, scratch, column, payload->distinct_count, ZTRACE__SIZES_KEY);
     for (size_t i = 0; i < payload->distinct_count; i++) {
         ztrace__text text = payload->distinct[i].text;
         for (size_t byte = 0; byte < text.size; byte++) {
@@ -3498,7 +3569,8 @@ ZTRACE__FN void ztrace__put_payload(ztrace__out *out, ztrace__column_scratch *sc
                                     ztrace__payload *payload) {
     ztrace__put_values(out, scratch, payload);
     ztrace__put_texts(out, scratch, payload);
-    ztrace__put_value_column(out, scratch, payload->stacks, payload->stack_count);
+    ztrace__put_value_column(out, scratch, payload->stacks, payload->stack_count,
+                             ZTRACE__STACKS_KEY);
 }
 
 #endif
@@ -3708,8 +3780,9 @@ ZTRACE__INLINE const uint64_t *ztrace__add_plain_events(ztrace__encoder *encoder
     return at;
 }
 
-ZTRACE__INLINE void ztrace__add_event(ztrace__encoder *encoder, const ztrace__record *record,
-                                      uint64_t ticks) {
+/* Returns its traits. */
+ZTRACE__INLINE uint32_t ztrace__add_event(ztrace__encoder *encoder, const ztrace__record *record,
+                                          uint64_t ticks) {
     uint32_t shape = ztrace__add_payload(&encoder->payload, &encoder->dictionary, record);
     uint32_t traits = encoder->payload.shapes[shape].traits;
     ticks = ZTRACE__MAX(ticks, encoder->ticks);
@@ -3728,6 +3801,45 @@ ZTRACE__INLINE void ztrace__add_event(ztrace__encoder *encoder, const ztrace__re
                (!encoder->annotated || encoder->depth < encoder->annotated)) {
         encoder->annotated = encoder->depth;
     }
+    return traits;
+}
+
+/* The same for events of a known shape that carry only values and nest nothing. It follows
+ * ztrace__add_event, which has noted the depth if `traits`, those of its event, let annotations in.
+ */
+ZTRACE__INLINE const uint64_t *ztrace__add_simple_events(ztrace__encoder *encoder,
+                                                         const uint64_t *at, const uint64_t *end,
+                                                         uint64_t base, uint32_t traits) {
+    ztrace__payload *payload = &encoder->payload;
+    size_t count = encoder->count, rows = payload->row_count, width = 0, group = 0;
+    uint64_t last = encoder->ticks, code = UINT64_MAX, shape = 0;
+    for (; at < end; at += 1 + width, count++) {
+        if ((*at & ZTRACE__CODE_MASK) != code) {
+            code = *at & ZTRACE__CODE_MASK;
+            shape = payload->shape_slots[ztrace__shape_slot(code)];
+            if (!shape-- || payload->shapes[shape].shape.code != code ||
+                (code & (ZTRACE__WITH_TEXT | ZTRACE__WITH_STACK)) ||
+                (payload->shapes[shape].traits &
+                 ~(ZTRACE__PER_SITE | (traits & ZTRACE__ANNOTATES))))
+                break;
+            width = ZTRACE__CODE_VALUES(code);
+            group = payload->shapes[shape].shape.group;
+        }
+        if (width >= (size_t)(end - at))
+            break;
+        uint64_t ticks = ZTRACE__MAX(base + (*at >> ZTRACE__TIME_SHIFT), last);
+        encoder->codes[count] = ZTRACE__SITE_LIMIT + shape;
+        encoder->steps[count] = ticks - last;
+        last = ticks;
+        if (width) {
+            payload->rows[rows].values = at + 1;
+            payload->rows[rows++].group = group;
+        }
+    }
+    encoder->count = count;
+    encoder->ticks = last;
+    payload->row_count = (uint32_t)rows;
+    return at;
 }
 
 /* Of the records before `fresh`, only the times count. */
@@ -3751,7 +3863,8 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__add_words(ztrace__encoder *encoder, con
         else if (is_time)
             ztrace__add_pair(encoder, record.values);
         else if (at >= fresh && ZTRACE__CODE_KIND(record.code) != ZTRACE__ENTRY)
-            ztrace__add_event(encoder, &record, ticks);
+            next = ztrace__add_simple_events(encoder, next, end, base,
+                                             ztrace__add_event(encoder, &record, ticks));
         at = next;
     }
 }

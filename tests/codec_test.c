@@ -41,8 +41,10 @@ TEST(codec_columns_round_trip) {
         for (size_t i = 0; i < count; i++)
             spoiled[i] = values[i] = random_value(&seed, round, i);
         ztrace__out out = ztrace__out_to(encoder.chunk, sizeof encoder.chunk);
-        (round / 7 % 2 ? ztrace__put_time_column : ztrace__put_value_column)(&out, &encoder.scratch,
-                                                                             spoiled, count);
+        if (round / 7 % 2)
+            ztrace__put_time_column(&out, &encoder.scratch, spoiled, count);
+        else
+            ztrace__put_value_column(&out, &encoder.scratch, spoiled, count, round % 2);
         ztrace__in in = ztrace__in_from(encoder.chunk, (size_t)(out.at - encoder.chunk));
         ztrace__get_column(&in, &decoder.lists, decoder.columns, count);
         CHECK(!out.failed && !in.failed && in.at == in.end);

@@ -97,8 +97,9 @@ ZTRACE__INLINE const uint64_t *ztrace__add_plain_events(ztrace__encoder *encoder
     return at;
 }
 
-ZTRACE__INLINE void ztrace__add_event(ztrace__encoder *encoder, const ztrace__record *record,
-                                      uint64_t ticks) {
+/* Returns its traits. */
+ZTRACE__INLINE uint32_t ztrace__add_event(ztrace__encoder *encoder, const ztrace__record *record,
+                                          uint64_t ticks) {
     uint32_t shape = ztrace__add_payload(&encoder->payload, &encoder->dictionary, record);
     uint32_t traits = encoder->payload.shapes[shape].traits;
     ticks = ZTRACE__MAX(ticks, encoder->ticks);
@@ -117,6 +118,45 @@ ZTRACE__INLINE void ztrace__add_event(ztrace__encoder *encoder, const ztrace__re
                (!encoder->annotated || encoder->depth < encoder->annotated)) {
         encoder->annotated = encoder->depth;
     }
+    return traits;
+}
+
+/* The same for events of a known shape that carry only values and nest nothing. It follows
+ * ztrace__add_event, which has noted the depth if `traits`, those of its event, let annotations in.
+ */
+ZTRACE__INLINE const uint64_t *ztrace__add_simple_events(ztrace__encoder *encoder,
+                                                         const uint64_t *at, const uint64_t *end,
+                                                         uint64_t base, uint32_t traits) {
+    ztrace__payload *payload = &encoder->payload;
+    size_t count = encoder->count, rows = payload->row_count, width = 0, group = 0;
+    uint64_t last = encoder->ticks, code = UINT64_MAX, shape = 0;
+    for (; at < end; at += 1 + width, count++) {
+        if ((*at & ZTRACE__CODE_MASK) != code) {
+            code = *at & ZTRACE__CODE_MASK;
+            shape = payload->shape_slots[ztrace__shape_slot(code)];
+            if (!shape-- || payload->shapes[shape].shape.code != code ||
+                (code & (ZTRACE__WITH_TEXT | ZTRACE__WITH_STACK)) ||
+                (payload->shapes[shape].traits &
+                 ~(ZTRACE__PER_SITE | (traits & ZTRACE__ANNOTATES))))
+                break;
+            width = ZTRACE__CODE_VALUES(code);
+            group = payload->shapes[shape].shape.group;
+        }
+        if (width >= (size_t)(end - at))
+            break;
+        uint64_t ticks = ZTRACE__MAX(base + (*at >> ZTRACE__TIME_SHIFT), last);
+        encoder->codes[count] = ZTRACE__SITE_LIMIT + shape;
+        encoder->steps[count] = ticks - last;
+        last = ticks;
+        if (width) {
+            payload->rows[rows].values = at + 1;
+            payload->rows[rows++].group = group;
+        }
+    }
+    encoder->count = count;
+    encoder->ticks = last;
+    payload->row_count = (uint32_t)rows;
+    return at;
 }
 
 /* Of the records before `fresh`, only the times count. */
@@ -140,7 +180,8 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__add_words(ztrace__encoder *encoder, con
         else if (is_time)
             ztrace__add_pair(encoder, record.values);
         else if (at >= fresh && ZTRACE__CODE_KIND(record.code) != ZTRACE__ENTRY)
-            ztrace__add_event(encoder, &record, ticks);
+            next = ztrace__add_simple_events(encoder, next, end, base,
+                                             ztrace__add_event(encoder, &record, ticks));
         at = next;
     }
 }

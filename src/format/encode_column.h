@@ -6,12 +6,26 @@
 
 enum {
     ZTRACE__MATCH_HASH_BITS = 13,
-    ZTRACE__TRIAL_VALUES = 1024
+    ZTRACE__TRIAL_VALUES = 1024,
+    ZTRACE__HABIT_BITS = 8,
+    ZTRACE__HABIT_USES = 15
 };
+
+typedef struct ztrace__way {
+    uint8_t mode, window;
+} ztrace__way;
+
+typedef struct ztrace__habit {
+    uint64_t key;
+    size_t cost; /* bytes for 64 values, when the way was chosen */
+    unsigned uses_left;
+    ztrace__way way;
+} ztrace__habit;
 
 typedef struct ztrace__column_scratch {
     uint16_t
         recent[1 << ZTRACE__MATCH_HASH_BITS]; /* stale entries are harmless: matches are checked */
+    ztrace__habit habits[1 << ZTRACE__HABIT_BITS];
     uint64_t trial[ZTRACE__TRIAL_VALUES];
     uint64_t literals[ZTRACE__COLUMN_LIMIT];
     uint64_t gaps[ZTRACE__COLUMN_LIMIT], lengths[ZTRACE__COLUMN_LIMIT],
@@ -158,7 +172,7 @@ ZTRACE__FN void ztrace__put_time_column(ztrace__out *out, ztrace__column_scratch
 /* Returns how many low bits were zero in every value. */
 ZTRACE__FN unsigned ztrace__drop_low_zeros(uint64_t *values, size_t count) {
     uint64_t any = 0;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count && !(any & 1); i++)
         any |= values[i];
     unsigned shift = any ? ZTRACE__LOW_BIT(any) : 0;
     for (size_t i = 0; shift && i < count; i++)
@@ -166,27 +180,50 @@ ZTRACE__FN unsigned ztrace__drop_low_zeros(uint64_t *values, size_t count) {
     return shift;
 }
 
-/* For values of any sort: tries each way on a sample, and takes the shortest. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_value_column(ztrace__out *out,
-                                                          ztrace__column_scratch *scratch,
-                                                          uint64_t *values, size_t count) {
-    static const uint8_t ways[][2] = {{0, 0},
-                                      {ZTRACE__DIFFERENCES, 0},
-                                      {ZTRACE__MATCHES, 4},
-                                      {ZTRACE__DIFFERENCES | ZTRACE__MATCHES, 2},
-                                      {ZTRACE__MATCHES | ZTRACE__LITERAL_DIFFERENCES, 1}};
-    unsigned shifted = ztrace__drop_low_zeros(values, count) * ZTRACE__SHIFT_UNIT;
+/* Tries each way on a sample. The later ones are slower, and must save a sixteenth. */
+ZTRACE__FN ztrace__way ztrace__best_way(const ztrace__out *out, ztrace__column_scratch *scratch,
+                                        const uint64_t *values, size_t count) {
+    static const ztrace__way ways[] = {{0, 0},
+                                       {ZTRACE__DIFFERENCES, 0},
+                                       {ZTRACE__MATCHES, 4},
+                                       {ZTRACE__DIFFERENCES | ZTRACE__MATCHES, 2},
+                                       {ZTRACE__MATCHES | ZTRACE__LITERAL_DIFFERENCES, 1}};
     size_t sample = ZTRACE__MIN(count, (size_t)ZTRACE__TRIAL_VALUES), best = 0, least = SIZE_MAX;
     for (size_t way = 0; count > 1 && way < (count < 48 ? 2 : ZTRACE__COUNT(ways)); way++) {
         ztrace__out trial = *out;
         memcpy(scratch->trial, values + (count - sample) / 2, sample * sizeof *values);
-        ztrace__put_column(&trial, scratch, scratch->trial, sample, ways[way][0], ways[way][1]);
-        if ((size_t)(trial.at - out->at) < least) {
+        ztrace__put_column(&trial, scratch, scratch->trial, sample, ways[way].mode,
+                           ways[way].window);
+        if ((size_t)(trial.at - out->at) < least - least / 16) {
             least = (size_t)(trial.at - out->at);
             best = way;
         }
     }
-    ztrace__put_column(out, scratch, values, count, ways[best][0] + shifted, ways[best][1]);
+    return ways[best];
+}
+
+/* For values of any sort. `key` says which column this is, from chunk to chunk: trials cost as much
+ * as all the rest, so a long column's way is kept for as long as it does about as well. */
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_value_column(ztrace__out *out,
+                                                          ztrace__column_scratch *scratch,
+                                                          uint64_t *values, size_t count,
+                                                          uint64_t key) {
+    ztrace__habit *habit = &scratch->habits[key * ZTRACE__GOLDEN >> (64 - ZTRACE__HABIT_BITS)];
+    unsigned shifted = ztrace__drop_low_zeros(values, count) * ZTRACE__SHIFT_UNIT;
+    int is_long = count > 4 * ZTRACE__TRIAL_VALUES,
+        is_known = is_long && habit->key == key && habit->uses_left;
+    ztrace__way way = is_known ? habit->way : ztrace__best_way(out, scratch, values, count);
+    const uint8_t *start = out->at;
+    ztrace__put_column(out, scratch, values, count, way.mode + shifted, way.window);
+    if (!is_long)
+        return;
+    size_t cost = (size_t)(out->at - start) * 64 / count;
+    if (is_known) {
+        habit->uses_left = cost > habit->cost + habit->cost / 8 ? 0 : habit->uses_left - 1;
+    } else {
+        ztrace__habit fresh = {key, cost, ZTRACE__HABIT_USES, way};
+        *habit = fresh;
+    }
 }
 
 #endif

@@ -11,6 +11,13 @@ enum {
     ZTRACE__SLOT_BITS = 17
 };
 
+/* A column of values goes by its code, which is larger. */
+enum {
+    ZTRACE__TEXTS_KEY,
+    ZTRACE__SIZES_KEY,
+    ZTRACE__STACKS_KEY
+};
+
 /* Large, but a page is touched only when it is needed. Texts point into the blocks. */
 typedef struct ztrace__payload {
     uint32_t shape_count, group_count, row_count, text_count, distinct_count, stack_count;
@@ -21,9 +28,10 @@ typedef struct ztrace__payload {
         uint32_t slot, traits;
     } shapes[ZTRACE__COLUMN_LIMIT];
     ztrace__group groups[ZTRACE__COLUMN_LIMIT];
+    uint64_t first_codes[ZTRACE__COLUMN_LIMIT]; /* of each group */
     struct {
         const uint64_t *values;
-        ztrace__group *group;
+        size_t group;
     } rows[ZTRACE__COLUMN_LIMIT / 2];
     struct {
         ztrace__text text;
@@ -52,6 +60,7 @@ ZTRACE__COLD uint32_t ztrace__add_shape(ztrace__payload *payload, uint64_t code,
     if (!*group || payload->groups[*group - 1].width != width || (traits & ZTRACE__PER_SITE)) {
         payload->groups[payload->group_count].width = width;
         payload->groups[payload->group_count].rows = 0;
+        payload->first_codes[payload->group_count] = code;
         *group = ++payload->group_count;
     }
     payload->shapes[index].shape.code = code;
@@ -62,8 +71,12 @@ ZTRACE__COLD uint32_t ztrace__add_shape(ztrace__payload *payload, uint64_t code,
     return index;
 }
 
+ZTRACE__INLINE size_t ztrace__shape_slot(uint64_t code) {
+    return (size_t)(code * ZTRACE__GOLDEN >> (64 - ZTRACE__SLOT_BITS));
+}
+
 ZTRACE__INLINE uint32_t ztrace__shape_index(ztrace__payload *payload, uint64_t code) {
-    size_t slot = (size_t)(code * ZTRACE__GOLDEN >> (64 - ZTRACE__SLOT_BITS));
+    size_t slot = ztrace__shape_slot(code);
     for (; payload->shape_slots[slot]; slot = ztrace__next_slot(slot))
         if (payload->shapes[payload->shape_slots[slot] - 1].shape.code == code)
             return payload->shape_slots[slot] - 1;
@@ -90,10 +103,8 @@ ZTRACE__INLINE uint32_t ztrace__add_payload(ztrace__payload *payload,
                                             const ztrace__record *record) {
     uint32_t shape = ztrace__shape_index(payload, record->code);
     if (ZTRACE__CODE_VALUES(record->code)) {
-        ztrace__group *group = &payload->groups[payload->shapes[shape].shape.group];
-        group->rows++;
         payload->rows[payload->row_count].values = record->values;
-        payload->rows[payload->row_count++].group = group;
+        payload->rows[payload->row_count++].group = payload->shapes[shape].shape.group;
     }
     if (record->code & ZTRACE__WITH_TEXT)
         payload->texts[payload->text_count++] = ztrace__text_reference(payload, record->text);
@@ -111,30 +122,53 @@ ZTRACE__FN void ztrace__put_shapes(ztrace__out *out, const ztrace__payload *payl
     }
 }
 
+/* Where the rows that share the first one's group end. */
+ZTRACE__INLINE size_t ztrace__end_of_run(const ztrace__payload *payload, size_t row) {
+    size_t group = payload->rows[row].group;
+    while (++row < payload->row_count && payload->rows[row].group == group)
+        continue;
+    return row;
+}
+
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__fill_columns(ztrace__payload *payload) {
+    for (size_t row = 0, end; row < payload->row_count; row = end) {
+        end = ztrace__end_of_run(payload, row);
+        payload->groups[payload->rows[row].group].rows += (uint32_t)(end - row);
+    }
+    ztrace__place_groups(payload->groups, payload->group_count);
+    for (size_t row = 0; row < payload->row_count;) {
+        size_t index = payload->rows[row].group;
+        const ztrace__group group = payload->groups[index];
+        uint64_t *cell = payload->columns + group.next;
+        do {
+            for (size_t i = 0; i < group.width; i++)
+                cell[i * group.rows] = payload->rows[row].values[i];
+            cell++;
+        } while (++row < payload->row_count && payload->rows[row].group == index);
+        payload->groups[index].next = (uint32_t)(cell - payload->columns);
+    }
+}
+
 ZTRACE__FN void ztrace__put_values(ztrace__out *out, ztrace__column_scratch *scratch,
                                    ztrace__payload *payload) {
     uint64_t *column = payload->columns;
-    ztrace__place_groups(payload->groups, payload->group_count);
-    for (size_t row = 0; row < payload->row_count; row++) {
-        ztrace__group *group = payload->rows[row].group;
-        uint64_t *cell = column + group->next++;
-        for (size_t i = 0; i < group->width; i++)
-            cell[i * group->rows] = payload->rows[row].values[i];
-    }
-    for (const ztrace__group *group = payload->groups;
-         group < payload->groups + payload->group_count; group++)
+    ztrace__fill_columns(payload);
+    for (size_t index = 0; index < payload->group_count; index++) {
+        const ztrace__group *group = &payload->groups[index];
         for (size_t i = 0; i < group->width; i++, column += group->rows)
-            ztrace__put_value_column(out, scratch, column, group->rows);
+            ztrace__put_value_column(out, scratch, column, group->rows,
+                                     payload->first_codes[index] * 64 + i);
+    }
 }
 
 ZTRACE__FN void ztrace__put_texts(ztrace__out *out, ztrace__column_scratch *scratch,
                                   ztrace__payload *payload) {
     uint64_t *column = payload->columns;
     size_t filled = 0;
-    ztrace__put_value_column(out, scratch, payload->texts, payload->text_count);
+    ztrace__put_value_column(out, scratch, payload->texts, payload->text_count, ZTRACE__TEXTS_KEY);
     for (size_t i = 0; i < payload->distinct_count; i++)
         column[i] = payload->distinct[i].text.size;
-    ztrace__put_value_column(out, scratch, column, payload->distinct_count);
+    ztrace__put_value_column(out, scratch, column, payload->distinct_count, ZTRACE__SIZES_KEY);
     for (size_t i = 0; i < payload->distinct_count; i++) {
         ztrace__text text = payload->distinct[i].text;
         for (size_t byte = 0; byte < text.size; byte++) {
@@ -152,7 +186,8 @@ ZTRACE__FN void ztrace__put_payload(ztrace__out *out, ztrace__column_scratch *sc
                                     ztrace__payload *payload) {
     ztrace__put_values(out, scratch, payload);
     ztrace__put_texts(out, scratch, payload);
-    ztrace__put_value_column(out, scratch, payload->stacks, payload->stack_count);
+    ztrace__put_value_column(out, scratch, payload->stacks, payload->stack_count,
+                             ZTRACE__STACKS_KEY);
 }
 
 #endif
