@@ -4358,11 +4358,6 @@ int ztrace__off;
 ZTRACE__THREAD_LOCAL ztrace__ring *ztrace__this_ring;
 #endif
 
-/* The unwinder calls this (define.h) while the code that it serves is recording. */
-ZTRACE__FN void ztrace__define_module(uint32_t id, const char *path, const void *build_id,
-                                      size_t build_id_size, uint64_t start, uint64_t size,
-                                      uint64_t file_size, uint64_t file_time);
-
 #define ZTRACE__EACH_STREAM(stream)                                                   \
     for (ztrace__stream *stream = ZTRACE__ACQUIRE(&ztrace__process->streams); stream; \
          stream = stream->next)
@@ -7616,7 +7611,7 @@ ZTRACE__FN uint64_t ztrace__table_unsigned(ztrace__table_cursor *cursor, unsigne
 }
 
 ZTRACE__FN uint64_t ztrace__sign_extend(uint64_t value, unsigned bits) {
-    uint64_t sign = 1ULL << (bits - 1);
+    uint64_t sign = 1ULL << (bits - 1) % 64;
     return (value ^ sign) - sign;
 }
 

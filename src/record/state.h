@@ -232,11 +232,6 @@ int ztrace__off;
 ZTRACE__THREAD_LOCAL ztrace__ring *ztrace__this_ring;
 #endif
 
-/* The unwinder calls this (define.h) while the code that it serves is recording. */
-ZTRACE__FN void ztrace__define_module(uint32_t id, const char *path, const void *build_id,
-                                      size_t build_id_size, uint64_t start, uint64_t size,
-                                      uint64_t file_size, uint64_t file_time);
-
 #define ZTRACE__EACH_STREAM(stream)                                                   \
     for (ztrace__stream *stream = ZTRACE__ACQUIRE(&ztrace__process->streams); stream; \
          stream = stream->next)

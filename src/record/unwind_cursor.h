@@ -48,7 +48,7 @@ ZTRACE__FN uint64_t ztrace__table_unsigned(ztrace__table_cursor *cursor, unsigne
 }
 
 ZTRACE__FN uint64_t ztrace__sign_extend(uint64_t value, unsigned bits) {
-    uint64_t sign = 1ULL << (bits - 1);
+    uint64_t sign = 1ULL << (bits - 1) % 64;
     return (value ^ sign) - sign;
 }
 

@@ -50,10 +50,13 @@ FRAME static void ends_with_a_zone(void) {
 }
 
 FRAME static void plain(void) {
+    static char shown_as_allocated;
     TAKE("plain"); /* [plain] */
     inlined();     /* [call inlined] */
     ends_with_a_zone();
     ZONE_END();
+    ZTRACE_LOG(ZTRACE_STACK, "%s", "text");             /* [message] */
+    ZTRACE_ALLOC(&shown_as_allocated, 1, ZTRACE_STACK); /* [alloc] */
     ZONE("by name");
     ZONE_END();
 }

@@ -105,6 +105,17 @@ static void check_ordinary_frames(const char *dump, const char *ending) {
     CHECK_EQ(count_of(alternating, " main:"), 6);
 }
 
+static void check_event(const char *dump, const char *type) {
+    char *key = format_text("\"type\":\"%s\"", type);
+    char *expected = format_text("plain:%d main:", line_of(type));
+    const char *at = value_of(dump, key);
+    char *line = copy_bytes(at, strcspn(at, "\n"));
+    CHECK(text_starts_with(stack_in(line), expected));
+    free(line);
+    free(expected);
+    free(key);
+}
+
 static void check_depths(const char *dump, const char *ending) {
     CHECK_EQ(count_of(stacks_named(dump, "deep"), "recurse:"), 128);
     CHECK_STACKS(dump, "deep", "recurse:* cut ");
@@ -130,6 +141,8 @@ void check_stack_cases(const char *command, unsigned traits) {
     CHECK_TEXT(run_ok("export ZTRACE_FILE=cases.ztrace; %s", command).out, "");
     const char *dump = run_ok("ztrace dump cases.ztrace").out;
     check_ordinary_frames(dump, ending);
+    check_event(dump, "message");
+    check_event(dump, "alloc");
     check_depths(dump, ending);
     CHECK_STACKS(dump, "libc", musl ? "compare:* cut " : "compare:* through_libc:* main:*");
     CHECK_STACKS(dump, "thread", musl ? "thread_main:* cut " : "thread_main:*");
