@@ -52,7 +52,7 @@ TEST(read_gives_a_prefix_of_a_file_cut_at_any_offset) {
     for (size_t cut = ZTRACE__FILE_HEADER_SIZE; cut <= size; cut++) {
         write_whole_file("cut.ztrace", bytes, cut);
         struct recording got = load("cut.ztrace");
-        CHECK(got.zone_count >= most);
+        CHECK(remove("cut.ztrace") == 0 && got.zone_count >= most);
         most = got.zone_count;
         for (size_t i = 1; i < got.zone_count; i++) {
             CHECK_EQ(got.zones[i].start, SCRIPT_START + i * 10);
@@ -74,6 +74,7 @@ TEST(read_notices_any_spoiled_byte_and_keeps_the_other_chunks) {
         write_whole_file("bad.ztrace", bytes, size);
         bytes[at] ^= 0x10;
         struct recording got = load("bad.ztrace");
+        CHECK(remove("bad.ztrace") == 0);
         CHECK_HAS(got.notes, "damaged");
         for (const struct seen_zone *zone = got.zones; zone < got.zones + got.zone_count; zone++) {
             CHECK(zone->flags || !zone->depth || zone->end == zone->start + 5);

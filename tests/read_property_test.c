@@ -203,6 +203,7 @@ static void check_one(uint64_t *seed) {
     seen = loaded_totals(&cut);
     seen.details = expected.details;
     CHECK(memcmp(&expected, &seen, sizeof seen) == 0);
+    CHECK(remove("t.ztrace") == 0 && remove("cut.ztrace") == 0);
     unload(&cut);
     unload(&got);
     array_free(&model.zones);
@@ -212,6 +213,6 @@ static void check_one(uint64_t *seed) {
 TEST(read_scans_and_cuts_agree_with_a_model) {
     const char *rounds = getenv("ROUNDS");
     uint64_t seed = 1;
-    for (long round = rounds ? strtol(rounds, NULL, 10) : 200; round > 0; round--)
+    for (long round = rounds ? strtol(rounds, NULL, 10) : 400; round > 0; round--)
         check_one(&seed);
 }

@@ -31,6 +31,7 @@ struct script {
     ARRAY(ztrace__entry) entries;
     ARRAY(struct thread {
         ztrace__block_header stream;
+        bool whole;
         ARRAY(struct line) lines;
     })
     threads;
@@ -130,6 +131,8 @@ static void parse_line(struct script *script, char *line) {
         thread->stream.tid = (uint32_t)number_of(next_word(&rest));
         thread->stream.parent = (uint32_t)number_of(next_word(&rest));
         thread->stream.position = number_of(next_word(&rest));
+    } else if (strcmp(word, "whole") == 0) {
+        thread->whole = true;
     } else if (strcmp(word, "chunk") == 0 || strcmp(word, "lose") == 0) {
         array_push(&thread->lines, (struct line){.type = *word == 'c' ? LINE_CHUNK : LINE_LOSE});
     } else {
@@ -142,7 +145,7 @@ static void write_thread(struct script *script, struct thread *thread) {
     writer_begin_stream(script->writer, &thread->stream);
     for (size_t i = 0; i < thread->lines.count; i++) {
         struct line *line = &thread->lines.items[i];
-        if (line->type != LINE_EVENT || events == CHUNK_EVENTS) {
+        if (line->type != LINE_EVENT || (events == CHUNK_EVENTS && !thread->whole)) {
             long before = line->type == LINE_LOSE ? ftell(script->file) : -1;
             writer_flush(script->writer);
             CHECK(before < 0 || fseek(script->file, before, SEEK_SET) == 0);

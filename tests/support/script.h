@@ -10,6 +10,7 @@
  * named up to any ~. The program is named after the file. Other lines shape the file itself:
  *
  *     THREAD is KIND TID [PARENT [POSITION]]    the fields of its stream (format/live.h)
+ *     THREAD whole                              its chunks end only where it says so
  *     THREAD chunk                              ends a chunk
  *     THREAD lose                               ends a chunk, and leaves it out of the file
  *     entry TAG [NUMBER...] [=TEXT|TEXT...]     any entry; one for the process or the end is

@@ -236,9 +236,9 @@ static void arrange_track(struct placer *placer, uint32_t track) {
     struct process *process = &placer->run->process;
     size_t kept = 0;
     bool sorted = true;
-    for (struct placed_zone *zones = record->placed.items, *end = zones + record->placed.count,
-                            *zone = zones;
-         zones && zone < end; zone++) {
+    struct placed_zone *zones = record->placed.items;
+    for (size_t i = 0; i < record->placed.count; i++) {
+        struct placed_zone *zone = &zones[i];
         if (!fix_times(placer, track, zone))
             continue;
         sorted &= !kept || compare_zones(&zones[kept - 1], zone) < 0;
