@@ -9,7 +9,7 @@
 #define GOLDEN "$ROOT/tests/golden/every-kind"
 #define DUMP_ALL_BUT_BUSY                                                     \
     "ztrace dump " GOLDEN ".ztrace 2> notes | grep -v '\"track\":\"busy\"'; " \
-    "sed -n 's/.*every-kind.ztrace//p; /^ztrace: app.c/p' notes"
+    "sed '/libgolden/d; s/^ztrace: //; s/.*every-kind/every-kind/' notes"
 
 /* Enough events for the columns to be compressed. */
 static void add_busy_thread(struct buffer *script) {

@@ -176,7 +176,7 @@ TEST(read_passes_on_what_the_program_says_of_itself) {
     struct source source;
     CHECK_EQ(count_events(&got, ZTRACE__APP_INFO, "build"), 1);
     CHECK_TEXT(got.events->text, "1.2");
-    CHECK_TEXT(got.notes, "t.ztrace: mind this\n");
+    CHECK_TEXT(got.notes, "mind this\n");
     CHECK(trace_read_source(got.trace, "s.lua", &source));
     CHECK_TEXT(source.text, "print(1)");
     CHECK_HAS(run_ok("ztrace info t.ztrace").out, "build");

@@ -32,8 +32,8 @@ struct chain_builder {
 
 static bool decode_for_trim(struct chain_builder *builder, const struct chunk *chunk) {
     if (!builder->loader) {
-        builder->loader = allocate(1, sizeof *builder->loader);
-        builder->loaded = allocate(1, sizeof *builder->loaded);
+        builder->loader = loader_new();
+        builder->loaded = loaded_new();
     }
     return decode_chunk(builder->loader, chunk, builder->loaded);
 }
@@ -133,7 +133,7 @@ void chain_streams(struct trace *trace, struct run *run) {
     }
     run->chunks.count = kept;
     loader_free(builder.loader);
-    free(builder.loaded);
+    loaded_free(builder.loaded);
 }
 
 void unchain_streams(struct run *run) {

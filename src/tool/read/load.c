@@ -6,10 +6,52 @@
 #include "tool/read/notes.h"
 #include "tool/read/sites.h"
 
+/* Blocks that earlier scans are done with. Their pages are mapped already, which is most of the
+ * cost of a short scan, and the viewer makes many. */
+struct spares {
+    void *blocks[8];
+    size_t count;
+};
+
+static pthread_mutex_t spares_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct spares spare_loaders, spare_loadeds;
+
+static void *take_block(struct spares *spares, size_t size) {
+    pthread_mutex_lock(&spares_lock);
+    void *block = spares->count ? spares->blocks[--spares->count] : NULL;
+    pthread_mutex_unlock(&spares_lock);
+    return block ? block : reallocate(NULL, 1, size);
+}
+
+static void give_block(struct spares *spares, void *block) {
+    pthread_mutex_lock(&spares_lock);
+    if (block && spares->count < ZTRACE__COUNT(spares->blocks))
+        spares->blocks[spares->count++] = block;
+    else
+        free(block);
+    pthread_mutex_unlock(&spares_lock);
+}
+
+struct loader *loader_new(void) {
+    struct loader *loader = take_block(&spare_loaders, sizeof *loader);
+    loader->body = (struct buffer){0};
+    return loader;
+}
+
 void loader_free(struct loader *loader) {
     if (loader)
         buffer_free(&loader->body);
-    free(loader);
+    give_block(&spare_loaders, loader);
+}
+
+struct loaded *loaded_new(void) {
+    struct loaded *loaded = take_block(&spare_loadeds, sizeof *loaded);
+    loaded->chunk = NULL;
+    return loaded;
+}
+
+void loaded_free(struct loaded *loaded) {
+    give_block(&spare_loadeds, loaded);
 }
 
 bool decode_chunk(struct loader *loader, const struct chunk *chunk, struct loaded *loaded) {

@@ -40,7 +40,10 @@ struct loaded {
     uint32_t left_open[ZTRACE__COLUMN_LIMIT];
 };
 
+struct loader *loader_new(void);
 void loader_free(struct loader *loader);
+struct loaded *loaded_new(void);
+void loaded_free(struct loaded *loaded);
 
 /* Leaves the events in the file's terms. */
 bool decode_chunk(struct loader *loader, const struct chunk *chunk, struct loaded *loaded);

@@ -68,7 +68,7 @@ static bool load_ahead(struct worker *loader, struct worker *owner) {
     owner->loading++;
     pthread_mutex_unlock(&crew->search->lock);
     if (!slot->loaded)
-        slot->loaded = reallocate(NULL, 1, sizeof *slot->loaded);
+        slot->loaded = loaded_new();
     load_planned(plan, index, loader->work->loader, slot->loaded);
     pthread_mutex_lock(&crew->search->lock);
     owner->loading--;
@@ -227,7 +227,7 @@ static void run_crew(struct search *search) {
             pthread_join(crew.workers[i].thread, NULL);
         workspace_free(crew.workers[i].work);
         for (size_t slot = 0; slot < SLOTS; slot++)
-            free(crew.workers[i].slots[slot].loaded);
+            loaded_free(crew.workers[i].slots[slot].loaded);
     }
     array_free(&crew.jobs);
     pthread_cond_destroy(&crew.changed);

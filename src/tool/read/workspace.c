@@ -35,11 +35,8 @@ struct workspace *workspace_new(struct search *search, unsigned worker) {
     struct workspace *work = allocate(1, sizeof *work);
     work->search = search;
     work->worker = worker;
-    /* Not zeroed: that would touch every page, if the allocator has used them before. */
-    work->loader = reallocate(NULL, 1, sizeof *work->loader);
-    work->loader->body = (struct buffer){0};
-    work->loaded = reallocate(NULL, 1, sizeof *work->loaded);
-    work->loaded->chunk = NULL;
+    work->loader = loader_new();
+    work->loaded = loaded_new();
     if (search->scan.paths)
         clear_paths(work, FIRST_PATH_BITS);
     return work;
@@ -50,7 +47,7 @@ void workspace_free(struct workspace *work) {
         return;
     workspace_free(work->side);
     loader_free(work->loader);
-    free(work->loaded);
+    loaded_free(work->loaded);
     free(work->paths);
     array_free(&work->site_states);
     buffer_free(&work->space);
