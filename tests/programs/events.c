@@ -75,7 +75,7 @@ static void durations(void) {
     }
     ZONE("inner");
     ZONE_TEXT("kept");
-    spin(210000000);
+    usleep(410000);
     ZONE_END();
     ZONE_END();
 }
