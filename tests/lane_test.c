@@ -76,7 +76,7 @@ TEST(lane_index_keeps_near_its_allowance_when_bars_are_far_more_than_expected) {
 }
 
 TEST(curve_keeps_a_spike_among_a_million_points) {
-    struct layer *layer = layer_new(1, 0, 0);
+    struct layer *layer = layer_new(400000, 0, 0);
     struct curve which = {.site = 1};
     for (int64_t time = 0; time < 1000000; time++)
         layer_add_point(layer, &which, time, time == 123457 ? 99 : time == 777777 ? NAN : 1);

@@ -139,14 +139,24 @@ TEST(view_answers_whatever_the_parameters) {
         "slowest",      "statistics", "histogram", "flame",    "compare",     "frame-bars",
         "frame-shares", "find-frame", "frames",    "frame",    "image",       "events",
         "messages",     "find-event", "stack",     "source",   "disassembly", "locks",
-        "memory",       "samples"};
+        "memory",       "samples",    "save"};
     static const char *const keys[] = {"from",  "to",    "step",  "columns", "track", "on",
                                        "depth", "start", "site",  "series",  "index", "slow",
                                        "stack", "at",    "limit", "skip",    "which", "plots"};
     static const char *const values[] = {"0",   "0",          "1",    "1",     "2", "-1",
                                          "700", "4294967295", "2e18", "-2e18", "",  "next"};
-    run_ok("ZTRACE_FILE=t.ztrace program scene awkward");
-    struct viewer viewer = start_viewer("", "t.ztrace");
+    write_script(
+        "t.ztrace",
+        "m 0 zone a ^1; m 1 frame; m 2 flow - 7; m 3 frame_image - 2 9 8 0 =0123456789abcdef;"
+        "m 4 frame_image - 0 4000000000 1 0 =x; m 5 lock_wait - 1; m 6 alloc - 8 "
+        "18446744073709551615 ^1;"
+        "m 7 plot p 9223372036854775807; m 8 sample - 18446744073709551615 ^1; m 9 switch_in - "
+        "4000000000;"
+        "m 10 switch_out; m 11 fiber_enter - 99; m 12 trigger - 99 18446744073709551615 1; m 13 "
+        "message %s%d;"
+        "m 700 frame; m 701 frame; t 0 zone b; t 1 flow_end - 7; t 2 end; t 3 lock_obtain - 1; t "
+        "900 crash");
+    struct viewer viewer = start_viewer("", "t.ztrace --compare t.ztrace");
     uint64_t seed = 1;
     settled_info(viewer);
     for (size_t i = 0; i < 20 * sizeof questions / sizeof *questions; i++) {
@@ -204,6 +214,33 @@ TEST(view_shows_the_same_bars_with_a_tiny_index) {
     CHECK_BETWEEN(seen, 50, 100000);
 }
 
+TEST(view_reads_events_again_where_its_index_is_coarse) {
+    struct buffer script = {0};
+    for (int t = 0; t < 30000000; t += 10000)
+        buffer_printf(
+            &script,
+            "m %d switch_in - 1; m %d lock_wait - 1; m %d lock_obtain - 1; m %d lock_release - 1;"
+            "m %d stall - 500; m %d sample - 900 ^1; m %d plot p %d; m %d switch_out - 1;",
+            t, t + 100, t + 2000, t + 3000, t + 4000, t + 5000, t + 6000, t % 70000, t + 7000);
+    buffer_text(&script, "m 30000000 instant end");
+    write_script("t.ztrace", buffer_string(&script));
+    struct viewer whole = start_viewer("", "t.ztrace"),
+                  tiny = start_viewer("", "t.ztrace --index-size 64k");
+    double plot = json_number_at(strstr(settled_info(whole), "\"plots\""), "id");
+    settled_info(tiny);
+    static const int kinds[] = {LANE_STALLS,  LANE_LOCKS,  LANE_STATES,
+                                LANE_SAMPLES, LANE_LEAVES, LANE_CPUS};
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+        char *path =
+            format_text("api/timeline?from=20000000&step=100&columns=1000&lanes=%d_0_2&plots=%.0f",
+                        kinds[i], plot);
+        char *expected = get(whole, path), *got = get(tiny, path);
+        CHECK_BETWEEN(count_of(bars_of(expected), " "), 20, 100);
+        CHECK_TEXT(bars_of(got), bars_of(expected));
+        CHECK_EQ(json_number_at(strstr(got, "\"plots\""), "count"), 4 * 12);
+    }
+}
+
 static char *flows_of(struct viewer viewer, const char *name) {
     char *zone = get(viewer, format_text("api/find?name=%s", name));
     return get(viewer, format_text("api/flows?track=%.0f&depth=0&start=%.0f",
@@ -238,6 +275,16 @@ TEST(view_marks_dropped_events_and_stalls) {
         get(viewer, format_text("api/timeline?step=10&columns=500&lanes=%d_0_1", LANE_STALLS));
     CHECK_HAS(stall, ",900,");
     CHECK_HAS(stall, "Stalled by the tracer");
+}
+
+TEST(view_draws_every_zone_whose_end_was_lost) {
+    write_script(
+        "t.ztrace",
+        "m 0 zone a; m 100 end_lost; m 200 zone a; m 300 end_lost; m 400 zone a; m 500 end");
+    struct viewer viewer = start_viewer("", "t.ztrace");
+    settled_info(viewer);
+    CHECK_TEXT(bars_of(get(viewer, "api/timeline?step=1&columns=600&lanes=0_0_1")),
+               "0 100 200 100 400 100 ");
 }
 
 TEST(view_applies_the_command_lines_filters) {

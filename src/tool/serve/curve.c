@@ -24,6 +24,8 @@ size_t curve_add(struct curve *curve, int64_t time, double value) {
 size_t curve_halve(struct curve *curve) {
     struct point *points = curve->points.items;
     size_t count = curve->points.count;
+    if (count < 2)
+        return 0;
     for (size_t i = 0; i < count; i++) {
         if (i % 2)
             merge(&points[i / 2], &points[i]);

@@ -206,9 +206,10 @@ void answer_frames(struct query *query) {
 static bool query_frame(const struct query *query, const struct frame_series *series,
                         size_t *index) {
     *index = (size_t)request_id(query->request, "index", series->frames.count + 1) - 1;
-    if (*index >= series->frames.count)
-        request_refuse(query->request, HTTP_NOT_FOUND, "this trace has no such frame");
-    return !request_refused(query->request);
+    if (*index < series->frames.count)
+        return true;
+    request_refuse(query->request, HTTP_NOT_FOUND, "this trace has no such frame");
+    return false;
 }
 
 static struct time_range frames_around(const struct frame_series *series, size_t index,

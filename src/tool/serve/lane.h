@@ -59,7 +59,7 @@ struct lane {
     uint64_t id;
     pthread_mutex_t lock;
     ARRAY(bar_array) levels;
-    bar_array open; /* by depth, the zones that have not ended; the others have no flags */
+    bar_array open; /* by depth, a running program's open zones; the others have no flags */
     uint64_t too_deep;
 
     struct lane_budget *budget;

@@ -2,10 +2,6 @@
 
 #include <math.h>
 
-enum {
-    MAX_POINTS = 400000
-};
-
 struct layer *layer_new(size_t runs, uint64_t expected_bars, uint32_t expected_lanes) {
     struct layer *layer = allocate(1, sizeof *layer);
     layer->budget.runs = runs;
@@ -52,7 +48,7 @@ struct lane *layer_lane(struct layer *layer, uint64_t id) {
 /* Those with more than their share of the points give up half. */
 static void thin_curves(struct layer *layer) {
     for (size_t i = 0; i < layer->curves.count; i++)
-        if (layer->curves.items[i].points.count > MAX_POINTS / 2 / layer->curves.count)
+        if (layer->curves.items[i].points.count > layer->budget.runs / 2 / layer->curves.count)
             layer->points -= curve_halve(&layer->curves.items[i]);
 }
 
@@ -67,6 +63,7 @@ void layer_add_point(struct layer *layer, const struct curve *which, int64_t tim
         number = *map_at(&layer->curve_by_id, curve_id(which)) = layer->curves.count;
     }
     layer->points += curve_add(&layer->curves.items[number - 1], time, value);
-    if (layer->points > MAX_POINTS)
+    /* As many points as runs, and at least two for each curve. */
+    if (layer->points > layer->budget.runs + 2 * layer->curves.count)
         thin_curves(layer);
 }

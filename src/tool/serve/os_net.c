@@ -15,7 +15,9 @@
 #include <time.h>
 #include <unistd.h>
 
+#ifndef __linux__
 extern char **environ;
+#endif
 
 enum {
     SEND_TIMEOUT_S = 10

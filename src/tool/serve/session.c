@@ -73,7 +73,8 @@ static int64_t index_events(struct session *session) {
 
 /* A growing trace gets a layer with room for twice its zones, and half the allowance, since for a
  * while the old layer and the new are both there. */
-static struct layer *new_zone_layer(struct session *session, bool growing) {
+static struct layer *new_zone_layer(struct session *session) {
+    bool growing = session_is_running(session);
     struct layer *layer = layer_new(session->runs / (growing ? 2 : 1) + 1,
                                     session_zone_count(session) * (growing ? 2 : 1),
                                     trace_track_count(session->trace));
@@ -82,7 +83,7 @@ static struct layer *new_zone_layer(struct session *session, bool growing) {
 }
 
 static void rebuild_zones(struct session *session) {
-    struct layer *layer = new_zone_layer(session, true);
+    struct layer *layer = new_zone_layer(session);
     zones_index(session, layer, NULL);
     replace_layer(session, LAYER_ZONES, layer);
 }
@@ -138,7 +139,7 @@ void session_start(struct session *session) {
     pthread_mutex_init(&session->activity.lock, NULL);
     labels_start(&session->labels);
     session->origin = trace_start(session->trace);
-    session->layers[LAYER_ZONES] = new_zone_layer(session, session_is_running(session));
+    session->layers[LAYER_ZONES] = new_zone_layer(session);
     pthread_t thread;
     if (pthread_create(&thread, NULL, keep_index, session))
         fatal("cannot start a thread");

@@ -67,9 +67,11 @@ static bool add_batch(void *context, unsigned worker, uint32_t track, const stru
     (void)worker;
     struct zone_pass *pass = context;
     struct lane *lane = layer_find_lane(pass->layer, lane_id(LANE_ZONES, track));
+    const struct trace *trace = pass->session->trace;
+    bool running = trace_process(trace, trace_track(trace, track)->process)->running;
     pthread_mutex_lock(&lane->lock);
     for (const struct zone *zone = zones; zone < zones + count; zone++) {
-        if (pass->resumed || zone->flags & ZONE_UNFINISHED) {
+        if (pass->resumed || (running && zone->flags & ZONE_UNFINISHED)) {
             add_growing(pass, lane, zone);
         } else {
             struct bar bar = zone_bar(zone);
