@@ -7,8 +7,10 @@
  *
  *   1. for each block, copy the header, then the published words, then the header again, and keep
  *      it if `stream` and `position` have not changed;
- *   2. do the same for the spool blocks, and read the trace;
- *   3. from each stream's blocks take the words that no chunk has.
+ *   2. do that again, and keep only these copies, up to each stream's highest `position` in the
+ *      first round: before a newer block one may have been missed, or copied unfinished;
+ *   3. do the same for the spool blocks, and read the trace;
+ *   4. from each stream's blocks take the words that no chunk has.
  *
  * A spool's blocks hold bytes, `position` counting bytes: whole chunks, but for the oldest. */
 #ifndef ZTRACE__LIVE_H

@@ -80,6 +80,30 @@ static block_list copy_blocks(intptr_t file, bool spool) {
     return blocks;
 }
 
+/* Blocks before one that has been seen are complete, so a second round up to there has no gap. */
+static block_list copy_without_gaps(intptr_t file, bool spool, bool is_running) {
+    block_list blocks = copy_blocks(file, spool);
+    struct map horizons = {0};
+    size_t kept = 0;
+    if (!is_running)
+        return blocks;
+    for (size_t i = 0; i < blocks.count; i++) {
+        *map_at(&horizons, blocks.items[i].header.stream) = blocks.items[i].header.position + 1;
+        free(blocks.items[i].words);
+    }
+    array_free(&blocks);
+    blocks = copy_blocks(file, spool);
+    for (size_t i = 0; i < blocks.count; i++) {
+        if (blocks.items[i].header.position < map_get(&horizons, blocks.items[i].header.stream))
+            blocks.items[kept++] = blocks.items[i];
+        else
+            free(blocks.items[i].words);
+    }
+    blocks.count = kept;
+    map_free(&horizons);
+    return blocks;
+}
+
 /* The chunk finder passes over a chunk that has lost its beginning. */
 static void append_spools(struct buffer *memory, block_list *blocks) {
     for (size_t i = 0; i < blocks->count; i++) {
@@ -212,7 +236,8 @@ void take_live_tail(struct trace *trace, struct trace_input *input) {
     run->process.running = os_writer_is_alive(file);
     run->process.live_path = path;
     run->dropped = ZTRACE__MAX(run->dropped, header.dropped);
-    block_list rings = copy_blocks(file, false), spools = copy_blocks(file, true);
+    block_list rings = copy_without_gaps(file, false, run->process.running);
+    block_list spools = copy_without_gaps(file, true, run->process.running);
     os_close_file(file);
     renew_tail(trace, input, path);
     take_new_chunks(trace, input);
