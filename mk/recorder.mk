@@ -23,3 +23,41 @@ $(RECORDER)/private-%.so: tests/programs/parts/plugin.c $(RECORDER)/private.o
 	$(PLUGIN) $(filter %.c %.o,$^) $(LDLIBS) -o $@
 
 test-inputs: $(foreach kind,guest private,$(RECORDER)/$(kind)-one.so $(RECORDER)/$(kind)-two.so)
+
+.PHONY: test-recorder test-recorder-at-scale test-header-matrix test-ring-model test-sanitized
+FULL_TESTS += test-recorder test-recorder-at-scale test-header-matrix test-ring-model test-sanitized
+
+$(RECORDER)/run: tests/full/recorder_test.c \
+		$(patsubst %,$(BUILD)/tests/support/%.o,runner test load traced) $(BUILD)/libtool.a
+	@mkdir -p $(@D)
+	$(COMPILE) -Isrc -Itests $(filter-out %.h,$^) $(LDLIBS) -o $@
+
+SANITIZE_thread = -fsanitize=thread
+SANITIZE_address = -fsanitize=address,undefined -fno-sanitize-recover=all
+
+# $(call sanitized,COMPILER,SANITIZER) makes its targets in a build folder of that name.
+sanitized = $(MAKE) BUILD=$(BUILD)/sanitized/$1-$2 CC='$1 $(SANITIZE_$2)' CFLAGS='-O1 -g'
+
+sanitized-programs-%:
+	+$(call sanitized,$(word 1,$(subst -, ,$*)),$(word 2,$(subst -, ,$*))) \
+	    $(patsubst %,$(BUILD)/sanitized/$*/tests/programs/%,life nesting settings signals)
+
+test-recorder: $(RECORDER)/run $(BUILD)/ztrace $(RECORDER)/private.o \
+		$(patsubst %,$(BUILD)/tests/programs/%,endings failing life nesting plugins settings signals) \
+		$(addprefix sanitized-programs-,gcc-thread clang-thread clang-address)
+	ROOT='$(CURDIR)' BUILD='$(abspath $(BUILD))' $< $(ONLY)
+
+test-recorder-at-scale:
+	THREADS=100000 NAMES=1000000 KILLS=100 $(MAKE) run-tests \
+	    ONLY='threads_that_are_short names_stay_distinct ending_by_kill'
+
+test-header-matrix: $(BUILD)/include/ztrace.h $(BUILD)/ztrace
+	tests/full/header-matrix $(BUILD)
+
+test-ring-model:
+	tests/full/check-ring-model $(BUILD)/model
+
+# All of `make test` under AddressSanitizer and UndefinedBehaviorSanitizer.
+test-sanitized:
+	+ASAN_OPTIONS=handle_segv=0:handle_sigfpe=0:handle_sigbus=0:use_sigaltstack=0 \
+	    SKIP="$$(sed 's/#.*//' tests/full/not-sanitized)" $(call sanitized,gcc,address) run-tests

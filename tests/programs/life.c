@@ -398,3 +398,12 @@ MODE(at_once) {
     for (long i = 0; i < count; i++)
         expect_success(children[i]);
 }
+
+MODE(two_bursts) {
+    ZONE("outer");
+    work(10L * BACKLOG);
+    ztrace_flush();
+    sleep_ms(number_argument(0));
+    work(BACKLOG);
+    ZONE_END();
+}
