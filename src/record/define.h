@@ -65,8 +65,8 @@ ZTRACE__FN ZTRACE__NOINLINE uint32_t ztrace__define_site(ztrace__entry *site) {
     if (!ztrace__set_up())
         return 0;
     ztrace__cut_texts(site);
-    uint32_t head, offset = 0, hash = ztrace__entry_hash(site);
-    if (ztrace__find_definition(site, hash, &head))
+    uint32_t *place, offset = 0, hash = ztrace__entry_hash(site);
+    if (ztrace__find_definition(site, hash, &place))
         return (uint32_t)site->numbers[0];
     if (ZTRACE__LOAD(&ztrace__lasting.last_site) < ZTRACE__SITE_LIMIT &&
         (site->numbers[0] = ZTRACE__ADD(&ztrace__lasting.last_site, 1U) + 1) < ZTRACE__SITE_LIMIT)

@@ -140,7 +140,7 @@ ZTRACE_API void ztrace_frame_image(const void *top_row, uint32_t width, uint32_t
 /* Saying the same thing again takes no more memory. */
 ZTRACE_API void ztrace_app_info(const char *key, const char *value) {
     ztrace__entry info;
-    uint32_t head, offset;
+    uint32_t *place, offset;
     if (!ztrace__set_up())
         return;
     ztrace__new_entry(&info, ZTRACE__INFO_ENTRY);
@@ -148,7 +148,7 @@ ZTRACE_API void ztrace_app_info(const char *key, const char *value) {
     info.texts[1] = ztrace__string(value);
     ztrace__cut_texts(&info);
     uint32_t hash = ztrace__entry_hash(&info);
-    if (!ztrace__find_definition(&info, hash, &head) &&
+    if (!ztrace__find_definition(&info, hash, &place) &&
         (offset = ztrace__add_definition(&info)) != 0)
         ztrace__copy_to_ring(ztrace__list_definition(offset, &info, hash));
 }

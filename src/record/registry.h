@@ -18,7 +18,7 @@ enum {
 /* The entry's bytes follow. A definition goes by its offset in the registry, which is never 0. */
 typedef struct ztrace__definition {
     uint32_t space, size;
-    uint32_t hash, next; /* among those that are looked up */
+    uint32_t hash, next[2]; /* among those that are looked up */
 } ztrace__definition;
 
 ZTRACE__FN uint8_t *ztrace__segment(uint32_t offset) {
@@ -126,29 +126,27 @@ ZTRACE__FN int ztrace__is_defined_at(uint32_t offset, ztrace__entry *entry) {
     return 1;
 }
 
-/* Returns the offset of the same entry, or 0, and takes its id. `head` is where the search began.
- */
+/* Returns the offset of the same entry, and takes its id; or 0, and `place` is where it belongs.
+ * Each bucket is a tree that branches on the rest of the hash, so millions are found as quickly. */
 ZTRACE__FN ZTRACE__NOINLINE uint32_t ztrace__find_definition(ztrace__entry *entry, uint32_t hash,
-                                                             uint32_t *head) {
-    uint32_t offset = *head =
-        ZTRACE__ACQUIRE(&ztrace__lasting.buckets[hash % ZTRACE__REGISTRY_BUCKETS]);
-    while (offset &&
-           !(ztrace__definition_at(offset)->hash == hash && ztrace__is_defined_at(offset, entry)))
-        offset = ZTRACE__LOAD(&ztrace__definition_at(offset)->next);
-    return offset;
+                                                             uint32_t **place) {
+    *place = &ztrace__lasting.buckets[hash % ZTRACE__REGISTRY_BUCKETS];
+    for (uint32_t turns = hash / ZTRACE__REGISTRY_BUCKETS;; turns /= 2) {
+        uint32_t offset = ZTRACE__ACQUIRE(*place);
+        if (!offset ||
+            (ztrace__definition_at(offset)->hash == hash && ztrace__is_defined_at(offset, entry)))
+            return offset;
+        *place = &ztrace__definition_at(offset)->next[turns % 2];
+    }
 }
 
 /* Lets the definition be found. If another thread got there first, returns that one's instead. */
 ZTRACE__FN uint32_t ztrace__list_definition(uint32_t offset, ztrace__entry *entry, uint32_t hash) {
-    ztrace__definition *definition = ztrace__definition_at(offset);
-    uint32_t head, other;
-    definition->hash = hash;
-    while (!(other = ztrace__find_definition(entry, hash, &head))) {
-        ZTRACE__STORE(&definition->next, head);
-        if (ZTRACE__REPLACE(&ztrace__lasting.buckets[hash % ZTRACE__REGISTRY_BUCKETS], &head,
-                            offset))
+    uint32_t *place, other;
+    ztrace__definition_at(offset)->hash = hash;
+    while (!(other = ztrace__find_definition(entry, hash, &place)))
+        if (ZTRACE__REPLACE(place, &other, offset))
             return offset;
-    }
     return other;
 }
 
@@ -157,8 +155,8 @@ ZTRACE__COLD uint32_t ztrace__intern(uint64_t tag, ztrace__text text) {
     ztrace__entry entry;
     ztrace__new_entry(&entry, tag);
     entry.texts[0] = ztrace__cut(text, ZTRACE__MAX_TEXT);
-    uint32_t head, hash = ztrace__entry_hash(&entry),
-                   offset = ztrace__find_definition(&entry, hash, &head);
+    uint32_t *place, hash = ztrace__entry_hash(&entry),
+                     offset = ztrace__find_definition(&entry, hash, &place);
     if (!offset && (offset = ztrace__add_definition(&entry)) != 0)
         offset = ztrace__list_definition(offset, &entry, hash);
     return offset;
