@@ -17,21 +17,23 @@ ZTRACE__FN unsigned ztrace__encoder_count(void) {
     return ZTRACE__MIN(ztrace__os_cpu_count() + 1, (unsigned)ZTRACE__MAX_ENCODERS);
 }
 
-/* Prefers the first, so that few are ever touched. Returns its index, or an error. */
-ZTRACE__FN int ztrace__take_encoder(ztrace__session *session, const ztrace__stream *stream) {
-    unsigned count = ztrace__encoder_count(), index = 0;
-    while (index < count && !ztrace__try_lock(&ztrace__process->encoders[index].lock))
-        index++;
-    if (index == count &&
-        !ztrace__lock_unless_stuck(
-            &ztrace__process->encoders[index = stream->identity.stream % count].lock, session))
-        return -ETIMEDOUT;
-    ztrace__encoder **encoder = &ztrace__process->encoders[index].encoder;
-    if (*encoder ||
-        (*encoder = (ztrace__encoder *)ztrace__os_reserve_unforked(sizeof **encoder)) != NULL)
-        return (int)index;
-    ztrace__unlock(&ztrace__process->encoders[index].lock);
-    return -ENOMEM;
+/* Prefers the first, so that few are ever touched, and settles for it if there is no memory for
+ * another. `turn` spreads those who must wait. Returns its index, or an error. */
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__take_encoder(ztrace__session *session, uint32_t turn) {
+    for (unsigned count = ztrace__encoder_count(), index = 0;; count = 1, index = 0) {
+        while (index < count && !ztrace__try_lock(&ztrace__process->encoders[index].lock))
+            index++;
+        if (index == count && !ztrace__lock_unless_stuck(
+                                  &ztrace__process->encoders[index = turn % count].lock, session))
+            return -ETIMEDOUT;
+        ztrace__encoder **encoder = &ztrace__process->encoders[index].encoder;
+        if (*encoder ||
+            (*encoder = (ztrace__encoder *)ztrace__os_reserve_unforked(sizeof **encoder)) != NULL)
+            return (int)index;
+        ztrace__unlock(&ztrace__process->encoders[index].lock);
+        if (count == 1)
+            return -ENOMEM;
+    }
 }
 
 /* In flight mode any earlier chunk may be gone, so each defines its own stacks. */
@@ -119,7 +121,7 @@ ZTRACE__FN int ztrace__write_stream_chunk(ztrace__session *session, ztrace__stre
 
 /* One chunk, with the stream's lock. An error means that its blocks are still there. */
 ZTRACE__FN int ztrace__drain_chunk(ztrace__session *session, ztrace__stream *stream, int how) {
-    int index = ztrace__take_encoder(session, stream), error = 0;
+    int index = ztrace__take_encoder(session, stream->identity.stream), error = 0;
     if (index < 0) {
         ztrace__report_failure(session, index);
         return index;

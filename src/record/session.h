@@ -54,9 +54,12 @@ ZTRACE__FN void ztrace__give_voice(ztrace__session *session) {
 /* Returns 0, or an error that it has reported. */
 ZTRACE__COLD int ztrace__start_session(int saw_the_start) {
     ztrace__session *session = (ztrace__session *)ztrace__os_reserve_unforked(sizeof *session);
-    int error = -ENOMEM;
-    if (session) {
+    /* Without an encoder, not even the count of what is dropped could be kept. */
+    int error = session ? ztrace__take_encoder(NULL, 0) : -ENOMEM;
+    if (session)
         session->users = 1;
+    if (error >= 0) {
+        ztrace__unlock(&ztrace__process->encoders[error].lock);
         session->reserve = ztrace__process->reserve;
         ztrace__apply_settings(session);
         error = ztrace__open_session(session);
@@ -64,7 +67,7 @@ ZTRACE__COLD int ztrace__start_session(int saw_the_start) {
     if (error) {
         ztrace__report(error == -ENXIO ? "nobody reads the pipe %s; not tracing"
                                        : "cannot create %s: %e; not tracing",
-                       session ? session->trace.path : "a trace", error);
+                       session && session->trace.path[0] ? session->trace.path : "a trace", error);
         ztrace__release_session(session);
         return error;
     }
