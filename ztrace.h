@@ -3306,8 +3306,10 @@ ZTRACE__FN void ztrace__put_new_stacks(ztrace__out *head, const ztrace__dictiona
  *
  *   1. for each block, copy the header, then the published words, then the header again, and keep
  *      it if `stream` and `position` have not changed;
- *   2. do the same for the spool blocks, and read the trace;
- *   3. from each stream's blocks take the words that no chunk has.
+ *   2. do that again, and keep only these copies, up to each stream's highest `position` in the
+ *      first round: before a newer block one may have been missed, or copied unfinished;
+ *   3. do the same for the spool blocks, and read the trace;
+ *   4. from each stream's blocks take the words that no chunk has.
  *
  * A spool's blocks hold bytes, `position` counting bytes: whole chunks, but for the oldest. */
 #ifndef ZTRACE__LIVE_H
@@ -5042,7 +5044,7 @@ enum {
 /* The entry's bytes follow. A definition goes by its offset in the registry, which is never 0. */
 typedef struct ztrace__definition {
     uint32_t space, size;
-    uint32_t hash, next; /* among those that are looked up */
+    uint32_t hash, next[2]; /* among those that are looked up */
 } ztrace__definition;
 
 ZTRACE__FN uint8_t *ztrace__segment(uint32_t offset) {
@@ -5150,29 +5152,27 @@ ZTRACE__FN int ztrace__is_defined_at(uint32_t offset, ztrace__entry *entry) {
     return 1;
 }
 
-/* Returns the offset of the same entry, or 0, and takes its id. `head` is where the search began.
- */
+/* Returns the offset of the same entry, and takes its id; or 0, and `place` is where it belongs.
+ * Each bucket is a tree that branches on the rest of the hash, so millions are found as quickly. */
 ZTRACE__FN ZTRACE__NOINLINE uint32_t ztrace__find_definition(ztrace__entry *entry, uint32_t hash,
-                                                             uint32_t *head) {
-    uint32_t offset = *head =
-        ZTRACE__ACQUIRE(&ztrace__lasting.buckets[hash % ZTRACE__REGISTRY_BUCKETS]);
-    while (offset &&
-           !(ztrace__definition_at(offset)->hash == hash && ztrace__is_defined_at(offset, entry)))
-        offset = ZTRACE__LOAD(&ztrace__definition_at(offset)->next);
-    return offset;
+                                                             uint32_t **place) {
+    *place = &ztrace__lasting.buckets[hash % ZTRACE__REGISTRY_BUCKETS];
+    for (uint32_t turns = hash / ZTRACE__REGISTRY_BUCKETS;; turns /= 2) {
+        uint32_t offset = ZTRACE__ACQUIRE(*place);
+        if (!offset ||
+            (ztrace__definition_at(offset)->hash == hash && ztrace__is_defined_at(offset, entry)))
+            return offset;
+        *place = &ztrace__definition_at(offset)->next[turns % 2];
+    }
 }
 
 /* Lets the definition be found. If another thread got there first, returns that one's instead. */
 ZTRACE__FN uint32_t ztrace__list_definition(uint32_t offset, ztrace__entry *entry, uint32_t hash) {
-    ztrace__definition *definition = ztrace__definition_at(offset);
-    uint32_t head, other;
-    definition->hash = hash;
-    while (!(other = ztrace__find_definition(entry, hash, &head))) {
-        ZTRACE__STORE(&definition->next, head);
-        if (ZTRACE__REPLACE(&ztrace__lasting.buckets[hash % ZTRACE__REGISTRY_BUCKETS], &head,
-                            offset))
+    uint32_t *place, other;
+    ztrace__definition_at(offset)->hash = hash;
+    while (!(other = ztrace__find_definition(entry, hash, &place)))
+        if (ZTRACE__REPLACE(place, &other, offset))
             return offset;
-    }
     return other;
 }
 
@@ -5181,8 +5181,8 @@ ZTRACE__COLD uint32_t ztrace__intern(uint64_t tag, ztrace__text text) {
     ztrace__entry entry;
     ztrace__new_entry(&entry, tag);
     entry.texts[0] = ztrace__cut(text, ZTRACE__MAX_TEXT);
-    uint32_t head, hash = ztrace__entry_hash(&entry),
-                   offset = ztrace__find_definition(&entry, hash, &head);
+    uint32_t *place, hash = ztrace__entry_hash(&entry),
+                     offset = ztrace__find_definition(&entry, hash, &place);
     if (!offset && (offset = ztrace__add_definition(&entry)) != 0)
         offset = ztrace__list_definition(offset, &entry, hash);
     return offset;
@@ -5717,21 +5717,23 @@ ZTRACE__FN unsigned ztrace__encoder_count(void) {
     return ZTRACE__MIN(ztrace__os_cpu_count() + 1, (unsigned)ZTRACE__MAX_ENCODERS);
 }
 
-/* Prefers the first, so that few are ever touched. Returns its index, or an error. */
-ZTRACE__FN int ztrace__take_encoder(ztrace__session *session, const ztrace__stream *stream) {
-    unsigned count = ztrace__encoder_count(), index = 0;
-    while (index < count && !ztrace__try_lock(&ztrace__process->encoders[index].lock))
-        index++;
-    if (index == count &&
-        !ztrace__lock_unless_stuck(
-            &ztrace__process->encoders[index = stream->identity.stream % count].lock, session))
-        return -ETIMEDOUT;
-    ztrace__encoder **encoder = &ztrace__process->encoders[index].encoder;
-    if (*encoder ||
-        (*encoder = (ztrace__encoder *)ztrace__os_reserve_unforked(sizeof **encoder)) != NULL)
-        return (int)index;
-    ztrace__unlock(&ztrace__process->encoders[index].lock);
-    return -ENOMEM;
+/* Prefers the first, so that few are ever touched, and settles for it if there is no memory for
+ * another. `turn` spreads those who must wait. Returns its index, or an error. */
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__take_encoder(ztrace__session *session, uint32_t turn) {
+    for (unsigned count = ztrace__encoder_count(), index = 0;; count = 1, index = 0) {
+        while (index < count && !ztrace__try_lock(&ztrace__process->encoders[index].lock))
+            index++;
+        if (index == count && !ztrace__lock_unless_stuck(
+                                  &ztrace__process->encoders[index = turn % count].lock, session))
+            return -ETIMEDOUT;
+        ztrace__encoder **encoder = &ztrace__process->encoders[index].encoder;
+        if (*encoder ||
+            (*encoder = (ztrace__encoder *)ztrace__os_reserve_unforked(sizeof **encoder)) != NULL)
+            return (int)index;
+        ztrace__unlock(&ztrace__process->encoders[index].lock);
+        if (count == 1)
+            return -ENOMEM;
+    }
 }
 
 /* In flight mode any earlier chunk may be gone, so each defines its own stacks. */
@@ -5819,7 +5821,7 @@ ZTRACE__FN int ztrace__write_stream_chunk(ztrace__session *session, ztrace__stre
 
 /* One chunk, with the stream's lock. An error means that its blocks are still there. */
 ZTRACE__FN int ztrace__drain_chunk(ztrace__session *session, ztrace__stream *stream, int how) {
-    int index = ztrace__take_encoder(session, stream), error = 0;
+    int index = ztrace__take_encoder(session, stream->identity.stream), error = 0;
     if (index < 0) {
         ztrace__report_failure(session, index);
         return index;
@@ -9447,9 +9449,12 @@ ZTRACE__FN void ztrace__give_voice(ztrace__session *session) {
 /* Returns 0, or an error that it has reported. */
 ZTRACE__COLD int ztrace__start_session(int saw_the_start) {
     ztrace__session *session = (ztrace__session *)ztrace__os_reserve_unforked(sizeof *session);
-    int error = -ENOMEM;
-    if (session) {
+    /* Without an encoder, not even the count of what is dropped could be kept. */
+    int error = session ? ztrace__take_encoder(NULL, 0) : -ENOMEM;
+    if (session)
         session->users = 1;
+    if (error >= 0) {
+        ztrace__unlock(&ztrace__process->encoders[error].lock);
         session->reserve = ztrace__process->reserve;
         ztrace__apply_settings(session);
         error = ztrace__open_session(session);
@@ -9457,7 +9462,7 @@ ZTRACE__COLD int ztrace__start_session(int saw_the_start) {
     if (error) {
         ztrace__report(error == -ENXIO ? "nobody reads the pipe %s; not tracing"
                                        : "cannot create %s: %e; not tracing",
-                       session ? session->trace.path : "a trace", error);
+                       session && session->trace.path[0] ? session->trace.path : "a trace", error);
         ztrace__release_session(session);
         return error;
     }
@@ -10204,8 +10209,8 @@ ZTRACE__FN ZTRACE__NOINLINE uint32_t ztrace__define_site(ztrace__entry *site) {
     if (!ztrace__set_up())
         return 0;
     ztrace__cut_texts(site);
-    uint32_t head, offset = 0, hash = ztrace__entry_hash(site);
-    if (ztrace__find_definition(site, hash, &head))
+    uint32_t *place, offset = 0, hash = ztrace__entry_hash(site);
+    if (ztrace__find_definition(site, hash, &place))
         return (uint32_t)site->numbers[0];
     if (ZTRACE__LOAD(&ztrace__lasting.last_site) < ZTRACE__SITE_LIMIT &&
         (site->numbers[0] = ZTRACE__ADD(&ztrace__lasting.last_site, 1U) + 1) < ZTRACE__SITE_LIMIT)
@@ -12083,7 +12088,7 @@ ZTRACE_API void ztrace_frame_image(const void *top_row, uint32_t width, uint32_t
 /* Saying the same thing again takes no more memory. */
 ZTRACE_API void ztrace_app_info(const char *key, const char *value) {
     ztrace__entry info;
-    uint32_t head, offset;
+    uint32_t *place, offset;
     if (!ztrace__set_up())
         return;
     ztrace__new_entry(&info, ZTRACE__INFO_ENTRY);
@@ -12091,7 +12096,7 @@ ZTRACE_API void ztrace_app_info(const char *key, const char *value) {
     info.texts[1] = ztrace__string(value);
     ztrace__cut_texts(&info);
     uint32_t hash = ztrace__entry_hash(&info);
-    if (!ztrace__find_definition(&info, hash, &head) &&
+    if (!ztrace__find_definition(&info, hash, &place) &&
         (offset = ztrace__add_definition(&info)) != 0)
         ztrace__copy_to_ring(ztrace__list_definition(offset, &info, hash));
 }

@@ -2,8 +2,10 @@
 #ifdef __linux__
 #include "record/os.h"
 #include "record/os_linux_loader.h"
+#include "record/os_linux_machine.h"
 #include "support/test.h"
 
+#include <dirent.h>
 #include <dlfcn.h>
 #include <link.h>
 #include <linux/close_range.h>
@@ -14,7 +16,6 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <dirent.h>
 
 #define SAME(name) CHECK_EQ(ZTRACE__##name, name)
 #define SAME_FIELD(ours, field, theirs, their_field)                 \

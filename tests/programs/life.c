@@ -46,7 +46,7 @@ static pthread_key_t key;
 /* Asks for every round that libc gives. */
 static void key_destructor(void *round) {
     EMPTY_ZONE("key");
-    pthread_setspecific(key, (char *)round - 1);
+    pthread_setspecific(key, (void *)((uintptr_t)round - 1));
 }
 
 static void *set_key(void *unused) {
