@@ -7,7 +7,8 @@ $(TOOLS)/conda/bin/pprof:
 	cd '$(@D)' && GOTOOLCHAIN=local CGO_ENABLED=0 ./go build -o pprof cmd/pprof
 
 FULL_TESTS += test-exports test-duktape-perfetto
-test-exports: $(BUILD)/ztrace $(BUILD)/tests/programs/exported $(TOOLS)/conda/bin/pprof
+test-exports: $(BUILD)/ztrace $(BUILD)/tests/programs/exported $(BUILD)/examples/demo \
+		$(TOOLS)/conda/bin/pprof
 	$(EXPORT_TEST) tests/full/export_timeline.test.js
 	$(EXPORT_TEST) tests/full/export_readers.test.js
 

@@ -5,7 +5,7 @@ import { mkdirSync, readFileSync, renameSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { exported, run, tools } from "../support/exports.js";
+import { dumped, exported, run, tools } from "../support/exports.js";
 import { command, folder, launch, record } from "../support/viewer.js";
 
 const program = "tests/programs/exported";
@@ -91,7 +91,11 @@ async function inSpeedscope(path) {
   ]);
   const file = JSON.parse(readFileSync(await saved.path(), "utf8"));
   await page.close();
-  return file;
+  // A run may have stalled, which is a slice but no zone.
+  return {
+    frames: file.shared.frames.filter((frame) => !frame.name.startsWith("stalled")),
+    profiles: file.profiles.filter((profile) => !profile.name.includes(": ztrace")),
+  };
 }
 
 /** The durations of a profile's frames, in nanoseconds. */
@@ -109,9 +113,16 @@ for (const ending of ["json", "folded", "pprof"])
   test(`speedscope: ${ending}`, async () => {
     const file = await inSpeedscope(exported(ending, names, deep).path);
     const totals = command("tree", names, deep).nodes.map((node) => node.total_ns);
-    assert.equal(file.shared.frames.length, 13);
+    assert.equal(file.frames.length, 13);
     assert.deepEqual(sorted(file.profiles.flatMap(durationsOf)), sorted(totals));
   });
+
+test("speedscope: equal times", async () => {
+  const ties = await record("ties", program, ["ties", "2000"]);
+  const file = await inSpeedscope(exported("json", ties).path);
+  const durations = dumped("zone", ties).map((zone) => zone.duration_ns);
+  assert.deepEqual(sorted(file.profiles.flatMap(durationsOf)), sorted(durations));
+});
 
 const duckdb = (sql) => JSON.parse(run(join(tools, "conda/bin/duckdb"), "-json", "-c", sql).stdout);
 

@@ -10,6 +10,8 @@ const kinds = await record("kinds", program, ["kinds"]);
 const names = await record("names", program, ["names"]);
 const deep = await record("deep", program, ["deep", "700"]);
 const fibers = await record("fibers", program, ["fibers", "1000"]);
+const ties = await record("ties", program, ["ties", "2000"]);
+const demo = await record("demo", "examples/demo", [], { ZTRACE_SAMPLE_HZ: "1000" });
 const crash = await record("crash", program, ["crash"]);
 
 /** The arguments of the first slice that fits. */
@@ -111,6 +113,17 @@ for (const ending of ["pftrace", "json"]) {
   });
 
   test(`${ending}: hostile names`, async () => checkZones(await inPerfetto(ending, names), names));
+
+  test(`${ending}: equal times`, async () => checkZones(await inPerfetto(ending, ties), ties));
+
+  test(`${ending}: a real program`, async () => {
+    const perfetto = await inPerfetto(ending, demo);
+    checkZones(perfetto, demo);
+    const [samples] = perfetto.column("select count() from perf_sample");
+    assert.equal(samples + namesIn(perfetto, "sample").length, dumped("sample", demo).length);
+    const repeats = "select cpu from perf_counter_track group by cpu having count() > 1";
+    assert.deepEqual(perfetto.column(repeats), []);
+  });
 
   test(`${ending}: zones nested deeper than Perfetto can`, async () => {
     const perfetto = await inPerfetto(ending, deep);

@@ -1,9 +1,10 @@
 /* What the tests of the exports read.
- * usage: exported kinds|names|crash, or exported deep|many|fibers COUNT */
+ * usage: exported kinds|names|crash, or exported deep|many|ties|fibers COUNT */
 #include "ztrace.h"
 
 #include <math.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -177,6 +178,23 @@ static void nest(int levels) {
         ZONE_END();
 }
 
+/* As on a coarse clock: most begins and ends share their time with the next. */
+static void tie(int steps) {
+    static const char *const names[] = {"a", "b", "c"};
+    ztrace_track_id track = ztrace_track("coarse");
+    uint64_t time = ztrace_now(), seed = 1;
+    for (int depth = 0; steps > 0 || depth > 0; steps--) {
+        seed = seed * 48271 % 2147483647;
+        time += seed % 7 < 2 ? 1000 : 0;
+        bool begins = steps > 0 && (depth == 0 || seed % 5 < 2);
+        if (begins)
+            ztrace_track_begin(track, names[seed % 3], time);
+        else
+            ztrace_track_end(track, time);
+        depth += begins ? 1 : -1;
+    }
+}
+
 int main(int argc, char **argv) {
     const char *mode = argc > 1 ? argv[1] : "";
     int count = argc > 2 ? atoi(argv[2]) : 0;
@@ -191,6 +209,8 @@ int main(int argc, char **argv) {
             ZONE("one of many");
             ZONE_END();
         }
+    } else if (strcmp(mode, "ties") == 0) {
+        tie(count);
     } else if (strcmp(mode, "fibers") == 0) {
         use_fibers(count);
     } else {

@@ -6,12 +6,21 @@
 
 #include <math.h>
 
+enum {
+    MOST_TIES = 499 /* so that a time still rounds to its nanosecond */
+};
+
 struct chrome {
     struct writer writer;
     const struct trace *trace;
     struct json json;
     struct interner stack_texts;
     struct map stacks; /* 1 + the text's id */
+    ARRAY(struct latest {
+        int64_t time;
+        unsigned ties;
+    })
+    latest; /* by row */
 };
 
 static struct json *start_event(struct chrome *chrome, char phase, const struct row *row) {
@@ -27,9 +36,12 @@ static struct json *start_event(struct chrome *chrome, char phase, const struct 
 }
 
 static void add_row(struct writer *writer, const struct row *row) {
+    struct chrome *chrome = (struct chrome *)writer;
+    array_extend(&chrome->latest, (size_t)row->id + 1);
+    chrome->latest.items[row->id].time = -1;
     if (row->kind == ROW_COUNTER)
         return;
-    struct json *json = start_event((struct chrome *)writer, 'M', row);
+    struct json *json = start_event(chrome, 'M', row);
     json_string(json, "name", row->kind == ROW_PROCESS ? "process_name" : "thread_name");
     json_object(json, "args");
     json_string(json, "name", row->name);
@@ -69,12 +81,23 @@ static void add_argument(struct chrome *chrome, const struct argument *argument)
         json_string(json, NULL, odd_number(real));
 }
 
-static void add_time(struct json *json, uint64_t ns) {
-    struct buffer *out = json_raw(json, "ts");
-    const char fraction[] = {'.', (char)('0' + ns / 100 % 10), (char)('0' + ns / 10 % 10),
-                             (char)('0' + ns % 10)};
-    buffer_unsigned(out, ns / 1000);
-    buffer_add(out, fraction, sizeof fraction);
+static void add_three_digits(struct buffer *out, uint64_t number) {
+    const char digits[] = {(char)('0' + number / 100 % 10), (char)('0' + number / 10 % 10),
+                           (char)('0' + number % 10)};
+    buffer_add(out, digits, sizeof digits);
+}
+
+/* speedscope guesses the order of marks with one time, so each is a picosecond after the last. */
+static void add_time(struct chrome *chrome, const struct row *row, int64_t ns) {
+    struct latest *latest = &chrome->latest.items[row->id];
+    struct buffer *out = json_raw(&chrome->json, "ts");
+    latest->ties = ns == latest->time ? ZTRACE__MIN(latest->ties + 1, MOST_TIES) : 0;
+    latest->time = ns;
+    buffer_unsigned(out, (uint64_t)ns / 1000);
+    buffer_char(out, '.');
+    add_three_digits(out, (uint64_t)ns);
+    if (latest->ties)
+        add_three_digits(out, latest->ties);
 }
 
 /* An end has its name too: speedscope matches by it. */
@@ -92,7 +115,7 @@ static void add_identity(struct chrome *chrome, const struct row *row, const str
 static void add_mark(struct writer *writer, const struct row *row, const struct mark *mark) {
     struct chrome *chrome = (struct chrome *)writer;
     struct json *json = start_event(chrome, mark_phase(mark), row);
-    add_time(json, (uint64_t)mark->time);
+    add_time(chrome, row, mark->time);
     add_identity(chrome, row, mark);
     if (mark->type >= MARK_FLOW_START) {
         json_uint(json, "id", mark->flow);
@@ -126,4 +149,5 @@ void export_chrome(struct export *export) {
     json_end_line(json);
     interner_free(&chrome.stack_texts);
     map_free(&chrome.stacks);
+    array_free(&chrome.latest);
 }

@@ -217,12 +217,15 @@ static void put_wake(struct timeline *timeline, const struct event *event) {
                    named_mark("ztrace.wake", "woken"));
 }
 
-static void put_any_sample(struct timeline *timeline, const struct event *event) {
-    if (timeline->writer->add_sample && event->stack &&
-        trace_track(timeline->trace, event->track)->kind == TRACK_THREAD) {
-        put_sample(timeline, event);
+/* Whether the writer has a better form for it than an instant. */
+bool is_stack_sample(const struct timeline *timeline, const struct event *event) {
+    return timeline->writer->add_sample && event->stack &&
+           trace_track(timeline->trace, event->track)->kind == TRACK_THREAD;
+}
+
+static void put_sample_instant(struct timeline *timeline, const struct event *event) {
+    if (is_stack_sample(timeline, event))
         return;
-    }
     const struct location *own = stack_own_location(timeline->trace, event->stack);
     put_instant_on(timeline, side_row(timeline, event->track, SIDE_SAMPLES), event,
                    named_mark("ztrace.sample", own ? own->label : "sample"));
@@ -253,7 +256,7 @@ static void (*const putters[ZTRACE__KIND_LIMIT])(struct timeline *, const struct
     [ZTRACE__FIBER_ENTER] = put_fiber_enter,
     [ZTRACE__FIBER_LEAVE] = put_fiber_leave,
     [ZTRACE__GPU_BEGIN] = put_submission,
-    [ZTRACE__SAMPLE] = put_any_sample,
+    [ZTRACE__SAMPLE] = put_sample_instant,
     [ZTRACE__SWITCH_IN] = put_switch_in,
     [ZTRACE__SWITCH_OUT] = put_switch_out,
     [ZTRACE__UNWATCHED] = put_unwatched,

@@ -14,6 +14,7 @@ struct perfetto {
     struct dictionary dictionary;
     int64_t origin, clock;
     uint32_t default_row;
+    struct map cpu_times; /* sampled so far, by CPU */
 };
 
 static struct buffer *start_packet(struct perfetto *perfetto) {
@@ -235,15 +236,17 @@ static void add_mark(struct writer *writer, const struct row *row, const struct 
         add_any_mark(perfetto, row, mark);
 }
 
-static void add_sample(struct writer *writer, const struct row *thread, int64_t time,
-                       uint32_t stack, uint32_t cpu) {
+static void add_sample(struct writer *writer, const struct row *thread, const struct event *event) {
     struct perfetto *perfetto = (struct perfetto *)writer;
-    struct buffer *packet = start_packet_at(perfetto, time);
+    uint32_t cpu = (uint32_t)event_value(event, 1);
+    uint64_t cpu_time = *map_at(&perfetto->cpu_times, cpu) += event_value(event, 0);
+    struct buffer *packet = start_packet_at(perfetto, event->time);
     size_t sample = proto_open(packet, PACKET_SAMPLE);
     proto_number(packet, SAMPLE_CPU, cpu);
     proto_number(packet, SAMPLE_PID, thread->pid);
     proto_number(packet, SAMPLE_TID, thread->tid);
-    proto_number(packet, SAMPLE_STACK, dictionary_stack(&perfetto->dictionary, stack));
+    proto_number(packet, SAMPLE_STACK, dictionary_stack(&perfetto->dictionary, event->stack));
+    proto_number(packet, SAMPLE_CPU_TIME, cpu_time);
     proto_number(packet, SAMPLE_MODE, MODE_USER);
     proto_close(packet, sample);
     finish_packet(perfetto);
@@ -259,5 +262,6 @@ void export_perfetto(struct export *export) {
     start_sequence(&perfetto.writer, NULL);
     timeline_write(export, &perfetto.writer);
     buffer_free(&perfetto.packet);
+    map_free(&perfetto.cpu_times);
     dictionary_free(&perfetto.dictionary);
 }

@@ -41,6 +41,7 @@ enum {
     STACK_FRAME = 2,
 
     SAMPLE_CPU = 1, SAMPLE_PID = 2, SAMPLE_TID = 3, SAMPLE_STACK = 4, SAMPLE_MODE = 5,
+    SAMPLE_CPU_TIME = 6,
     MODE_USER = 2
 };
 /* clang-format on */

@@ -22,12 +22,27 @@ void put_mark(struct timeline *timeline, const struct row_state *row, struct mar
     export_flush_if_full(timeline->export);
 }
 
-void put_sample(struct timeline *timeline, const struct event *event) {
+static bool put_sample(void *context, const struct event *event) {
+    struct timeline *timeline = context;
+    struct event sample = *event;
+    sample.time = shifted(timeline, event->time);
+    if (!is_stack_sample(timeline, event))
+        return true;
     timeline->export->items++;
     timeline->writer->add_sample(timeline->writer, &track_row(timeline, event->track)->row,
-                                 shifted(timeline, event->time), event->stack,
-                                 (uint32_t)event_value(event, 1));
+                                 &sample);
     export_flush_if_full(timeline->export);
+    return !timeline->export->failed;
+}
+
+/* In a pass of their own: Perfetto adds a track for each CPU in each pass that has samples. */
+static void put_samples(struct timeline *timeline) {
+    struct scan scan = scan_for(timeline->export->scan, timeline);
+    scan.kinds = KIND_BIT(ZTRACE__SAMPLE);
+    if (!timeline->writer->add_sample || !(trace_kinds(timeline->trace) & scan.kinds))
+        return;
+    start_pass(timeline, NULL);
+    scan_events(timeline->trace, &scan, put_sample);
 }
 
 void start_pass(struct timeline *timeline, const struct row_state *row) {
@@ -193,6 +208,7 @@ void timeline_write(struct export *export, struct writer *writer) {
     find_flows(&timeline);
     scan_steps(export->trace, &scan, add_steps);
     leave_track(&timeline);
+    put_samples(&timeline);
     put_frames(&timeline);
     put_locks(&timeline);
     put_memory(&timeline);

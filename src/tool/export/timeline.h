@@ -113,7 +113,6 @@ void clear_arguments(argument_list *list);
 
 /* timeline.c. The last two take timeline->arguments along, and clear them. */
 void put_mark(struct timeline *timeline, const struct row_state *row, struct mark *mark);
-void put_sample(struct timeline *timeline, const struct event *event);
 void start_pass(struct timeline *timeline, const struct row_state *row);
 struct row_state *innermost_row(struct timeline *timeline);
 void put_with_arguments(struct timeline *timeline, const struct row_state *row, struct mark mark);
@@ -125,6 +124,7 @@ static inline struct mark named_mark(const char *category, const char *name) {
 }
 
 /* events.c */
+bool is_stack_sample(const struct timeline *timeline, const struct event *event);
 uint64_t track_event_kinds(void);
 void put_event(struct timeline *timeline, const struct event *event);
 void close_sides(struct timeline *timeline);

@@ -74,8 +74,7 @@ struct writer {
     void (*start_pass)(struct writer *writer, const struct row *row);
 
     /* Optional: without it a sample is an instant. */
-    void (*add_sample)(struct writer *writer, const struct row *thread, int64_t time,
-                       uint32_t stack, uint32_t cpu);
+    void (*add_sample)(struct writer *writer, const struct row *thread, const struct event *sample);
 };
 
 /* The earliest time that an export of the trace can hold; it can be negated. */
