@@ -1249,6 +1249,15 @@ template <class Mutex> struct ztrace__traced_lock {
     Mutex &mutex;
     ztrace_site_id site;
 
+    /* Ends the wait even if the mutex throws. */
+    struct waiting {
+        const ztrace__traced_lock &lock;
+        bool shared, is_held;
+        ZTRACE__UNTRACED ~waiting() {
+            lock.tried(shared, is_held);
+        }
+    };
+
     ZTRACE__UNTRACED uintptr_t id() const {
         return reinterpret_cast<uintptr_t>(&mutex);
     }
@@ -1263,14 +1272,16 @@ template <class Mutex> struct ztrace__traced_lock {
         return is_held;
     }
     ZTRACE__UNTRACED void lock() const {
+        waiting attempt = {*this, false, false};
         wait(false);
         mutex.lock();
-        tried(false, true);
+        attempt.is_held = true;
     }
     ZTRACE__UNTRACED void lock_shared() const {
+        waiting attempt = {*this, true, false};
         wait(true);
         mutex.lock_shared();
-        tried(true, true);
+        attempt.is_held = true;
     }
     ZTRACE__UNTRACED void unlock() const {
         ztrace_lock_release(site, id(), 0);
@@ -12171,6 +12182,9 @@ ZTRACE__COLD int ztrace__give_stream(ztrace__fiber *fiber) {
 
 ZTRACE__FN int ztrace__name_fiber(ztrace__fiber *fiber, const char *name) {
     ztrace__text kept = ztrace__cut(ztrace__string(name), sizeof fiber->name);
+    if (name && name[kept.size])
+        ztrace__intern(ZTRACE__NOTE_ENTRY,
+                       ztrace__string("a fiber's name longer than 96 bytes was cut"));
     memcpy(fiber->name, kept.data, fiber->name_size = (uint32_t)kept.size);
     return ztrace__give_stream(fiber);
 }

@@ -1,8 +1,17 @@
 # Events other than zones: other builds, the GPU example, and the targets for time and size.
 
-.PHONY: bench-events
+.PHONY: test-event-builds bench-events
+FULL_TESTS += test-event-builds
 BENCHES += bench-events
 EVENTS = $(BUILD)/events
+
+$(EVENTS)/builds: tests/full/event_builds_test.c \
+		$(addprefix $(BUILD)/tests/support/,runner.o test.o load.o event_checks.o) $(BUILD)/libtool.a
+	@mkdir -p $(@D)
+	$(COMPILE) -Isrc -Itests $(filter-out %.h,$^) $(LDLIBS) -o $@
+
+test-event-builds: $(EVENTS)/builds $(BUILD)/libztrace.a $(BUILD)/ztrace
+	ROOT='$(CURDIR)' BUILD='$(abspath $(BUILD))' $< $(ONLY)
 
 $(EVENTS)/event-loop-tracy: TRACER = $(WITH_TRACY)
 $(EVENTS)/event-loop $(EVENTS)/event-loop-tracy: tests/bench/event_loop.c tests/bench/bench.h $(BUILD)/ztrace.o

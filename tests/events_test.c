@@ -1,6 +1,6 @@
 /* Each kind of event, from the program that records it to what the tool shows. */
 #include "format/options.h"
-#include "support/load.h"
+#include "support/event_checks.h"
 #include "support/test.h"
 
 #include <stdio.h>
@@ -176,16 +176,6 @@ TEST(events_gpu_zones_follow_a_drifting_clock) {
     }
 }
 
-/* A letter for each event, a capital if it is shared. */
-static char *lock_steps(const struct recording *got) {
-    char *steps = calloc(got->event_count + 1, 1), *at = steps;
-    for (const struct seen_event *event = got->events; event < got->events + got->event_count;
-         event++)
-        if (event->kind >= ZTRACE__LOCK_NAME && event->kind <= ZTRACE__LOCK_DESTROY)
-            *at++ = (event->values[1] ? "NWORFD" : "nworfd")[event->kind - ZTRACE__LOCK_NAME];
-    return steps;
-}
-
 TEST(events_lock_wrappers_record_and_give_the_result) {
     CHECK_TEXT(record("ZTRACE_MODE=off", "locks"), "1111111");
     CHECK_TEXT(record("", "locks"), "1111111");
@@ -223,10 +213,7 @@ TEST(events_an_address_reused_by_another_thread_is_in_order) {
 TEST(events_messages_read_as_snprintf_wrote_them) {
     char *lines = run_ok("ZTRACE_FILE=t.ztrace program messages").out;
     struct recording got = load("t.ztrace");
-    size_t count = 0;
-    for (char *line; (line = strsep(&lines, "\n")) && lines; count++)
-        CHECK_TEXT(find_event(&got, ZTRACE__MESSAGE, NULL, count)->text, line);
-    CHECK(count > 1200 && count == count_events(&got, ZTRACE__MESSAGE, NULL));
+    check_messages(&got, lines);
     CHECK_EQ(find_event(&got, ZTRACE__MESSAGE, NULL, 0)->count, 8); /* not formatted at once */
 }
 
@@ -301,4 +288,34 @@ TEST(events_destroyed_fibers_take_no_memory) {
                   4000);
     struct recording got = load("t.ztrace");
     CHECK_EQ(count_zones(&got, "once"), 3000);
+}
+
+TEST(events_examples_run) {
+    static const char *const shown[][3] = {{"annotations", "dump", "\"name\":\"png\""},
+                                           {"messages", "dump", "attempt 3 failed; waiting 1.5 s"},
+                                           {"frames", "report frames", "physics"},
+                                           {"spans", "dump", "async spans"},
+                                           {"fibers", "dump", "downloader"},
+                                           {"locks", "report locks", "ledger"},
+                                           {"memory", "report memory", "arena"}};
+    for (size_t i = 0; i < ZTRACE__COUNT(shown); i++) {
+        run_ok("example %s", shown[i][0]);
+        CHECK_HAS(run_ok("ztrace %s %s-*.ztrace", shown[i][1], shown[i][0]).out, shown[i][2]);
+    }
+}
+
+TEST(events_flow_from_a_client_to_its_compositor) {
+    run_ok("example compositor");
+    struct recording got = load("*.ztrace");
+    CHECK_TEXT(got.notes, "");
+    CHECK_EQ(count_of(outline(&got), " | "), 5);
+    CHECK_EQ(count_zones(&got, "frame"), 40);
+    for (size_t i = 0; i < 10; i++) {
+        const struct seen_zone *from = find_zone(&got, "paint", i),
+                               *to = find_zone(&got, "compose", i);
+        CHECK(from->annotations->values[0] == i + 1 && to->annotations->values[0] == i + 1);
+        CHECK(trace_track(got.trace, from->track)->process !=
+              trace_track(got.trace, to->track)->process);
+        CHECK(from->annotations->time < to->annotations->time);
+    }
 }

@@ -46,6 +46,9 @@ ZTRACE__COLD int ztrace__give_stream(ztrace__fiber *fiber) {
 
 ZTRACE__FN int ztrace__name_fiber(ztrace__fiber *fiber, const char *name) {
     ztrace__text kept = ztrace__cut(ztrace__string(name), sizeof fiber->name);
+    if (name && name[kept.size])
+        ztrace__intern(ZTRACE__NOTE_ENTRY,
+                       ztrace__string("a fiber's name longer than 96 bytes was cut"));
     memcpy(fiber->name, kept.data, fiber->name_size = (uint32_t)kept.size);
     return ztrace__give_stream(fiber);
 }

@@ -18,6 +18,15 @@ template <class Mutex> struct ztrace__traced_lock {
     Mutex &mutex;
     ztrace_site_id site;
 
+    /* Ends the wait even if the mutex throws. */
+    struct waiting {
+        const ztrace__traced_lock &lock;
+        bool shared, is_held;
+        ZTRACE__UNTRACED ~waiting() {
+            lock.tried(shared, is_held);
+        }
+    };
+
     ZTRACE__UNTRACED uintptr_t id() const {
         return reinterpret_cast<uintptr_t>(&mutex);
     }
@@ -32,14 +41,16 @@ template <class Mutex> struct ztrace__traced_lock {
         return is_held;
     }
     ZTRACE__UNTRACED void lock() const {
+        waiting attempt = {*this, false, false};
         wait(false);
         mutex.lock();
-        tried(false, true);
+        attempt.is_held = true;
     }
     ZTRACE__UNTRACED void lock_shared() const {
+        waiting attempt = {*this, true, false};
         wait(true);
         mutex.lock_shared();
-        tried(true, true);
+        attempt.is_held = true;
     }
     ZTRACE__UNTRACED void unlock() const {
         ztrace_lock_release(site, id(), 0);

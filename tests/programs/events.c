@@ -229,11 +229,11 @@ static void memory(void) {
     ZTRACE_ALLOC_IN("arena", arena + 8, 16);
     ZTRACE_FREE_IN("arena", arena);
     ZTRACE_POOL_RESET("arena");
-    _exit(0);
 }
 
 /* The one address belongs to whichever thread has taken the flag. */
-static void *reuse(void *flag) {
+static void *reuse(void *address) {
+    atomic_flag *flag = address;
     for (int i = 0; i < 100000; i++) {
         while (atomic_flag_test_and_set(flag))
             continue;
