@@ -142,6 +142,10 @@ static void refine(struct band *band) {
     array_free(&ranges);
 }
 
+static int by_start(const void *first, const void *second) {
+    return COMPARE(((const struct bar *)first)->start, ((const struct bar *)second)->start);
+}
+
 static void fill_band(struct band *band) {
     struct lane *lane = find_lane(band->query->session, band->lane);
     band->rasters = allocate(band->count, sizeof *band->rasters);
@@ -154,6 +158,8 @@ static void fill_band(struct band *band) {
     else if (lane)
         add_indexed(band, lane);
     refine(band);
+    for (uint32_t i = 0; i < band->count; i++)
+        array_sort(&band->rasters[i].wide, by_start);
 }
 
 /* The labels that an answer uses, numbered from 0. Sites and other labels have separate ids. */
