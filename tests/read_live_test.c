@@ -4,6 +4,7 @@
 #include "support/script.h"
 #include "support/test.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
 static void await_file(const char *path) {
@@ -47,6 +48,19 @@ TEST(read_keeps_up_with_a_running_program) {
     CHECK(got.zones[1].stack && got.zones[4].stack && trace_track_count(got.trace) == 1);
     CHECK_TEXT(got.notes, "");
     CHECK(zones_in("early.ztrace") == 2 && zones_in("early.ztrace t.ztrace") == 5);
+}
+
+TEST(read_follows_a_running_program_into_its_next_file) {
+    setenv("ZTRACE_MAX_SIZE", "1M", 1);
+    start_stepper("(zwrzwz)");
+    struct recording got = load("t.ztrace");
+    go_on_until("waiting");
+    CHECK(trace_refresh(got.trace) && got.process->running);
+    go_on_until("done");
+    CHECK(trace_refresh(got.trace) && got.process->clean_exit);
+    got = load_again(got.trace, &(struct filter){.names = &(const char *){"z"}, .name_count = 1});
+    CHECK_EQ(got.zone_count, 3);
+    CHECK_TEXT(got.notes, "");
 }
 
 TEST(read_takes_the_tail_only_from_the_runs_own_live_file) {

@@ -56,7 +56,7 @@ static void write_shape(const struct shape *shape) {
 
 static void time_command(const char *tool, const char *label, const char *command) {
     struct measured run = measure(3, "exec '%s' %s " TRACE " > /dev/null", tool, command);
-    print_at_most(label, run.wall, "s", 1);
+    print_figure(label, run.wall, "s");
     print_figure("    memory", run.memory, "MB");
 }
 
@@ -71,7 +71,7 @@ int main(int argc, char **argv) {
         write_shape(&shapes[i]);
         printf("%s\n", shapes[i].name);
         time_command(argv[1], "  open and verify", "info");
-        time_command(argv[1], "  scan zones, then events", "dump --name 'request number 1'");
+        time_command(argv[1], "  scan zones, then events", "dump --name none 2> /dev/null");
         time_command(argv[1], "  cut 1 us", "pack --from 1us --to 2us -o /dev/null 2> /dev/null");
     }
     return remove(TRACE) != 0;

@@ -2,6 +2,7 @@
  *
  *   z  a zone, with a stack    (  )  open and close one    m  many, on two threads
  *   f  ztrace_flush            s  a snapshot               k  kill -9
+ *   r  many, until t.ztrace has rotated once
  *   w  make the file "waiting", and wait until it is removed */
 #include "ztrace.h"
 
@@ -24,6 +25,13 @@ static void record_on_two_threads(void) {
         _exit(1);
     record_many((void *)170000);
     pthread_join(other, NULL);
+}
+
+static void record_until_rotation(void) {
+    while (access("t-part1.ztrace", F_OK) != 0) {
+        record_many((void *)5000);
+        ztrace_flush();
+    }
 }
 
 static __attribute__((noinline)) void record_with_stack(void) {
@@ -50,6 +58,8 @@ int main(int argc, char **argv) {
             ztrace_end();
         else if (*step == 'm')
             record_on_two_threads();
+        else if (*step == 'r')
+            record_until_rotation();
         else if (*step == 'f')
             ztrace_flush();
         else if (*step == 's')

@@ -187,8 +187,10 @@ static void take_end(struct head *head, const ztrace__entry *entry) {
     struct run *run = head->run;
     clock_add_pair(&run->clock, entry->numbers[0], entry->numbers[1]);
     run->dropped = ZTRACE__MAX(run->dropped, entry->numbers[2]);
-    if (run == head->input->first_run)
+    if (run == head->input->first_run) {
         head->input->closed = entry->numbers[3] != ZTRACE__ENDED_CLEANLY;
+        head->input->rotated = entry->numbers[3] == ZTRACE__ENDED_IN_ROTATION;
+    }
     if (run->ended && entry->numbers[0] < run->end_ticks)
         return;
     run->ended = true;

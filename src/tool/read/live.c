@@ -232,7 +232,7 @@ void take_live_tail(struct trace *trace, struct trace_input *input) {
         take_new_chunks(trace, input);
         return;
     }
-    run->live_tried = run->has_live_file = true;
+    run->live_tried = run->has_live_file = input->follow = true;
     run->process.running = os_writer_is_alive(file);
     run->process.live_path = path;
     run->dropped = ZTRACE__MAX(run->dropped, header.dropped);

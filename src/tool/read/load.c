@@ -120,8 +120,10 @@ static void convert_codes(struct trace *trace, const struct run *run, ztrace__de
     struct rare_sites rare;
     memset(rare.ids, 0, sizeof rare.ids);
     for (uint64_t *code = events->codes; code < events->codes + count; code++) {
-        uint64_t id = *code, site = id < known ? sites[id] : 0;
-        if (ZTRACE__UNLIKELY((site == 0) != (id == 0)))
+        uint64_t id = *code, site = ZTRACE__LIKELY(id < known) ? sites[id] : 0;
+        if (ZTRACE__LIKELY(site))
+            site--;
+        else if (id)
             site = id < ZTRACE__SITE_LIMIT ? rare_site(trace, run, &rare, (uint32_t)id)
                                            : id - ZTRACE__SITE_LIMIT + SHAPED;
         *code = site;

@@ -30,6 +30,7 @@ struct trace_input {
     struct map runs;          /* by the number in a chunk's frame */
     struct run *first_run;    /* the one whose live file may lie beside it */
     bool closed;              /* its writer has gone on without it */
+    bool rotated, follow;     /* its path names the next part; and that is still to be opened */
     struct trace_input *tail; /* from the live file */
     struct buffer symbols;    /* the embedded block, so far */
 };
@@ -102,7 +103,7 @@ struct run {
     ARRAY(struct custom_track) custom_tracks;
     struct map stream_indexes, custom_indexes; /* an index + 1, by id */
     uint32_t first_track, span_track;
-    ARRAY(uint32_t) sites; /* the trace's id for each of the run's */
+    ARRAY(uint32_t) sites; /* the trace's id + 1, by the run's; one test then serves ends too */
     struct map sparse_sites, modules, frames;
     size_t sites_defined;
     struct map stacks; /* by dictionary and index */

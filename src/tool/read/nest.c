@@ -194,7 +194,7 @@ void nest_stall(struct nest *nest, int64_t start, int64_t end) {
 /* Every store here could be to the state of a site, as far as the compiler knows, so all that the
  * loop needs is in local variables. */
 ZTRACE__INLINE size_t take_plain_events(struct nest *nest, const struct loaded *loaded,
-                                        size_t index, int64_t from, bool paths) {
+                                        size_t index, int64_t from, bool paths, bool filters) {
     struct workspace *work = nest->work;
     const uint64_t *codes = loaded->events.codes;
     size_t count = loaded->events.count;
@@ -218,16 +218,24 @@ ZTRACE__INLINE size_t take_plain_events(struct nest *nest, const struct loaded *
             continue;
         }
         unsigned flags = top->flags;
-        if (ZTRACE__UNLIKELY(flags > SITE_STATE || top->start < from))
+        if (ZTRACE__UNLIKELY(flags > SITE_STATE || (filters && top->start < from)))
             break;
         int64_t duration = time - top->start;
-        *out = (struct zone){top->start, time,         ZTRACE__MAX(duration - top->covered, 0),
-                             top->site,  top[-1].site, top->stack,
-                             top->path,  --depth,      (uint16_t)flags,
-                             0,          NULL};
-        states[top->site] = (uint8_t)flags;
-        (--top)->covered += duration;
-        out += (flags < SITE_HIDDEN) & (duration > longer_than);
+        const struct open_zone *zone = top--;
+        top->covered += duration;
+        states[zone->site] = (uint8_t)flags;
+        depth--;
+        if (filters && (flags >= SITE_HIDDEN || duration <= longer_than))
+            continue;
+        *out++ = (struct zone){.start = zone->start,
+                               .end = time,
+                               .self = ZTRACE__MAX(duration - zone->covered, 0),
+                               .site = zone->site,
+                               .parent_site = top->site,
+                               .stack = zone->stack,
+                               .path = zone->path,
+                               .depth = depth,
+                               .flags = (uint16_t)flags};
         if (ZTRACE__UNLIKELY(out == full)) {
             work->count = BATCH_SIZE;
             flush_batch(work);
@@ -241,6 +249,10 @@ ZTRACE__INLINE size_t take_plain_events(struct nest *nest, const struct loaded *
 
 size_t nest_plain_events(struct nest *nest, const struct loaded *loaded, size_t index,
                          int64_t from) {
-    return nest->work->paths ? take_plain_events(nest, loaded, index, from, true)
-                             : take_plain_events(nest, loaded, index, from, false);
+    const struct search *search = nest->work->search;
+    bool paths = nest->work->paths;
+    if (search->ranged || search->longer_than >= 0 || search->scan.filter.name_count)
+        return take_plain_events(nest, loaded, index, from, paths, true);
+    return paths ? take_plain_events(nest, loaded, index, from, true, false)
+                 : take_plain_events(nest, loaded, index, from, false, false);
 }

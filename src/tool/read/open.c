@@ -126,7 +126,7 @@ struct trace *trace_open(const char *const *paths, size_t count, char *error, si
 static bool may_have_changed(const struct trace *trace) {
     for (size_t i = 0; i < trace->inputs.count; i++) {
         const struct trace_input *input = trace->inputs.items[i];
-        if (input_size(input) > input->taken ||
+        if (input_size(input) > input->taken || (input->rotated && input->follow) ||
             (input->first_run && input->first_run->process.running))
             return true;
     }
@@ -145,6 +145,20 @@ static uint64_t fingerprint(const struct trace *trace) {
     return hash;
 }
 
+/* A file that was open while it rotated has another name now, and a new one has its path. */
+static void follow_rotations(struct trace *trace) {
+    for (size_t i = 0, count = trace->inputs.count; i < count; i++) {
+        struct trace_input *input = trace->inputs.items[i];
+        take_new_chunks(trace, input);
+        if (!input->rotated || !input->follow)
+            continue;
+        char *problem = open_file(trace, input->path);
+        input->follow = problem != NULL;
+        (*array_last(&trace->inputs))->follow |= !problem;
+        free(problem);
+    }
+}
+
 bool trace_refresh(struct trace *trace) {
     if (!may_have_changed(trace))
         return false;
@@ -155,6 +169,7 @@ bool trace_refresh(struct trace *trace) {
         unchain_streams(run);
         run->live_tried = run->process.running = false;
     }
+    follow_rotations(trace);
     take_tails_and_settle(trace);
     return fingerprint(trace) != before;
 }

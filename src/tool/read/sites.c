@@ -74,7 +74,8 @@ static void assign_site(struct run *run, uint32_t id, uint32_t site) {
         return;
     }
     array_extend(&run->sites, (size_t)id + 1);
-    run->sites.items[id] = site;
+    run->sites.items[0] = 1;
+    run->sites.items[id] = site + 1;
 }
 
 uint32_t site_of_rare_id(struct trace *trace, const struct run *run, uint64_t id) {

@@ -15,7 +15,7 @@ uint32_t site_of_rare_id(struct trace *trace, const struct run *run, uint64_t id
 /* The trace's id for a run's site: 0 for 0, and a stand-in if its definition is lost. */
 static inline uint32_t site_of(struct trace *trace, const struct run *run, uint64_t id) {
     uint32_t site = id < run->sites.count ? run->sites.items[id] : 0;
-    return site || !id ? site : site_of_rare_id(trace, run, id);
+    return site ? site - 1 : id ? site_of_rare_id(trace, run, id) : 0;
 }
 
 /* The site that is `base` under another name. Any thread may call these two. */
