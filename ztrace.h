@@ -4185,8 +4185,8 @@ enum {
 
 typedef struct ztrace__settings {
     int mode, drop, inline_flush, os_clock, keeps;
-    uint64_t min_duration, keep_ns, keep_bytes, max_size, buffer, sample_hz;
-    uint64_t cooldown, trigger_after, trigger_files, trigger_limits[ZTRACE__MAX_TRIGGERS];
+    ztrace__shared64 min_duration, keep_ns, keep_bytes, max_size, buffer, sample_hz;
+    ztrace__shared64 cooldown, trigger_after, trigger_files, trigger_limits[ZTRACE__MAX_TRIGGERS];
     unsigned trigger_count, counters; /* a bit for each of ZTRACE__COUNTER_NAMES */
     char file[ZTRACE__PATH_SIZE], live_dir[ZTRACE__PATH_SIZE];
 } ztrace__settings;
@@ -5960,7 +5960,7 @@ ZTRACE__FN int ztrace__drain_streams(ztrace__session *session, int how) {
 
 /* Past half the cap, blocks that idle threads hold are worth small chunks. */
 ZTRACE__FN int ztrace__is_crowded(ztrace__session *session) {
-    return ZTRACE__LOAD(&session->backlog) * 2 >= session->backlog_cap;
+    return ZTRACE__LOAD(&session->backlog) * 2 >= ZTRACE__LOAD(&session->backlog_cap);
 }
 
 #endif
@@ -5990,7 +5990,7 @@ ZTRACE__FN int ztrace__is_current(const ztrace__stream *stream) {
 }
 
 ZTRACE__FN int ztrace__is_at_cap(const ztrace__stream *stream) {
-    return ZTRACE__LOAD(&stream->session->backlog) >= stream->session->backlog_cap &&
+    return ZTRACE__LOAD(&stream->session->backlog) >= ZTRACE__LOAD(&stream->session->backlog_cap) &&
            ZTRACE__LOAD(&stream->backlog);
 }
 
@@ -6015,7 +6015,7 @@ ZTRACE__FN void ztrace__link_block(ztrace__stream *stream, uint32_t index) {
 /* At the cap, a thread that may wait encodes its own backlog. */
 ZTRACE__FN uint32_t ztrace__wait_for_block(ztrace__stream *stream) {
     uint32_t index = ztrace__is_at_cap(stream) ? 0 : ztrace__take_block(stream->session);
-    if (index || stream->session->settings.drop)
+    if (index || ZTRACE__LOAD(&stream->session->settings.drop))
         return index;
     int error = ztrace__drain(stream->session, stream, ZTRACE__DRAIN_FULL_BLOCKS);
     if (error != -ETIMEDOUT && !ztrace__is_at_cap(stream))
@@ -6027,7 +6027,8 @@ ZTRACE__FN uint32_t ztrace__wait_for_block(ztrace__stream *stream) {
 
 ZTRACE__FN int ztrace__next_block(ztrace__stream *stream) {
     uint32_t index = 0;
-    if ((stream->never_waits || stream->session->settings.drop) && ztrace__is_at_cap(stream))
+    if ((stream->never_waits || ZTRACE__LOAD(&stream->session->settings.drop)) &&
+        ztrace__is_at_cap(stream))
         return 0;
     if (stream->never_waits) {
         if ((index = ztrace__take_free_block(stream->session)) != 0)
@@ -6733,19 +6734,21 @@ enum {
 ZTRACE__FN ZTRACE__NOINLINE int ztrace__fires(ztrace__session *session, unsigned trigger,
                                               uint64_t start, uint64_t now) {
     const ztrace__settings *settings = &session->settings;
-    if (trigger > settings->trigger_count ||
+    if (trigger > ZTRACE__LOAD(&settings->trigger_count) ||
         (int64_t)(now - start) <=
-            (int64_t)ztrace__ns_to_ticks(session, settings->trigger_limits[trigger - 1]))
+            (int64_t)ztrace__ns_to_ticks(session,
+                                         ZTRACE__LOAD(&settings->trigger_limits[trigger - 1])))
         return 0;
     uint64_t ns = ztrace__os_monotonic(), fired = ZTRACE__LOAD(&session->fired_ns), none = 0;
     /* What began before the last culprit was over its limit then too: the same incident. */
     uint64_t last = ZTRACE__LOAD(&session->last_culprit[trigger - 1]);
-    if ((last && start <= last && now >= last) || (fired && ns - fired < settings->cooldown) ||
+    if ((last && start <= last && now >= last) ||
+        (fired && ns - fired < ZTRACE__LOAD(&settings->cooldown)) ||
         !ZTRACE__REPLACE(&session->fired_ns, &fired, ns))
         return 0;
     ZTRACE__STORE(&session->last_culprit[trigger - 1], start);
-    if (session->is_flight)
-        ZTRACE__REPLACE(&session->save_at_ns, &none, ns + settings->trigger_after);
+    if (ZTRACE__LOAD(&session->is_flight))
+        ZTRACE__REPLACE(&session->save_at_ns, &none, ns + ZTRACE__LOAD(&settings->trigger_after));
     return 1;
 }
 
@@ -6758,7 +6761,7 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__check_limit(ztrace__session *session,
         return;
     ztrace__reading clock = ztrace__read_clock(session);
     uint64_t values[3] = {ZTRACE__LOAD(&culprit->stream), start + (clock.ticks - clock.counter),
-                          session->settings.trigger_limits[trigger - 1]};
+                          ZTRACE__LOAD(&session->settings.trigger_limits[trigger - 1])};
     ztrace__full_event event =
         ztrace__event_of(ZTRACE__CODE(ZTRACE__TRIGGER, ZTRACE__LOAD(&culprit->site), 3), values);
     if (writer)
@@ -9243,9 +9246,9 @@ ZTRACE__COLD void ztrace__await_sampler(ztrace__session *session);
 ZTRACE__COLD void ztrace__collect(ztrace__session *session, int is_last);
 
 ZTRACE__FN int ztrace__needs_watching(ztrace__session *session) {
-    return session->settings.sample_hz || ZTRACE__LOAD(&session->sampler.hz) ||
-           ZTRACE__LOAD(&session->is_paused) || session->is_flight ||
-           session->settings.trigger_count || session->is_unmapped ||
+    return ZTRACE__LOAD(&session->settings.sample_hz) || ZTRACE__LOAD(&session->sampler.hz) ||
+           ZTRACE__LOAD(&session->is_paused) || ZTRACE__LOAD(&session->is_flight) ||
+           ZTRACE__LOAD(&session->settings.trigger_count) || session->is_unmapped ||
            ZTRACE__LOAD(&session->reserve);
 }
 
@@ -9254,7 +9257,7 @@ ZTRACE__FN void ztrace__look_ahead(ztrace__session *session) {
     uint32_t reserve = ZTRACE__LOAD(&session->reserve);
     if (!reserve)
         return;
-    if (ZTRACE__LOAD(&session->backlog) < session->backlog_cap)
+    if (ZTRACE__LOAD(&session->backlog) < ZTRACE__LOAD(&session->backlog_cap))
         ztrace__grow_pool(session, reserve / 2);
     ztrace__segment(ZTRACE__LOAD(&ztrace__lasting.registry_end));
     ztrace__segment(ZTRACE__LOAD(&ztrace__lasting.registry_end) + ZTRACE__SEGMENT_SIZE);
@@ -9359,7 +9362,7 @@ ZTRACE__FN void ztrace__join_flusher(void) {
 
 /* A forked child of a threaded parent does without, unless something has to be watched. */
 ZTRACE__FN int ztrace__wants_flusher(ztrace__session *session) {
-    return !session->settings.inline_flush &&
+    return !ZTRACE__LOAD(&session->settings.inline_flush) &&
            !ZTRACE__LOAD(&ztrace__process->flusher.cannot_start) &&
            !ZTRACE__LOAD(&session->is_stopped) &&
            (!ztrace__process->forked_from_threads || ztrace__needs_watching(session));
@@ -9410,15 +9413,19 @@ ZTRACE__COLD void ztrace__end_flusher(ztrace__session *session) {
 
 #endif
 
+/* A first ztrace_start does this while other threads record. */
 ZTRACE__FN void ztrace__apply_settings(ztrace__session *session) {
     const ztrace__settings *settings = &ztrace__lasting.settings;
-    memcpy(&session->settings, settings, offsetof(ztrace__settings, file));
+    for (size_t i = 0; i < offsetof(ztrace__settings, file); i++)
+        ZTRACE__STORE((uint8_t *)&session->settings + i, ((const uint8_t *)settings)[i]);
     memcpy(session->settings.file, settings->file, strlen(settings->file) + 1);
     memcpy(session->settings.live_dir, settings->live_dir, strlen(settings->live_dir) + 1);
-    session->backlog_cap = (uint32_t)ZTRACE__MIN(settings->buffer / ZTRACE__BLOCK_SIZE,
-                                                 (uint64_t)ZTRACE__MAX_BLOCKS / 2);
-    session->is_flight = settings->mode == ZTRACE__FLIGHT_MODE ||
-                         (settings->mode == ZTRACE__IDLE_MODE && settings->keeps);
+    ZTRACE__STORE(&session->backlog_cap,
+                  (uint32_t)ZTRACE__MIN(settings->buffer / ZTRACE__BLOCK_SIZE,
+                                        (uint64_t)ZTRACE__MAX_BLOCKS / 2));
+    ZTRACE__STORE(&session->is_flight,
+                  settings->mode == ZTRACE__FLIGHT_MODE ||
+                      (settings->mode == ZTRACE__IDLE_MODE && settings->keeps));
     if (settings->max_size)
         session->settings.keep_bytes = ZTRACE__MIN(settings->keep_bytes, settings->max_size);
 }
@@ -9504,7 +9511,7 @@ ZTRACE__FN int ztrace__land_flight(ztrace__session *session) {
     ztrace__trim_spool(session, &session->history, session->history.end);
     memset(&session->definitions, 0, sizeof session->definitions);
     memset(&session->history, 0, sizeof session->history);
-    session->is_flight = 0;
+    ZTRACE__STORE(&session->is_flight, 0);
     return 0;
 }
 
@@ -9878,7 +9885,7 @@ ZTRACE__FN void ztrace__hand_on_backlog(ztrace__stream *stream) {
     int is_crowded = ztrace__is_crowded(session), is_helped = ztrace__flusher_is_running();
     if (is_helped && (is_crowded || backlog >= ZTRACE__CHUNK_BLOCKS))
         ztrace__wake_flusher();
-    if (is_helped ? backlog < ZTRACE__OVERDUE_BLOCKS || session->settings.drop
+    if (is_helped ? backlog < ZTRACE__OVERDUE_BLOCKS || ZTRACE__LOAD(&session->settings.drop)
                   : backlog < ZTRACE__CHUNK_BLOCKS && !is_crowded)
         return;
     if (ztrace__os_on_signal_stack())
@@ -9890,7 +9897,7 @@ ZTRACE__FN void ztrace__hand_on_backlog(ztrace__stream *stream) {
 
 /* After a rotation by the flush thread, the program's table still has the old part open. */
 ZTRACE__FN void ztrace__follow_rotation(ztrace__session *session) {
-    if (session->settings.max_size && ztrace__try_lock(&session->output)) {
+    if (ZTRACE__LOAD(&session->settings.max_size) && ztrace__try_lock(&session->output)) {
         if (!ZTRACE__LOAD(&session->is_stopped) &&
             !ztrace__is_same_file(session->trace.descriptors, &session->trace.status))
             ztrace__descriptor_of(&session->trace);
@@ -11665,14 +11672,15 @@ ZTRACE__COLD void ztrace__end_sampler(ztrace__session *session) {
 
 ZTRACE__COLD void ztrace__await_sampler(ztrace__session *session) {
     uint32_t *word = &session->sampler.hz_in_effect;
-    for (int turn = 0; turn < 100 && session->settings.sample_hz && !ZTRACE__ACQUIRE(word) &&
-                       !ZTRACE__LOAD(&session->is_paused) && ztrace__flusher_is_running();
+    for (int turn = 0;
+         turn < 100 && ZTRACE__LOAD(&session->settings.sample_hz) && !ZTRACE__ACQUIRE(word) &&
+         !ZTRACE__LOAD(&session->is_paused) && ztrace__flusher_is_running();
          turn++) {
         ztrace__wake_flusher();
         ztrace__os_wait(word, 0, 10 * ZTRACE__MILLISECOND);
     }
-    if (session->settings.sample_hz && session->settings.inline_flush &&
-        ztrace__is_first_time(ZTRACE__SOURCES + 1))
+    if (ZTRACE__LOAD(&session->settings.sample_hz) &&
+        ZTRACE__LOAD(&session->settings.inline_flush) && ztrace__is_first_time(ZTRACE__SOURCES + 1))
         ztrace__report("cannot sample with ZTRACE_FLUSH=inline", NULL, 0);
     ztrace__print_reports();
 }

@@ -60,7 +60,7 @@ ZTRACE__FN void ztrace__hand_on_backlog(ztrace__stream *stream) {
     int is_crowded = ztrace__is_crowded(session), is_helped = ztrace__flusher_is_running();
     if (is_helped && (is_crowded || backlog >= ZTRACE__CHUNK_BLOCKS))
         ztrace__wake_flusher();
-    if (is_helped ? backlog < ZTRACE__OVERDUE_BLOCKS || session->settings.drop
+    if (is_helped ? backlog < ZTRACE__OVERDUE_BLOCKS || ZTRACE__LOAD(&session->settings.drop)
                   : backlog < ZTRACE__CHUNK_BLOCKS && !is_crowded)
         return;
     if (ztrace__os_on_signal_stack())
@@ -72,7 +72,7 @@ ZTRACE__FN void ztrace__hand_on_backlog(ztrace__stream *stream) {
 
 /* After a rotation by the flush thread, the program's table still has the old part open. */
 ZTRACE__FN void ztrace__follow_rotation(ztrace__session *session) {
-    if (session->settings.max_size && ztrace__try_lock(&session->output)) {
+    if (ZTRACE__LOAD(&session->settings.max_size) && ztrace__try_lock(&session->output)) {
         if (!ZTRACE__LOAD(&session->is_stopped) &&
             !ztrace__is_same_file(session->trace.descriptors, &session->trace.status))
             ztrace__descriptor_of(&session->trace);

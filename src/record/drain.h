@@ -249,7 +249,7 @@ ZTRACE__FN int ztrace__drain_streams(ztrace__session *session, int how) {
 
 /* Past half the cap, blocks that idle threads hold are worth small chunks. */
 ZTRACE__FN int ztrace__is_crowded(ztrace__session *session) {
-    return ZTRACE__LOAD(&session->backlog) * 2 >= session->backlog_cap;
+    return ZTRACE__LOAD(&session->backlog) * 2 >= ZTRACE__LOAD(&session->backlog_cap);
 }
 
 #endif

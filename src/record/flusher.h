@@ -22,9 +22,9 @@ ZTRACE__COLD void ztrace__await_sampler(ztrace__session *session);
 ZTRACE__COLD void ztrace__collect(ztrace__session *session, int is_last);
 
 ZTRACE__FN int ztrace__needs_watching(ztrace__session *session) {
-    return session->settings.sample_hz || ZTRACE__LOAD(&session->sampler.hz) ||
-           ZTRACE__LOAD(&session->is_paused) || session->is_flight ||
-           session->settings.trigger_count || session->is_unmapped ||
+    return ZTRACE__LOAD(&session->settings.sample_hz) || ZTRACE__LOAD(&session->sampler.hz) ||
+           ZTRACE__LOAD(&session->is_paused) || ZTRACE__LOAD(&session->is_flight) ||
+           ZTRACE__LOAD(&session->settings.trigger_count) || session->is_unmapped ||
            ZTRACE__LOAD(&session->reserve);
 }
 
@@ -33,7 +33,7 @@ ZTRACE__FN void ztrace__look_ahead(ztrace__session *session) {
     uint32_t reserve = ZTRACE__LOAD(&session->reserve);
     if (!reserve)
         return;
-    if (ZTRACE__LOAD(&session->backlog) < session->backlog_cap)
+    if (ZTRACE__LOAD(&session->backlog) < ZTRACE__LOAD(&session->backlog_cap))
         ztrace__grow_pool(session, reserve / 2);
     ztrace__segment(ZTRACE__LOAD(&ztrace__lasting.registry_end));
     ztrace__segment(ZTRACE__LOAD(&ztrace__lasting.registry_end) + ZTRACE__SEGMENT_SIZE);
@@ -138,7 +138,7 @@ ZTRACE__FN void ztrace__join_flusher(void) {
 
 /* A forked child of a threaded parent does without, unless something has to be watched. */
 ZTRACE__FN int ztrace__wants_flusher(ztrace__session *session) {
-    return !session->settings.inline_flush &&
+    return !ZTRACE__LOAD(&session->settings.inline_flush) &&
            !ZTRACE__LOAD(&ztrace__process->flusher.cannot_start) &&
            !ZTRACE__LOAD(&session->is_stopped) &&
            (!ztrace__process->forked_from_threads || ztrace__needs_watching(session));

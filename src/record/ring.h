@@ -30,7 +30,7 @@ ZTRACE__FN int ztrace__is_current(const ztrace__stream *stream) {
 }
 
 ZTRACE__FN int ztrace__is_at_cap(const ztrace__stream *stream) {
-    return ZTRACE__LOAD(&stream->session->backlog) >= stream->session->backlog_cap &&
+    return ZTRACE__LOAD(&stream->session->backlog) >= ZTRACE__LOAD(&stream->session->backlog_cap) &&
            ZTRACE__LOAD(&stream->backlog);
 }
 
@@ -55,7 +55,7 @@ ZTRACE__FN void ztrace__link_block(ztrace__stream *stream, uint32_t index) {
 /* At the cap, a thread that may wait encodes its own backlog. */
 ZTRACE__FN uint32_t ztrace__wait_for_block(ztrace__stream *stream) {
     uint32_t index = ztrace__is_at_cap(stream) ? 0 : ztrace__take_block(stream->session);
-    if (index || stream->session->settings.drop)
+    if (index || ZTRACE__LOAD(&stream->session->settings.drop))
         return index;
     int error = ztrace__drain(stream->session, stream, ZTRACE__DRAIN_FULL_BLOCKS);
     if (error != -ETIMEDOUT && !ztrace__is_at_cap(stream))
@@ -67,7 +67,8 @@ ZTRACE__FN uint32_t ztrace__wait_for_block(ztrace__stream *stream) {
 
 ZTRACE__FN int ztrace__next_block(ztrace__stream *stream) {
     uint32_t index = 0;
-    if ((stream->never_waits || stream->session->settings.drop) && ztrace__is_at_cap(stream))
+    if ((stream->never_waits || ZTRACE__LOAD(&stream->session->settings.drop)) &&
+        ztrace__is_at_cap(stream))
         return 0;
     if (stream->never_waits) {
         if ((index = ztrace__take_free_block(stream->session)) != 0)

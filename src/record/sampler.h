@@ -243,14 +243,15 @@ ZTRACE__COLD void ztrace__end_sampler(ztrace__session *session) {
 
 ZTRACE__COLD void ztrace__await_sampler(ztrace__session *session) {
     uint32_t *word = &session->sampler.hz_in_effect;
-    for (int turn = 0; turn < 100 && session->settings.sample_hz && !ZTRACE__ACQUIRE(word) &&
-                       !ZTRACE__LOAD(&session->is_paused) && ztrace__flusher_is_running();
+    for (int turn = 0;
+         turn < 100 && ZTRACE__LOAD(&session->settings.sample_hz) && !ZTRACE__ACQUIRE(word) &&
+         !ZTRACE__LOAD(&session->is_paused) && ztrace__flusher_is_running();
          turn++) {
         ztrace__wake_flusher();
         ztrace__os_wait(word, 0, 10 * ZTRACE__MILLISECOND);
     }
-    if (session->settings.sample_hz && session->settings.inline_flush &&
-        ztrace__is_first_time(ZTRACE__SOURCES + 1))
+    if (ZTRACE__LOAD(&session->settings.sample_hz) &&
+        ZTRACE__LOAD(&session->settings.inline_flush) && ztrace__is_first_time(ZTRACE__SOURCES + 1))
         ztrace__report("cannot sample with ZTRACE_FLUSH=inline", NULL, 0);
     ztrace__print_reports();
 }

@@ -4,15 +4,19 @@
 
 #include "record/flusher.h"
 
+/* A first ztrace_start does this while other threads record. */
 ZTRACE__FN void ztrace__apply_settings(ztrace__session *session) {
     const ztrace__settings *settings = &ztrace__lasting.settings;
-    memcpy(&session->settings, settings, offsetof(ztrace__settings, file));
+    for (size_t i = 0; i < offsetof(ztrace__settings, file); i++)
+        ZTRACE__STORE((uint8_t *)&session->settings + i, ((const uint8_t *)settings)[i]);
     memcpy(session->settings.file, settings->file, strlen(settings->file) + 1);
     memcpy(session->settings.live_dir, settings->live_dir, strlen(settings->live_dir) + 1);
-    session->backlog_cap = (uint32_t)ZTRACE__MIN(settings->buffer / ZTRACE__BLOCK_SIZE,
-                                                 (uint64_t)ZTRACE__MAX_BLOCKS / 2);
-    session->is_flight = settings->mode == ZTRACE__FLIGHT_MODE ||
-                         (settings->mode == ZTRACE__IDLE_MODE && settings->keeps);
+    ZTRACE__STORE(&session->backlog_cap,
+                  (uint32_t)ZTRACE__MIN(settings->buffer / ZTRACE__BLOCK_SIZE,
+                                        (uint64_t)ZTRACE__MAX_BLOCKS / 2));
+    ZTRACE__STORE(&session->is_flight,
+                  settings->mode == ZTRACE__FLIGHT_MODE ||
+                      (settings->mode == ZTRACE__IDLE_MODE && settings->keeps));
     if (settings->max_size)
         session->settings.keep_bytes = ZTRACE__MIN(settings->keep_bytes, settings->max_size);
 }
@@ -98,7 +102,7 @@ ZTRACE__FN int ztrace__land_flight(ztrace__session *session) {
     ztrace__trim_spool(session, &session->history, session->history.end);
     memset(&session->definitions, 0, sizeof session->definitions);
     memset(&session->history, 0, sizeof session->history);
-    session->is_flight = 0;
+    ZTRACE__STORE(&session->is_flight, 0);
     return 0;
 }
 

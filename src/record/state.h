@@ -46,8 +46,8 @@ enum {
 
 typedef struct ztrace__settings {
     int mode, drop, inline_flush, os_clock, keeps;
-    uint64_t min_duration, keep_ns, keep_bytes, max_size, buffer, sample_hz;
-    uint64_t cooldown, trigger_after, trigger_files, trigger_limits[ZTRACE__MAX_TRIGGERS];
+    ztrace__shared64 min_duration, keep_ns, keep_bytes, max_size, buffer, sample_hz;
+    ztrace__shared64 cooldown, trigger_after, trigger_files, trigger_limits[ZTRACE__MAX_TRIGGERS];
     unsigned trigger_count, counters; /* a bit for each of ZTRACE__COUNTER_NAMES */
     char file[ZTRACE__PATH_SIZE], live_dir[ZTRACE__PATH_SIZE];
 } ztrace__settings;

@@ -13,19 +13,21 @@ enum {
 ZTRACE__FN ZTRACE__NOINLINE int ztrace__fires(ztrace__session *session, unsigned trigger,
                                               uint64_t start, uint64_t now) {
     const ztrace__settings *settings = &session->settings;
-    if (trigger > settings->trigger_count ||
+    if (trigger > ZTRACE__LOAD(&settings->trigger_count) ||
         (int64_t)(now - start) <=
-            (int64_t)ztrace__ns_to_ticks(session, settings->trigger_limits[trigger - 1]))
+            (int64_t)ztrace__ns_to_ticks(session,
+                                         ZTRACE__LOAD(&settings->trigger_limits[trigger - 1])))
         return 0;
     uint64_t ns = ztrace__os_monotonic(), fired = ZTRACE__LOAD(&session->fired_ns), none = 0;
     /* What began before the last culprit was over its limit then too: the same incident. */
     uint64_t last = ZTRACE__LOAD(&session->last_culprit[trigger - 1]);
-    if ((last && start <= last && now >= last) || (fired && ns - fired < settings->cooldown) ||
+    if ((last && start <= last && now >= last) ||
+        (fired && ns - fired < ZTRACE__LOAD(&settings->cooldown)) ||
         !ZTRACE__REPLACE(&session->fired_ns, &fired, ns))
         return 0;
     ZTRACE__STORE(&session->last_culprit[trigger - 1], start);
-    if (session->is_flight)
-        ZTRACE__REPLACE(&session->save_at_ns, &none, ns + settings->trigger_after);
+    if (ZTRACE__LOAD(&session->is_flight))
+        ZTRACE__REPLACE(&session->save_at_ns, &none, ns + ZTRACE__LOAD(&settings->trigger_after));
     return 1;
 }
 
@@ -38,7 +40,7 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__check_limit(ztrace__session *session,
         return;
     ztrace__reading clock = ztrace__read_clock(session);
     uint64_t values[3] = {ZTRACE__LOAD(&culprit->stream), start + (clock.ticks - clock.counter),
-                          session->settings.trigger_limits[trigger - 1]};
+                          ZTRACE__LOAD(&session->settings.trigger_limits[trigger - 1])};
     ztrace__full_event event =
         ztrace__event_of(ZTRACE__CODE(ZTRACE__TRIGGER, ZTRACE__LOAD(&culprit->site), 3), values);
     if (writer)

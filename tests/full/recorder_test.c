@@ -162,13 +162,20 @@ static void check_clean(const char *prefix, const char *run) {
 
 /* The last runs have threads that never rest, and are too slow under valgrind. */
 static void check_all_clean(const char *prefix, size_t left_out) {
-    static const char *const runs[] = {"life edges",          "life blocked",
-                                       "life restarts",       "life threads_in_turn",
-                                       "nesting forms",       "nesting long_jump",
-                                       "nesting long_names",  "settings configured 100000",
-                                       "life daemonises",     "life forks",
-                                       "life return_early",   "life restarts_under_load",
-                                       "life busy_threads 3", "signals interrupted 0"};
+    static const char *const runs[] = {"life edges",
+                                       "life blocked",
+                                       "life restarts",
+                                       "life threads_in_turn",
+                                       "nesting forms",
+                                       "nesting long_jump",
+                                       "nesting long_names",
+                                       "settings configured 100000",
+                                       "life daemonises",
+                                       "life return_early",
+                                       "life restarts_under_load",
+                                       "life busy_threads 3",
+                                       "signals interrupted 0",
+                                       "life forks"};
     for (size_t i = 0; i + left_out < sizeof runs / sizeof *runs; i++)
         check_clean(prefix, runs[i]);
 }
@@ -187,6 +194,7 @@ TEST(clean_under_clang_thread_sanitizer) {
     check_all_clean("$BUILD/sanitized/clang-thread/tests/programs/", 0);
 }
 
+/* LeakSanitizer warns in any child of a threaded parent. */
 TEST(clean_under_clang_address_and_undefined_sanitizers) {
-    check_all_clean("$BUILD/sanitized/clang-address/tests/programs/", 0);
+    check_all_clean("$BUILD/sanitized/clang-address/tests/programs/", 1);
 }
