@@ -12105,7 +12105,7 @@ ZTRACE_API void ztrace_frame_image(const void *top_row, uint32_t width, uint32_t
 }
 
 /* Saying the same thing again takes no more memory. */
-ZTRACE_API void ztrace_app_info(const char *key, const char *value) {
+ZTRACE__COLD void ztrace__define_info(const char *key, const char *value) {
     ztrace__entry info;
     uint32_t *place, offset;
     if (!ztrace__set_up())
@@ -12118,6 +12118,10 @@ ZTRACE_API void ztrace_app_info(const char *key, const char *value) {
     if (!ztrace__find_definition(&info, hash, &place) &&
         (offset = ztrace__add_definition(&info)) != 0)
         ztrace__copy_to_ring(ztrace__list_definition(offset, &info, hash));
+}
+
+ZTRACE_API void ztrace_app_info(const char *key, const char *value) {
+    ztrace__define_info(key, value);
 }
 
 ZTRACE_API uint64_t ztrace_now(void) {

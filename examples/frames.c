@@ -24,7 +24,7 @@ int main(void) {
         usleep(500);
         ZTRACE_FRAME_END("physics");
         draw(frame);
-        ZTRACE_PLOT("textures", 65536 * (frame / 8), ZTRACE_BYTES | ZTRACE_STEP);
+        ZTRACE_PLOT("textures", 65536 << (frame > 20), ZTRACE_BYTES | ZTRACE_STEP);
         ZTRACE_PLOT("battery", 100 - 0.1 * frame, ZTRACE_PERCENT);
         ZTRACE_FRAME_IMAGE(screen, 64, 36, 0, 0);
         ZTRACE_FRAME();

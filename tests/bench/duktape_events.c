@@ -108,7 +108,8 @@ static void note_word(const char *block, size_t size) {
 static void *resize(void *context, void *old, size_t size) {
     struct call *call = context;
     size_t old_size = malloc_usable_size(old);
-    note_word(old, old_size);
+    if (old)
+        note_word(old, old_size);
     call->old = (uintptr_t)old;
     void *block = size ? realloc(old, size) : (free(old), NULL);
     call->block = (uintptr_t)block;

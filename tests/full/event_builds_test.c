@@ -85,12 +85,11 @@ TEST(allocations_are_recorded_inside_malloc) {
     CHECK_EQ(json_number_at(report, "missing_free_count"), 0);
 }
 
-/* There the compiler keeps the thread pointer in a register across the switch. */
+/* There clang keeps the thread pointer in a register across the switch. */
 TEST(fibers_move_between_threads_on_arm) {
-    run_ok(
-        "aarch64-linux-gnu-gcc -c" IMPLEMENTATION
-        "-o tracer.o && aarch64-linux-gnu-gcc -O2 -static" STRICT
-        "$ROOT/tests/programs/fibers.c tracer.o && ZTRACE_FILE=t.ztrace qemu-aarch64 ./a.out many");
+    run_ok("clang --target=aarch64-linux-gnu -O2 -c" STRICT "$ROOT/tests/programs/fibers.c && "
+           "aarch64-linux-gnu-gcc -static fibers.o" IMPLEMENTATION
+           "&& ZTRACE_FILE=t.ztrace qemu-aarch64 ./a.out many");
     struct recording got = load("t.ztrace");
     CHECK_EQ(count_of(outline(&got), "job(step step step)"), 1000);
 }

@@ -220,7 +220,8 @@ static void locks(void) {
 static void memory(void) {
     static char arena[64];
     volatile size_t too_much = PTRDIFF_MAX;
-    char *block = malloc(10), *larger;
+    static char *volatile larger; /* leaked on purpose */
+    char *block = larger = malloc(10);
     ZTRACE_ALLOC(block, 10, ZTRACE_STACK);
     larger = ZTRACE_REALLOC(block, 3000, realloc(block, 3000));
     if (ZTRACE_REALLOC(larger, too_much, realloc(larger, too_much)))

@@ -25,7 +25,7 @@
         puts(line);                               \
     } while (0)
 
-#define EIGHT(x) x, x + 1, x + 2, x + 3, x + 4, x + 5, x + 6, x + 7
+#define EIGHT(x) x, (x) + 1, (x) + 2, (x) + 3, (x) + 4, (x) + 5, (x) + 6, (x) + 7
 #define D8 "%d %d %d %d %d %d %d %d "
 
 static char line[8192];
