@@ -11354,8 +11354,10 @@ ZTRACE__FN void ztrace__collect_records(ztrace__session *session, uint64_t until
     uint32_t nap = ZTRACE__MIN(sampler->nap + sampler->nap / 2, sampler->longest_nap);
     for (ztrace__feed *feed = sampler->feeds; feed < end; feed++) {
         ztrace__os_refresh_feed(feed);
+        /* A full buffer stops the copying of stacks, which would cost more than a switch does. */
+        uint32_t least = (feed->source == ZTRACE__SWITCH_SOURCE ? 10U : 1U) * 500000;
         if (feed->head - feed->tail > feed->size / 3)
-            nap = ZTRACE__MAX(sampler->nap / 2, (uint32_t)ZTRACE__MILLISECOND / 2);
+            nap = ZTRACE__MIN(nap, ZTRACE__MAX(sampler->nap / 2, least));
     }
     ZTRACE__STORE(&sampler->nap, nap);
     for (;;) {

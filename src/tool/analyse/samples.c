@@ -169,8 +169,10 @@ static sample_row_list rows_of_zones(const struct tally *tally) {
     for (size_t i = 0; i < tally->in_zones.count; i++) {
         const struct pair *pair = &tally->in_zones.items[i];
         uint64_t *number = map_at(&numbers, pair->zone_site);
-        *number = *number ? *number : numbers.count;
-        array_extend(&zones, *number);
+        if (!*number || !zones.count) {
+            array_push(&zones, (struct sample_row){0});
+            *number = zones.count;
+        }
         struct sample_row *zone = &zones.items[*number - 1];
         const struct sample_row *function = &tally->rows.items[pair->row];
         *zone = (struct sample_row){function->place, function->module, zone->self, pair->share,
