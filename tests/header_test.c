@@ -4,7 +4,7 @@
 #define COMPILE "$CC -I$BUILD/include -DORDER=2 "
 #define STRICT "-std=c99 -Wall -Wextra -Wshadow -Wconversion -pedantic -Werror "
 #define EVERY_FORM " $ROOT/tests/programs/parts/every_form.c "
-#define FORMS "outer(inlined dynamic in(if) called scoped(again))"
+#define FORMS "outer(inlined(inner) dynamic in(if) called scoped(again))"
 
 TEST(header_needs_no_flags) {
     struct recording got = traced(COMPILE "-DZTRACE_IMPLEMENTATION" EVERY_FORM "&& $RUN ./a.out");
@@ -28,7 +28,7 @@ TEST(header_static_exports_nothing_and_is_not_instrumented) {
                               "&& $RUN ./a.out");
     CHECK(!strstr(run_ok("nm -g --defined-only a.out").out, "ztrace"));
     CHECK_TEXT(outline(&got),
-               "main?(outer(inlined(inlined) dynamic in(if) called scoped(scoped(again))))");
+               "main?(outer(inlined(inlined(inner)) dynamic in(if) called scoped(scoped(again))))");
 }
 
 TEST(header_traces_instrumented_functions) {

@@ -54,6 +54,17 @@
 
 #else
 
+/* Lets code that has a static, or calls one, stand in a C99 inline function. */
+#if defined(__clang__) && !defined(__cplusplus)
+#define ZTRACE__ALLOW_STATICS(...)                                       \
+    _Pragma("clang diagnostic push")                                     \
+        _Pragma("clang diagnostic ignored \"-Wstatic-local-in-inline\"") \
+            _Pragma("clang diagnostic ignored \"-Wstatic-in-inline\"")   \
+                __VA_ARGS__ _Pragma("clang diagnostic pop")
+#else
+#define ZTRACE__ALLOW_STATICS(...) __VA_ARGS__
+#endif
+
 /* ZTRACE__WITH_SITE runs a statement in which ZTRACE__ID gives this call site's id, registering it
  * on first use. */
 #ifdef __cplusplus
@@ -99,15 +110,6 @@ ZTRACE__INLINE uint32_t ztrace__id(uint32_t *cell, const ztrace__source *source)
     return ZTRACE__LIKELY(id) ? id : ztrace__register(cell, source);
 }
 
-#ifdef __clang__
-#define ZTRACE__ALLOW_STATICS(declarations)                              \
-    _Pragma("clang diagnostic push")                                     \
-        _Pragma("clang diagnostic ignored \"-Wstatic-local-in-inline\"") \
-            declarations _Pragma("clang diagnostic pop")
-#else
-#define ZTRACE__ALLOW_STATICS(declarations) declarations
-#endif
-
 #define ZTRACE__THIS_FUNCTION __func__
 #define ZTRACE__SITE(category, name, options)            \
     ZTRACE__ALLOW_STATICS(static uint32_t ztrace__cell;) \
@@ -118,12 +120,10 @@ ZTRACE__INLINE uint32_t ztrace__id(uint32_t *cell, const ztrace__source *source)
 
 #endif
 
-#define ZTRACE__WITH_SITE(category, name, options, statement) \
-    do {                                                      \
-        ZTRACE__SITE(category, name, options);                \
-        if (!ztrace__is_off()) {                              \
-            statement;                                        \
-        }                                                     \
+#define ZTRACE__WITH_SITE(category, name, options, statement)        \
+    do {                                                             \
+        ZTRACE__SITE(category, name, options);                       \
+        ZTRACE__ALLOW_STATICS(if (!ztrace__is_off()) { statement; }) \
     } while (0)
 
 /* A zone with no name of its own gets its function's, without the signature that C++ adds. */
@@ -140,15 +140,16 @@ ZTRACE__INLINE uint32_t ztrace__id(uint32_t *cell, const ztrace__source *source)
                       ZTRACE__KEEP_FRAME())
 
 #define ZTRACE__ZONE_SCOPED(variable, name, options, ...)   \
-    ZTRACE__SCOPE(variable);                                \
+    ZTRACE__ALLOW_STATICS(ZTRACE__SCOPE(variable);)         \
     ZTRACE__WITH_SITE("", ZTRACE__ZONE_NAME(name), options, \
                       ztrace__begin(ZTRACE__ID, ZTRACE__BY_SCOPE, &variable, 0))
 
-#define ZTRACE_ZONE_END()                                             \
-    do {                                                              \
-        ZTRACE__SITE("", "", 0);                                      \
-        if (ztrace__end(ZTRACE__THIS_FUNCTION))                       \
-            ztrace__end_unmatched(ZTRACE__THIS_FUNCTION, ZTRACE__ID); \
+#define ZTRACE_ZONE_END()                                               \
+    do {                                                                \
+        ZTRACE__SITE("", "", 0);                                        \
+        ZTRACE__ALLOW_STATICS(if (ztrace__end(ZTRACE__THIS_FUNCTION)) { \
+            ztrace__end_unmatched(ZTRACE__THIS_FUNCTION, ZTRACE__ID);   \
+        })                                                              \
     } while (0)
 
 #endif

@@ -23,7 +23,8 @@
 #endif
 
 INLINE void inlined(void) {
-    ZONE();
+    ZONE_SCOPED();
+    ZONE("inner");
     ZONE_END();
 }
 
