@@ -18,7 +18,8 @@ struct viewer {
 static struct viewer start_viewer(const char *environment, const char *arguments) {
     struct viewer viewer;
     struct result started = run_ok(
-        ": > address; DISPLAY= WAYLAND_DISPLAY= BROWSER= %s $RUN \"$BUILD/ztrace\" view %s > "
+        "rm -f address notes; DISPLAY= WAYLAND_DISPLAY= BROWSER= %s $RUN \"$BUILD/ztrace\" view %s "
+        "> "
         "address 2> notes &\n"
         "until grep -q Ctrl-C notes 2> /dev/null || ! kill -0 $!; do sleep 0.01; done; cat address",
         environment, arguments);

@@ -21,8 +21,8 @@ export function addressOf(name, parameters) {
  * @returns {Promise<Answers[Name] & { bytes: ArrayBuffer }>}
  */
 export async function ask(name, parameters, signal) {
-  // A question with "after" waits for news, which is not being busy.
-  const weight = "after" in parameters ? 0 : 1;
+  // The spinner is not for the timeline, which asks on every frame, nor for waiting for news.
+  const weight = name === "timeline" || "after" in parameters ? 0 : 1;
   countPending(weight);
   try {
     return await fetchAnswer(addressOf(name, parameters), signal);
@@ -36,7 +36,7 @@ let pending = 0;
 /** @param {number} more */
 function countPending(more) {
   pending += more;
-  byId("waiting", HTMLElement).ariaBusy = String(pending > 0);
+  if (more) byId("waiting", HTMLElement).ariaBusy = String(pending > 0);
 }
 
 /** @type {(address: string, signal?: AbortSignal) => Promise<any>} */

@@ -60,7 +60,7 @@ export function showTooltip(pointer, lines) {
 }
 
 export function hideTooltip() {
-  tooltip.hidden = true;
+  if (!tooltip.hidden) tooltip.hidden = true;
 }
 
 /**

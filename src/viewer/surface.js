@@ -4,6 +4,10 @@ import { theme } from "./theme.js";
 
 /** @typedef {CanvasRenderingContext2D} Pen */
 
+/** Kept here because asking the browser, thousands of times a frame, is slow. */
+let ratio = 1;
+let font = "";
+
 export class Surface {
   width = 0;
   height = 0;
@@ -22,7 +26,7 @@ export class Surface {
       this.width = canvas.clientWidth;
       this.height = canvas.clientHeight;
       resized?.();
-      this.drawNow();
+      this.#drawNow();
     });
     this.observer.observe(canvas);
   }
@@ -30,15 +34,17 @@ export class Surface {
   redraw() {
     if (this.#due) return;
     this.#due = true;
-    requestAnimationFrame(() => this.#due && this.drawNow());
+    requestAnimationFrame(() => this.#due && this.#drawNow());
   }
 
-  drawNow() {
+  #drawNow() {
     this.#due = false;
     const { canvas, width, height } = this;
     const pen = canvas.getContext("2d", { alpha: false });
     if (!pen || !width || !height) return;
-    const [across, down] = [width, height].map((size) => Math.round(size * devicePixelRatio));
+    ratio = devicePixelRatio;
+    font = "";
+    const [across, down] = [width, height].map((size) => Math.round(size * ratio));
     if (canvas.width !== across || canvas.height !== down)
       Object.assign(canvas, { width: across, height: down });
     pen.setTransform(across / width, 0, 0, down / height, 0, 0);
@@ -56,16 +62,15 @@ export class Surface {
   }
 }
 
-let font = "";
-
 /** @param {Pen} pen */
 export function setFont(pen, size = 11, weight = 400) {
-  font = `${weight} ${size}px ${theme.sans}`;
-  pen.font = font;
+  const wanted = `${weight} ${size}px ${theme.sans}`;
+  if (wanted !== font) pen.font = wanted;
+  font = wanted;
 }
 
 /** The nearest edge between two of the screen's pixels. @param {number} position */
-export const snap = (position) => Math.round(position * devicePixelRatio) / devicePixelRatio;
+export const snap = (position) => Math.round(position * ratio) / ratio;
 
 /** @type {(pen: Pen, color: string, x: number, y: number, width: number, height: number) => void} */
 export function box(pen, color, x, y, width, height) {

@@ -14,11 +14,24 @@ function verdict(what, measured, target, unit) {
 const megabytes = (pid, field) =>
   Number(new RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync(`/proc/${pid}/status`))[1]) / 1024;
 
+async function processesOf(browser) {
+  const session = await browser.newBrowserCDPSession();
+  return (await session.send("SystemInfo.getProcessInfo")).processInfo;
+}
+
+/** Milliseconds of CPU so far, as [the tool's, Chromium's]. */
+async function cpuTimes(tool, browser) {
+  const fields = readFileSync(`/proc/${tool.pid}/stat`, "utf8").split(" ");
+  const processes = await processesOf(browser);
+  return [
+    (Number(fields[13]) + Number(fields[14])) * 10,
+    processes.reduce((sum, { cpuTime }) => sum + cpuTime * 1000, 0),
+  ];
+}
+
 /** The renderer's own memory: its heap and canvases, without Chromium's code. */
 async function pageMegabytes(browser) {
-  const session = await browser.newBrowserCDPSession();
-  const { processInfo } = await session.send("SystemInfo.getProcessInfo");
-  const renderers = processInfo.filter(({ type }) => type === "renderer");
+  const renderers = (await processesOf(browser)).filter(({ type }) => type === "renderer");
   return Math.max(
     ...renderers.map(({ id }) => megabytes(id, "RssAnon") + megabytes(id, "RssShmem")),
   );
@@ -81,9 +94,13 @@ async function measure(browser, zones, threads) {
   });
   verdict("whole trace indexed", performance.now() - began, 0, "ms");
   await settle(page);
+  const before = await cpuTimes(tool, browser);
   const times = await inPage(page, timeMoves, MOVES);
+  const [toolCpu, browserCpu] = (await cpuTimes(tool, browser)).map((ms, at) => ms - before[at]);
   verdict("pan or zoom, median", times[MOVES >> 1], 0, "ms");
   verdict("pan or zoom, 95th percentile", times[Math.floor(MOVES * 0.95)], timed && 50, "ms");
+  verdict("CPU a move, in the tool", toolCpu / MOVES, 0, "ms");
+  verdict("CPU a move, in Chromium", browserCpu / MOVES, 0, "ms");
   verdict("tool's peak memory", megabytes(tool.pid, "VmHWM"), 300, "MB");
   verdict("page's memory", await pageMegabytes(browser), 200, "MB");
   if (page.errors.length) throw new Error(page.errors.join("\n"));

@@ -10,6 +10,9 @@ import { GUTTER, layOut } from "./layout.js";
 import { fetchPicture } from "./picture.js";
 import { scene, scrollRoom, zonePlace } from "./scene.js";
 
+/** An answer is usually here by then, and drawing the old one first would only delay it. */
+const STOPGAP_MS = 20;
+
 function revealMemory() {
   const row = scene.layout.rows.find(({ plot }) => plot?.memory);
   if (row) scrollTo(row.top - scrollRoom() / 2);
@@ -29,11 +32,14 @@ function revealSelection() {
 export function startTimeline() {
   const canvas = byId("timeline", HTMLCanvasElement);
   let wanted = 0;
+  let stopgap = 0;
   const load = coalesced(async (signal) => {
     const asked = wanted;
     scene.picture = await fetchPicture(scene.layout, scene.width, scene.height, signal);
     canvas.ariaBusy = String(asked !== wanted);
-    surface.drawNow();
+    clearTimeout(stopgap);
+    stopgap = 0;
+    surface.redraw();
     canvas.dispatchEvent(new Event("picture"));
   });
   const refresh = () => {
@@ -41,7 +47,10 @@ export function startTimeline() {
     wanted++;
     canvas.ariaBusy = "true";
     load();
-    surface.redraw();
+    stopgap ||= setTimeout(() => {
+      stopgap = 0;
+      surface.redraw();
+    }, STOPGAP_MS);
   };
   const rearrange = () => {
     Object.assign(scene, { width: surface.width, height: surface.height, layout: layOut() });
