@@ -35,6 +35,7 @@ struct model {
 
 static void add_event(struct model *model, struct buffer *script, uint32_t track, int64_t time,
                       int *open, uint64_t *seed) {
+    array_reserve(&model->zones, model->zones.count + 1);
     struct model_zone *top = *open < 0 ? NULL : &model->zones.items[*open];
     uint64_t dice = next_random(seed) % 100, rare = *seed % 4 == 0;
     char name = (char)('a' + next_random(seed) % NAMES);
