@@ -15,7 +15,9 @@
  *   ZTRACE_DISABLE           everywhere: no code and no symbols
  *   ZTRACE_STATIC            with the implementation: a tracer private to that file
  *   ZTRACE_AUTO              with the implementation: trace code built with -finstrument-functions
- *   ZTRACE_NO_SHORT_NAMES    ZTRACE_ZONE and so on, without ZONE
+ *   ZTRACE_EXPORT            Windows: in the DLL or program that has the implementation, to share
+ * it ZTRACE_IMPORT            Windows: in the others ZTRACE_NO_SHORT_NAMES    ZTRACE_ZONE and so
+ * on, without ZONE
  *
  * ztrace.h is generated from the files in src/record and src/format: edit those. */
 #ifndef ZTRACE_H
@@ -40,6 +42,7 @@
 #include <stdint.h>
 
 #if defined(__GNUC__) || defined(__clang__)
+#define ZTRACE__GNU 1
 #define ZTRACE__UNTRACED __attribute__((no_instrument_function))
 #define ZTRACE__FN static __attribute__((unused)) ZTRACE__UNTRACED
 #define ZTRACE__INLINE static inline __attribute__((always_inline, unused)) ZTRACE__UNTRACED
@@ -47,8 +50,18 @@
 #define ZTRACE__NOINLINE __attribute__((noinline))
 #define ZTRACE__LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define ZTRACE__UNLIKELY(condition) __builtin_expect(!!(condition), 0)
-#define ZTRACE__PRINTF(string, first) __attribute__((format(printf, string, first)))
+#define ZTRACE__MAY_ALIAS __attribute__((may_alias))
+#define ZTRACE__SIGNATURE __PRETTY_FUNCTION__
+#define ZTRACE__RETURN_ADDRESS() __builtin_return_address(0)
+#define ZTRACE__COPY __builtin_memcpy
+#if defined(__MINGW32__) && !defined(__clang__) /* where plain printf is Microsoft's of 1998 */
+#define ZTRACE__PRINTF(string, first) __attribute__((format(gnu_printf, string, first)))
 #else
+#define ZTRACE__PRINTF(string, first) __attribute__((format(printf, string, first)))
+#endif
+#else
+#include <intrin.h>
+#include <string.h>
 #define ZTRACE__UNTRACED
 #define ZTRACE__FN static
 #define ZTRACE__INLINE static __forceinline
@@ -56,13 +69,25 @@
 #define ZTRACE__NOINLINE __declspec(noinline)
 #define ZTRACE__LIKELY(condition) (condition)
 #define ZTRACE__UNLIKELY(condition) (condition)
+#define ZTRACE__MAY_ALIAS
+#define ZTRACE__SIGNATURE __FUNCSIG__
+#define ZTRACE__RETURN_ADDRESS() _ReturnAddress()
+#define ZTRACE__COPY memcpy
 #define ZTRACE__PRINTF(string, first)
 #endif
 
 /* The position of the highest and of the lowest set bit; the value must not be 0. */
-#if defined(__GNUC__) || defined(__clang__)
+#ifdef ZTRACE__GNU
 #define ZTRACE__HIGH_BIT(value) (63U - (unsigned)__builtin_clzll(value))
 #define ZTRACE__LOW_BIT(value) ((unsigned)__builtin_ctzll(value))
+#else
+ZTRACE__INLINE unsigned ztrace__end_bit(uint64_t value, int is_highest) {
+    unsigned long position = 0;
+    (void)(is_highest ? _BitScanReverse64(&position, value) : _BitScanForward64(&position, value));
+    return position;
+}
+#define ZTRACE__HIGH_BIT(value) ztrace__end_bit(value, 1)
+#define ZTRACE__LOW_BIT(value) ztrace__end_bit(value, 0)
 #endif
 
 #define ZTRACE__COUNT(array) (sizeof(array) / sizeof((array)[0]))
@@ -117,15 +142,23 @@
 #define ZTRACE__FUNCTION(declaration, ...) ZTRACE_API declaration
 #endif
 
+#if defined(_WIN32) && defined(ZTRACE_EXPORT)
+#define ZTRACE__LINKAGE __declspec(dllexport)
+#elif defined(_WIN32) && defined(ZTRACE_IMPORT)
+#define ZTRACE__LINKAGE __declspec(dllimport)
+#else
+#define ZTRACE__LINKAGE
+#endif
+
 #if defined(ZTRACE_STATIC)
 #define ZTRACE_API ZTRACE__FN
 #define ZTRACE__SHARED static
 #elif defined(__cplusplus)
-#define ZTRACE_API extern "C" ZTRACE__UNTRACED
-#define ZTRACE__SHARED extern "C"
+#define ZTRACE_API extern "C" ZTRACE__LINKAGE ZTRACE__UNTRACED
+#define ZTRACE__SHARED extern "C" ZTRACE__LINKAGE
 #else
-#define ZTRACE_API extern ZTRACE__UNTRACED
-#define ZTRACE__SHARED extern
+#define ZTRACE_API extern ZTRACE__LINKAGE ZTRACE__UNTRACED
+#define ZTRACE__SHARED extern ZTRACE__LINKAGE
 #endif
 
 /* Each field takes the same text as the environment variable of its name, ZTRACE_FILE and so on,
@@ -463,6 +496,31 @@ enum {
 
 #include <limits.h> /* tells which C library this is */
 
+#ifndef ZTRACE__GNU
+/* arch_cpu.h for MSVC on x64, which has no inline assembly. */
+#ifndef ZTRACE__ARCH_MSVC_H
+#define ZTRACE__ARCH_MSVC_H
+
+#define ZTRACE__THREAD_LOCAL __declspec(thread)
+#define ZTRACE__HAS_COUNTER 1
+#define ZTRACE__KEEP_FRAME() __nop()
+
+ZTRACE__INLINE uint64_t ztrace__counter(void) {
+    return __rdtsc();
+}
+
+/* Near enough: it is compared only with those of other frames. */
+ZTRACE__INLINE uintptr_t ztrace__stack_pointer(void) {
+    return (uintptr_t)_AddressOfReturnAddress();
+}
+
+ZTRACE__INLINE void ztrace__prefetch_to_write(const void *memory) {
+    _m_prefetchw((void *)memory);
+}
+
+#endif
+#else
+
 /* Initial-exec saves a call in shared libraries, but only glibc lets dlopen load it. */
 #if defined(__GLIBC__) && defined(__PIC__) && !defined(__PIE__)
 #define ZTRACE__THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
@@ -525,9 +583,19 @@ ZTRACE__INLINE void ztrace__prefetch_to_write(const void *memory) {
 #define ZTRACE__KEEP_FRAME() __asm__ __volatile__("")
 
 #endif
+
+/* A DLL cannot export a thread-local, so other files reach it through a function. */
+#ifdef _WIN32
+#define ZTRACE__THREAD_LOCAL_IS_PRIVATE 1
+#endif
+
+#endif
 /* Atomic operations on plain integers and pointers, as C99 and C++ have no common ones. */
 #ifndef ZTRACE__ATOMIC_H
 #define ZTRACE__ATOMIC_H
+
+
+#ifdef ZTRACE__GNU
 
 #define ZTRACE__LOAD(place) __atomic_load_n(place, __ATOMIC_RELAXED)
 #define ZTRACE__ACQUIRE(place) __atomic_load_n(place, __ATOMIC_ACQUIRE)
@@ -546,6 +614,91 @@ ZTRACE__INLINE void ztrace__prefetch_to_write(const void *memory) {
 #define ZTRACE__BARRIER() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 
 #define ZTRACE__ALIGNED64 __attribute__((aligned(8)))
+
+#else
+/* atomic.h for MSVC on x64, where an aligned access is atomic, a load acquires and a store
+ * releases: only the compiler has to be held back. */
+#ifndef ZTRACE__ATOMIC_MSVC_H
+#define ZTRACE__ATOMIC_MSVC_H
+
+#ifdef __cplusplus
+template <class Type> Type ztrace__value_at(const volatile Type *);
+#define ZTRACE__TYPE_AT(place) decltype(ztrace__value_at(place))
+#else
+#define ZTRACE__TYPE_AT(place) __typeof__(*(place))
+#endif
+
+#define ZTRACE__BARRIER() _ReadWriteBarrier()
+#define ZTRACE__ALIGNED64
+
+ZTRACE__INLINE uint64_t ztrace__atomic_load(const volatile void *place, size_t size) {
+    uint64_t value = size == 8   ? *(const volatile uint64_t *)place
+                     : size == 4 ? *(const volatile uint32_t *)place
+                     : size == 2 ? *(const volatile uint16_t *)place
+                                 : *(const volatile uint8_t *)place;
+    ZTRACE__BARRIER();
+    return value;
+}
+
+ZTRACE__INLINE void ztrace__atomic_store(volatile void *place, size_t size, uint64_t value) {
+    ZTRACE__BARRIER();
+    if (size == 8)
+        *(volatile uint64_t *)place = value;
+    else if (size == 4)
+        *(volatile uint32_t *)place = (uint32_t)value;
+    else if (size == 2)
+        *(volatile uint16_t *)place = (uint16_t)value;
+    else
+        *(volatile uint8_t *)place = (uint8_t)value;
+}
+
+ZTRACE__INLINE int ztrace__atomic_replace(volatile void *place, size_t size, void *expected,
+                                          uint64_t value) {
+    uint64_t wanted = 0, found;
+    memcpy(&wanted, expected, size);
+    if (size == 8)
+        found = (uint64_t)_InterlockedCompareExchange64((volatile long long *)place,
+                                                        (long long)value, (long long)wanted);
+    else if (size == 4)
+        found = (uint32_t)_InterlockedCompareExchange((volatile long *)place, (long)value,
+                                                      (long)wanted);
+    else if (size == 2)
+        found = (uint16_t)_InterlockedCompareExchange16((volatile short *)place, (short)value,
+                                                        (short)wanted);
+    else
+        found = (uint8_t)_InterlockedCompareExchange8((volatile char *)place, (char)value,
+                                                      (char)wanted);
+    if (found != wanted)
+        memcpy(expected, &found, size);
+    return found == wanted;
+}
+
+/* Stores `value` plus the old value's bits in `kept`, and returns the old value. */
+ZTRACE__INLINE uint64_t ztrace__atomic_change(volatile void *place, size_t size, uint64_t kept,
+                                              uint64_t value) {
+    uint64_t old = ztrace__atomic_load(place, size);
+    while (!ztrace__atomic_replace(place, size, &old, (old & kept) + value))
+        continue;
+    return old;
+}
+
+#define ZTRACE__LOAD(place) ((ZTRACE__TYPE_AT(place))ztrace__atomic_load(place, sizeof *(place)))
+#define ZTRACE__STORE(place, value) ztrace__atomic_store(place, sizeof *(place), (uint64_t)(value))
+#define ZTRACE__ACQUIRE ZTRACE__LOAD
+#define ZTRACE__ORDERED_LOAD ZTRACE__LOAD
+#define ZTRACE__RELEASE ZTRACE__STORE
+
+#define ZTRACE__CHANGE(place, kept, value) \
+    ((ZTRACE__TYPE_AT(place))ztrace__atomic_change(place, sizeof *(place), kept, value))
+#define ZTRACE__ADD(place, value) ZTRACE__CHANGE(place, UINT64_MAX, (uint64_t)(value))
+#define ZTRACE__SUBTRACT(place, value) ZTRACE__CHANGE(place, UINT64_MAX, 0 - (uint64_t)(value))
+#define ZTRACE__SWAP(place, value) ZTRACE__CHANGE(place, 0, (uint64_t)(value))
+#define ZTRACE__REPLACE(place, expected, value)                                           \
+    ztrace__atomic_replace((volatile void *)(place), sizeof *(place), (void *)(expected), \
+                           (uint64_t)(value))
+
+#endif
+#endif
 
 #endif
 
@@ -599,7 +752,6 @@ typedef struct ztrace__ring {
 #define ZTRACE__DEPTH(state) ((state) >> 16)
 
 ZTRACE__SHARED int ztrace__off;
-ZTRACE__SHARED ZTRACE__THREAD_LOCAL ztrace__ring *ztrace__this_ring;
 
 ZTRACE_API uint32_t ztrace__register(uint32_t *id, const ztrace__source *source);
 /* `name` may be NULL. A site of 0 opens a zone that is not recorded. */
@@ -610,11 +762,17 @@ ZTRACE_API void ztrace__end_unmatched(const void *scope, uint32_t end);
 /* Any event but a zone's begin or end. `text` counts if the code has ZTRACE__WITH_TEXT. */
 ZTRACE_API void ztrace__emit(uint64_t code, const uint64_t *values, const char *text, size_t size);
 
+#ifdef ZTRACE__THREAD_LOCAL_IS_PRIVATE
+ZTRACE_API ztrace__ring *ztrace__current_ring(void);
+#else
+ZTRACE__SHARED ZTRACE__THREAD_LOCAL ztrace__ring *ztrace__this_ring;
+
 /* A fiber can move to another thread in the middle of a function. */
 ZTRACE__READS_THREAD_LOCAL ztrace__ring *ztrace__current_ring(void) {
     ZTRACE__READ_AFRESH();
     return ztrace__this_ring;
 }
+#endif
 
 ZTRACE__INLINE int ztrace__is_off(void) {
     return ZTRACE__UNLIKELY(ZTRACE__LOAD(&ztrace__off)) != 0;
@@ -868,7 +1026,7 @@ ZTRACE__INLINE uint32_t ztrace__id(uint32_t *cell, const char *name, const char 
     return ztrace__register(cell, &source);
 }
 
-#define ZTRACE__THIS_FUNCTION __PRETTY_FUNCTION__
+#define ZTRACE__THIS_FUNCTION ZTRACE__SIGNATURE
 #define ZTRACE__SITE(category, name, options)                                     \
     struct ztrace__here;                                                          \
     const char *const ztrace__name = name, *const ztrace__category = "" category; \
@@ -897,7 +1055,11 @@ ZTRACE__INLINE uint32_t ztrace__id(uint32_t *cell, const ztrace__source *source)
     static const ztrace__source ztrace__here = {         \
         name, ZTRACE__THIS_FUNCTION, __FILE__, "" category, __LINE__, options}
 #define ZTRACE__ID ztrace__id(&ztrace__cell, &ztrace__here)
+#ifdef ZTRACE__GNU
 #define ZTRACE__SCOPE(variable) char variable __attribute__((cleanup(ztrace__end_scope))) = 0
+#else
+#define ZTRACE__SCOPE(variable) char variable = with_MSVC_a_scoped_zone_needs_cplusplus
+#endif
 
 #endif
 
@@ -1058,7 +1220,7 @@ ZTRACE__PRINTF(1, 2) static inline void ztrace__check_format(const char *format,
 
 ZTRACE__INLINE uint64_t ztrace__bits_of(double number) {
     uint64_t bits;
-    __builtin_memcpy(&bits, &number, sizeof bits);
+    ZTRACE__COPY(&bits, &number, sizeof bits);
     return bits;
 }
 
@@ -1096,12 +1258,16 @@ ZTRACE_API ZTRACE__PRINTF(3, 4) void ztrace__format(uint32_t code, uint32_t *pla
         ZTRACE__KEEP_FRAME())
 
 /* An expression with this call site's id in ztrace__site, or 0 while nothing is being recorded. */
+#ifdef ZTRACE__GNU
 #define ZTRACE__AT_SITE(name, options, ...)                              \
     __extension__({                                                      \
         ZTRACE__SITE("", name, options);                                 \
         const uint32_t ztrace__site = ztrace__is_off() ? 0 : ZTRACE__ID; \
         __VA_ARGS__;                                                     \
     })
+#else
+#define ZTRACE__AT_SITE(name, options, ...) this_ztrace_macro_needs_gcc_or_clang
+#endif
 
 /* The free comes first: as soon as the call has let go of the address, another thread may get it.
  */
@@ -1370,7 +1536,12 @@ template <class Mutex> Mutex ztrace__type_of(Mutex &);
 #ifdef ZTRACE_DISABLE
 #define ZTRACE__SITE_HERE(options) 0
 #else
+#ifdef ZTRACE__GNU
 #define ZTRACE__SITE_HERE(options) ZTRACE__AT_SITE("", options, ztrace__site)
+#else
+#define ZTRACE__SITE_HERE(options) \
+    ztrace_site_with("", ZTRACE__THIS_FUNCTION, __FILE__, __LINE__, "", options)
+#endif
 #endif
 
 #endif
@@ -1385,14 +1556,34 @@ template <class Mutex> Mutex ztrace__type_of(Mutex &);
 #endif
 
 /* Picks the system's layer. Each gives the ztrace__os_* functions, which are all safe in a signal
- * handler but for those that start and join threads. An int result below 0 is -errno. */
+ * handler but for those that start and join threads. An int result below 0 is -errno.
+ *
+ * Where systems differ in kind, the layer says so:
+ *
+ *   ZTRACE__UNTOUCHED_IS_FREE         reserved memory counts against nothing until it is used
+ *   ZTRACE__MAPPING_HOLDS_LOCK        a file's lock outlasts its descriptor while it is mapped
+ *   ztrace__os_may_kill_threads()     at exit, before this copy of the tracer is told
+ *   ztrace__os_has_killed_threads()   that has happened: only the caller is left */
 #ifndef ZTRACE__OS_H
 #define ZTRACE__OS_H
 
-/* Lists, durations and sizes as people type them, for the library's settings and the tool's
- * options. Letter case and spaces make no difference. */
-#ifndef ZTRACE__QUANTITY_H
-#define ZTRACE__QUANTITY_H
+/* The live file: blocks of one size, in the writer's byte order. The first holds the header. The
+ * writer keeps an exclusive flock on it while it lives.
+ *
+ * A stream is what one thread or fiber records, as a sequence of words (word.h). A block holds a
+ * run of them, beginning with a TIME record; no record crosses a block. It is freed only after its
+ * words are in a chunk. To read a running program, then:
+ *
+ *   1. for each block, copy the header, then the published words, then the header again, and keep
+ *      it if `stream` and `position` have not changed;
+ *   2. do that again, and keep only these copies, up to each stream's highest `position` in the
+ *      first round: before a newer block one may have been missed, or copied unfinished;
+ *   3. do the same for the spool blocks, and read the trace;
+ *   4. from each stream's blocks take the words that no chunk has.
+ *
+ * A spool's blocks hold bytes, `position` counting bytes: whole chunks, but for the oldest. */
+#ifndef ZTRACE__LIVE_H
+#define ZTRACE__LIVE_H
 
 /* Bounds-checked writing and reading of bytes. Running out sets `failed` and does no harm, so a
  * caller checks once, at the end. */
@@ -1569,6 +1760,112 @@ ZTRACE__FN uint64_t ztrace__hash(uint64_t seed, const void *data, size_t size) {
 }
 
 #endif
+/* A stack is an array of 64-bit frames, innermost first. A frame is one of:
+ *
+ *   0                          the stack goes on, but could not be followed or was too deep
+ *   below 2^40                 a site id: a frame of a script
+ *   module << 40 | offset      code in a module, at its link-time address
+ *   2^63 | address             code outside any module, such as a JIT's
+ *
+ * Addresses lie inside the instruction meant: a return address is stored less one. Naming the
+ * module keeps a frame right after its library is unloaded and another takes the address. */
+#ifndef ZTRACE__FRAME_H
+#define ZTRACE__FRAME_H
+
+#define ZTRACE__FRAME_CUT 0
+#define ZTRACE__FRAME_MODULE_SHIFT 40
+#define ZTRACE__FRAME_OFFSET_MASK ((1ULL << ZTRACE__FRAME_MODULE_SHIFT) - 1)
+#define ZTRACE__FRAME_ABSOLUTE (1ULL << 63)
+
+enum {
+    ZTRACE__DEFAULT_FRAMES = 128,
+    ZTRACE__MAX_FRAMES = 1024
+};
+
+#endif
+
+#define ZTRACE__LIVE_MAGIC "\x89ZTLIVE\n"
+#define ZTRACE__LIVE_SUFFIX ".live"
+#define ZTRACE__LOCKED_BYTE (1ULL << 62) /* for flock on Windows, where a lock keeps readers out \
+                                          */
+
+enum {
+    ZTRACE__BLOCK_SIZE = 16384,
+    ZTRACE__BLOCK_WORDS = (ZTRACE__BLOCK_SIZE - 128) / 8,
+    ZTRACE__NAME_WORDS = 12
+};
+
+/* `ztrace control` writes a command as text and raises `asked`. The process sets `taken`,
+ * overwrites the text with its reply, and then sets `answered` to the same number. */
+typedef struct ztrace__mailbox {
+    uint32_t asked, taken, answered;
+    uint32_t refused, size;
+    char text[ZTRACE__BLOCK_SIZE - 256];
+} ztrace__mailbox;
+
+typedef struct ztrace__live_header {
+    char magic[8];
+    uint32_t version; /* the trace's major version */
+    uint32_t run;
+    uint64_t dropped; /* so far; a zone counts once */
+    ztrace__mailbox mailbox;
+} ztrace__live_header;
+
+typedef struct ztrace__block_header {
+    uint32_t stream;    /* 0 in a free block; stored last */
+    uint32_t published; /* bytes in use */
+    uint32_t unused;
+    uint32_t kind, tid, parent;        /* as in the stream's entry */
+    uint64_t position;                 /* the stream's words before this block */
+    uint64_t name[ZTRACE__NAME_WORDS]; /* bytes, up to a NUL if there is one */
+} ztrace__block_header;
+
+typedef struct ztrace__block {
+    ztrace__block_header header;
+    uint64_t words[ZTRACE__BLOCK_WORDS];
+} ztrace__block;
+
+ZTRACE__STATIC_ASSERT(block_size, sizeof(ztrace__block) == ZTRACE__BLOCK_SIZE);
+
+typedef struct ztrace__record {
+    uint64_t code;
+    const uint64_t *values, *frames;
+    ztrace__text text;
+    uint32_t frame_count;
+} ztrace__record;
+
+/* Takes apart the record at `at`. Returns the next, or NULL if it does not fit before `end`. */
+ZTRACE__INLINE const uint64_t *ztrace__get_record(const uint64_t *at, const uint64_t *end,
+                                                  ztrace__record *record) {
+    record->code = *at++ & ZTRACE__CODE_MASK;
+    record->values = record->frames = at;
+    record->text = ztrace__text_of(at, 0);
+    record->frame_count = 0;
+    if (ZTRACE__CODE_VALUES(record->code) > (size_t)(end - at))
+        return NULL;
+    at += ZTRACE__CODE_VALUES(record->code);
+    if (record->code & ZTRACE__WITH_TEXT) {
+        if (at == end || *at > (uint64_t)(end - at - 1) * 8)
+            return NULL;
+        record->text = ztrace__text_of(at + 1, (size_t)*at);
+        at += 1 + ZTRACE__TEXT_WORDS(*at);
+    }
+    if (record->code & ZTRACE__WITH_STACK) {
+        if (at == end || *at >= (uint64_t)(end - at) || *at > ZTRACE__MAX_FRAMES)
+            return NULL;
+        record->frame_count = (uint32_t)*at;
+        record->frames = at + 1;
+        at += 1 + *at;
+    }
+    return at;
+}
+
+#endif
+/* Lists, durations and sizes as people type them, for the library's settings and the tool's
+ * options. Letter case and spaces make no difference. */
+#ifndef ZTRACE__QUANTITY_H
+#define ZTRACE__QUANTITY_H
+
 
 #define ZTRACE__SECOND 1000000000ULL
 
@@ -1732,7 +2029,99 @@ enum {
 /* Called on the crashing thread, with the system's record of its registers or NULL. */
 ZTRACE__FN void ztrace__record_crash(int signal, int code, uintptr_t address, const void *context);
 
-#if defined(__linux__)
+#if defined(__linux__) || (defined(__APPLE__) && defined(__LP64__))
+/* What Linux and macOS do alike: threads, hooks on the life of the process, and paths. */
+#ifndef ZTRACE__OS_POSIX_H
+#define ZTRACE__OS_POSIX_H
+
+#include <pthread.h>
+#include <signal.h>
+
+#ifdef __cplusplus
+#define ZTRACE__LIBC extern "C"
+#else
+#define ZTRACE__LIBC extern
+#endif
+
+#define ZTRACE__UNTOUCHED_IS_FREE 1
+#define ZTRACE__CONSTRUCTOR __attribute__((constructor(101)))
+#define ZTRACE__DESTRUCTOR __attribute__((destructor(101)))
+
+#define ZTRACE__SIGNAL_BIT(signal) (1ULL << ((signal)-1))
+#define ZTRACE__CRASH_SIGNALS                                                                \
+    (ZTRACE__SIGNAL_BIT(SIGSEGV) | ZTRACE__SIGNAL_BIT(SIGBUS) | ZTRACE__SIGNAL_BIT(SIGILL) | \
+     ZTRACE__SIGNAL_BIT(SIGFPE) | ZTRACE__SIGNAL_BIT(SIGTRAP) | ZTRACE__SIGNAL_BIT(SIGABRT))
+
+typedef pthread_t ztrace__thread;
+
+static struct {
+    pthread_key_t exit_key;
+    int has_key;
+} ztrace__os_hooks;
+
+/* A thread cancelled inside the tracer would leave its locks held. */
+ZTRACE__FN int ztrace__os_forbid_cancel(void) {
+    int before = 0;
+#ifndef __BIONIC__ /* which cancels no threads */
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before);
+#endif
+    return before;
+}
+
+ZTRACE__FN void ztrace__os_restore_cancel(int before) {
+#ifndef __BIONIC__
+    pthread_setcancelstate(before, &before);
+#endif
+    (void)before;
+}
+
+/* It inherits the caller's blocked signals. */
+ZTRACE__FN int ztrace__os_start_thread(ztrace__thread *thread, void *(*body)(void *),
+                                       void *argument) {
+    return -pthread_create(thread, NULL, body, argument);
+}
+
+ZTRACE__FN void ztrace__os_join_thread(ztrace__thread thread) {
+    if (!pthread_equal(thread, pthread_self()))
+        pthread_join(thread, NULL);
+}
+
+ZTRACE__FN void ztrace__os_add_hooks(void (*in_forked_child)(void),
+                                     void (*at_thread_exit)(void *)) {
+    pthread_atfork(NULL, NULL, in_forked_child);
+    ZTRACE__RELEASE(&ztrace__os_hooks.has_key,
+                    pthread_key_create(&ztrace__os_hooks.exit_key, at_thread_exit) == 0);
+}
+
+ZTRACE__FN void ztrace__os_hook_this_thread(void) {
+    if (ZTRACE__ACQUIRE(&ztrace__os_hooks.has_key))
+        pthread_setspecific(ztrace__os_hooks.exit_key, &ztrace__os_hooks);
+}
+
+/* The code may be about to be unloaded. libc forgets the fork hook by itself. */
+ZTRACE__FN void ztrace__os_remove_hooks(void) {
+    if (ZTRACE__SWAP(&ztrace__os_hooks.has_key, 0))
+        pthread_key_delete(ztrace__os_hooks.exit_key);
+}
+
+ZTRACE__INLINE int ztrace__os_may_kill_threads(void) {
+    return 0;
+}
+
+ZTRACE__INLINE int ztrace__os_has_killed_threads(void) {
+    return 0;
+}
+
+ZTRACE__INLINE const char *ztrace__os_variable(const char *name) {
+    return getenv(name);
+}
+
+ZTRACE__FN int ztrace__os_is_absolute(const char *path) {
+    return path[0] == '/';
+}
+
+#endif
+#ifdef __linux__
 /* Linux: system calls, memory, clocks and facts about the process.
  *
  * The program may have included libc's headers with any feature-test macros or none, so what those
@@ -1741,14 +2130,9 @@ ZTRACE__FN void ztrace__record_crash(int signal, int code, uintptr_t address, co
 #ifndef ZTRACE__OS_LINUX_H
 #define ZTRACE__OS_LINUX_H
 
+
 #include <sys/mman.h>
 #include <sys/syscall.h>
-
-#ifdef __cplusplus
-#define ZTRACE__LIBC extern "C"
-#else
-#define ZTRACE__LIBC extern
-#endif
 
 typedef struct ztrace__timespec {
     long seconds, ns;
@@ -1865,16 +2249,12 @@ ZTRACE__FN void ztrace__os_directory(char path[ZTRACE__PATH_SIZE]) {
         path[0] = 0;
 }
 
-ZTRACE__FN int ztrace__os_is_absolute(const char *path) {
-    return path[0] == '/';
-}
-
 #endif
 /* Linux: files, and what is read from /proc and /sys. Callers have signals blocked. */
 #ifndef ZTRACE__OS_LINUX_FILE_H
 #define ZTRACE__OS_LINUX_FILE_H
 
-/* Linux: blocking signals, and the crash handler. */
+/* Linux: blocking and raising signals. */
 #ifndef ZTRACE__OS_LINUX_SIGNAL_H
 #define ZTRACE__OS_LINUX_SIGNAL_H
 
@@ -1889,9 +2269,19 @@ typedef struct ztrace__signal_info {
 typedef void ztrace__handler(int, ztrace__signal_info *, void *);
 
 typedef struct ztrace__signal_action {
+#if defined(__BIONIC__) && defined(__LP64__)
+    int flags;
+    ztrace__handler *handler;
+    unsigned long mask[1];
+#elif defined(__BIONIC__)
+    ztrace__handler *handler;
+    unsigned long mask[1];
+    int flags;
+#else
     ztrace__handler *handler;
     unsigned long mask[128 / sizeof(long)];
     int flags;
+#endif
     void (*restorer)(void);
 } ztrace__signal_action;
 
@@ -1914,16 +2304,13 @@ enum {
     ZTRACE__SIGNAL_STACK_SIZE = 256 << 10
 };
 
-#define ZTRACE__SIGNAL_BIT(signal) (1ULL << ((signal)-1))
-#define ZTRACE__CRASH_SIGNALS                                                                \
-    (ZTRACE__SIGNAL_BIT(SIGSEGV) | ZTRACE__SIGNAL_BIT(SIGBUS) | ZTRACE__SIGNAL_BIT(SIGILL) | \
-     ZTRACE__SIGNAL_BIT(SIGFPE) | ZTRACE__SIGNAL_BIT(SIGTRAP) | ZTRACE__SIGNAL_BIT(SIGABRT))
-
 typedef uint64_t ztrace__signal_mask;
 
 /* Those below SIGRTMIN, by which libc does setuid and the like. */
 #ifdef __GLIBC__
 #define ZTRACE__LIBC_SIGNALS (3ULL << 31)
+#elif defined(__BIONIC__)
+#define ZTRACE__LIBC_SIGNALS (1023ULL << 31)
 #else
 #define ZTRACE__LIBC_SIGNALS (7ULL << 31)
 #endif
@@ -1967,42 +2354,13 @@ ZTRACE__FN void ztrace__os_offer_signal_stack(void *memory) {
         ZTRACE__SYSCALL(SYS_sigaltstack, &stack, NULL);
 }
 
-ZTRACE__FN void ztrace__os_set_handler(int signal, ztrace__handler *handler) {
-    ztrace__signal_action action;
-    memset(&action, 0, sizeof action);
-    action.handler = handler;
-    action.flags = handler ? ZTRACE__SA_SIGINFO | ZTRACE__SA_ONSTACK : 0;
-    ztrace__libc_sigaction(signal, &action, NULL);
+ZTRACE__FN void ztrace__os_raise(int signal) {
+    ZTRACE__SYSCALL(SYS_tgkill, ztrace__os_pid(), ZTRACE__SYSCALL(SYS_gettid), signal);
 }
 
-ZTRACE__FN ztrace__handler *ztrace__os_handler(int signal, ztrace__signal_action *action) {
-    memset(action, 0, sizeof *action);
-    ztrace__libc_sigaction(signal, NULL, action);
-    return action->handler;
-}
-
-/* Stands for the default action, also when a later handler passes the signal on to it. A fault
- * happens again on return, so the exit status and the core are as they would have been. */
-ZTRACE__FN void ztrace__os_on_crash(int signal, ztrace__signal_info *info, void *context) {
-    ztrace__signal_action action;
-    int is_chained = ztrace__os_handler(signal, &action) != ztrace__os_on_crash;
-    /* What went through signal() passes on one argument only. */
-    int has_info = (action.flags & ZTRACE__SA_SIGINFO) && info, code = has_info ? info->code : 0;
-    int is_fault = code > 0;
-    ztrace__record_crash(signal, code, is_fault ? (uintptr_t)info->address : 0,
-                         has_info ? context : NULL);
-    ztrace__os_set_handler(signal, NULL);
-    if (!is_fault || is_chained || signal == SIGTRAP || signal == SIGBUS)
-        ZTRACE__SYSCALL(SYS_tgkill, ztrace__os_pid(), ZTRACE__SYSCALL(SYS_gettid), signal);
-}
-
-/* Installs the handler where there is none, or removes it where it is still ours. */
-ZTRACE__FN void ztrace__os_watch_crashes(int watch) {
-    ztrace__signal_action action;
-    for (int signal = 1; signal < 32; signal++)
-        if ((ZTRACE__CRASH_SIGNALS & ZTRACE__SIGNAL_BIT(signal)) &&
-            ztrace__os_handler(signal, &action) == (watch ? NULL : ztrace__os_on_crash))
-            ztrace__os_set_handler(signal, watch ? ztrace__os_on_crash : NULL);
+/* Whether the instruction that raised it will do so again. */
+ZTRACE__INLINE int ztrace__os_fault_recurs(int signal) {
+    return signal != SIGTRAP && signal != SIGBUS;
 }
 
 #endif
@@ -2050,6 +2408,7 @@ enum {
 };
 
 #define ZTRACE__SHARED_MEMORY_DIRECTORY "/dev/shm"
+#define ZTRACE__MAPPING_HOLDS_LOCK 1
 
 typedef struct ztrace__statx {
     uint32_t before_mode[7];
@@ -2267,11 +2626,7 @@ enum {
     ZTRACE__SYSTEM_NAME_SIZE = 16
 };
 
-typedef pthread_t ztrace__thread;
-
 static struct {
-    pthread_key_t exit_key;
-    int has_key;
     uint64_t cpus[16]; /* where the process could run when it began */
 } ztrace__os_threads;
 
@@ -2338,28 +2693,6 @@ ZTRACE__FN unsigned ztrace__os_cpu_count(void) {
     return count;
 }
 
-/* A thread cancelled inside the tracer would leave its locks held. */
-ZTRACE__FN int ztrace__os_forbid_cancel(void) {
-    int before = PTHREAD_CANCEL_ENABLE;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before);
-    return before;
-}
-
-ZTRACE__FN void ztrace__os_restore_cancel(int before) {
-    pthread_setcancelstate(before, &before);
-}
-
-/* It inherits the caller's blocked signals. */
-ZTRACE__FN int ztrace__os_start_thread(ztrace__thread *thread, void *(*body)(void *),
-                                       void *argument) {
-    return -pthread_create(thread, NULL, body, argument);
-}
-
-ZTRACE__FN void ztrace__os_join_thread(ztrace__thread thread) {
-    if (!pthread_equal(thread, pthread_self()))
-        pthread_join(thread, NULL);
-}
-
 /* For the tracer's own threads, whose creator may have been pinned to a core or real-time. */
 ZTRACE__FN void ztrace__os_settle_thread(const char *name) {
     int priority = 0;
@@ -2375,6 +2708,9 @@ ZTRACE__FN void ztrace__os_settle_thread(const char *name) {
  * that nothing the program closes or opens can affect it. Returns whether it could. */
 ZTRACE__FN int ztrace__os_isolate_descriptors(int first, int second) {
     int low = ZTRACE__MIN(first, second), high = ZTRACE__MAX(first, second);
+#ifdef __BIONIC__
+    return 0; /* before Android 14 an app is killed for this call */
+#endif
     if (ZTRACE__SYSCALL(ZTRACE__SYS_CLOSE_RANGE, high + 1, INT_MAX, ZTRACE__CLOSE_RANGE_UNSHARE) <
         0)
         return 0;
@@ -2383,24 +2719,6 @@ ZTRACE__FN int ztrace__os_isolate_descriptors(int first, int second) {
     if (low > 0)
         ZTRACE__SYSCALL(ZTRACE__SYS_CLOSE_RANGE, 0, low - 1, 0);
     return 1;
-}
-
-ZTRACE__FN void ztrace__os_add_hooks(void (*in_forked_child)(void),
-                                     void (*at_thread_exit)(void *)) {
-    pthread_atfork(NULL, NULL, in_forked_child);
-    ZTRACE__RELEASE(&ztrace__os_threads.has_key,
-                    pthread_key_create(&ztrace__os_threads.exit_key, at_thread_exit) == 0);
-}
-
-ZTRACE__FN void ztrace__os_hook_this_thread(void) {
-    if (ZTRACE__ACQUIRE(&ztrace__os_threads.has_key))
-        pthread_setspecific(ztrace__os_threads.exit_key, &ztrace__os_threads);
-}
-
-/* The code may be about to be unloaded. libc forgets the fork hook by itself. */
-ZTRACE__FN void ztrace__os_remove_hooks(void) {
-    if (ZTRACE__SWAP(&ztrace__os_threads.has_key, 0))
-        pthread_key_delete(ztrace__os_threads.exit_key);
 }
 
 /* From a destructor: runs `finish` as late as it can. In an executable glibc runs a handler that is
@@ -2413,8 +2731,1335 @@ ZTRACE__FN void ztrace__os_run_last(void (*finish)(void *)) {
     finish(NULL);
 }
 
+#endif
+#else
+/* macOS: memory, clocks, signals and facts about the process.
+ *
+ * _POSIX_C_SOURCE hides Darwin's own names, so those are declared here under private ones;
+ * tests/full/macos_definitions.c compares the two. A guard keeps errno; so does each function here
+ * that is called outside one. */
+#ifndef ZTRACE__OS_MACOS_H
+#define ZTRACE__OS_MACOS_H
+
+
+#include <sys/mman.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+enum {
+    ZTRACE__MAP_ANONYMOUS = 0x1000,
+    ZTRACE__CLOCK_REALTIME = 0,
+    ZTRACE__CLOCK_UPTIME_RAW = 8,
+    ZTRACE__PROCESS_DETAILS = 3, /* flavours of proc_pidinfo */
+    ZTRACE__TASK_DETAILS = 4,
+    ZTRACE__THREAD_DETAILS = 15,
+    ZTRACE__SA_ONSTACK = 1,
+    ZTRACE__SA_SIGINFO = 0x40,
+    ZTRACE__SS_ONSTACK = 1,
+    ZTRACE__SS_DISABLE = 4,
+    ZTRACE__SIGNAL_STACK_SIZE = 256 << 10
+};
+
+#ifndef SIGTRAP
+#define SIGTRAP 5
+#endif
+
+typedef struct ztrace__process_details {
+    uint32_t before_start[30];
+    uint64_t start_seconds, start_us;
+} ztrace__process_details;
+
+typedef struct ztrace__signal_info {
+    int signal, error, code, pid, user, status;
+    void *address;
+} ztrace__signal_info;
+
+typedef void ztrace__handler(int, ztrace__signal_info *, void *);
+typedef sigset_t ztrace__signal_mask;
+
+typedef struct ztrace__signal_action {
+    ztrace__handler *handler;
+    ztrace__signal_mask mask;
+    int flags;
+} ztrace__signal_action;
+
+typedef struct ztrace__signal_stack {
+    void *base;
+    size_t size;
+    int flags;
+} ztrace__signal_stack;
+
+ZTRACE__LIBC uint64_t ztrace__libc_clock(int) __asm__("_clock_gettime_nsec_np");
+ZTRACE__LIBC int ztrace__libc_issetugid(void) __asm__("_issetugid");
+ZTRACE__LIBC const char *ztrace__libc_getprogname(void) __asm__("_getprogname");
+ZTRACE__LIBC int ztrace__libc_sysctl(const char *, void *, size_t *, void *,
+                                     size_t) __asm__("_sysctlbyname");
+ZTRACE__LIBC int ztrace__libc_pidinfo(int, int, uint64_t, void *, int) __asm__("_proc_pidinfo");
+ZTRACE__LIBC int ztrace__libc_sigaction(int, const ztrace__signal_action *,
+                                        ztrace__signal_action *) __asm__("_sigaction");
+ZTRACE__LIBC int ztrace__libc_sigaltstack(const ztrace__signal_stack *,
+                                          ztrace__signal_stack *) __asm__("_sigaltstack");
+
+/* Zeroed memory that costs nothing until it is touched, or NULL. */
+ZTRACE__FN ZTRACE__NOINLINE void *ztrace__os_reserve(size_t size) {
+    int saved = errno;
+    void *memory =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | ZTRACE__MAP_ANONYMOUS, -1, 0);
+    errno = saved;
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+/* Nothing wipes it here: the fork hook does what is needed. */
+ZTRACE__FN void *ztrace__os_reserve_unforked(size_t size) {
+    return ztrace__os_reserve(size);
+}
+
+ZTRACE__FN void ztrace__os_release(void *memory, size_t size) {
+    munmap(memory, size);
+}
+
+/* CLOCK_MONOTONIC has only microseconds here, and runs on while the machine sleeps. */
+ZTRACE__FN uint64_t ztrace__os_monotonic(void) {
+    return ztrace__libc_clock(ZTRACE__CLOCK_UPTIME_RAW);
+}
+
+ZTRACE__FN uint64_t ztrace__os_wall(void) {
+    return ztrace__libc_clock(ZTRACE__CLOCK_REALTIME);
+}
+
+/* The system's own clock is made of it. */
+ZTRACE__FN int ztrace__os_trusts_counter(void) {
+    return 1;
+}
+
+ZTRACE__FN uint32_t ztrace__os_pid(void) {
+    return (uint32_t)getpid();
+}
+
+ZTRACE__FN uint32_t ztrace__os_parent_pid(void) {
+    return (uint32_t)getppid();
+}
+
+/* Returns 0 or an error. */
+ZTRACE__FN int ztrace__os_details(int flavour, uint64_t thread, void *details, size_t size) {
+    int saved = errno;
+    int result =
+        ztrace__libc_pidinfo(getpid(), flavour, thread, details, (int)size) > 0 ? 0 : -errno;
+    errno = saved;
+    return result;
+}
+
+ZTRACE__FN uint64_t ztrace__os_process_age(void) {
+    ztrace__process_details details;
+    if (ztrace__os_details(ZTRACE__PROCESS_DETAILS, 0, &details, sizeof details) != 0)
+        return 0;
+    uint64_t began = details.start_seconds * ZTRACE__SECOND + details.start_us * 1000,
+             now = ztrace__os_wall();
+    return now - ZTRACE__MIN(began, now);
+}
+
+/* Set-uid or the like: the environment is not to be trusted. */
+ZTRACE__FN int ztrace__os_is_privileged(void) {
+    return ztrace__libc_issetugid();
+}
+
+ZTRACE__FN ztrace__text ztrace__os_program_name(void) {
+    return ztrace__string(ztrace__libc_getprogname());
+}
+
+ZTRACE__FN void ztrace__os_put_host(ztrace__out *out) {
+    struct utsname names;
+    if (uname(&names) == 0)
+        ztrace__put_string(out, names.nodename);
+}
+
+ZTRACE__FN ztrace__text ztrace__os_boot_id(char buffer[64]) {
+    size_t size = 63;
+    memset(buffer, 0, 64);
+    ztrace__libc_sysctl("kern.bootsessionuuid", buffer, &size, NULL, 0);
+    return ztrace__string(buffer);
+}
+
+/* Leaves it empty if it is not known. */
+ZTRACE__FN void ztrace__os_directory(char path[ZTRACE__PATH_SIZE]) {
+    if (!getcwd(path, ZTRACE__PATH_SIZE))
+        path[0] = 0;
+}
+
+/* Faults must stay deliverable. */
+ZTRACE__FN void ztrace__os_block_signals(ztrace__signal_mask *before) {
+    sigset_t mask = (sigset_t)(~ZTRACE__CRASH_SIGNALS | ZTRACE__SIGNAL_BIT(SIGABRT));
+    pthread_sigmask(SIG_BLOCK, &mask, before);
+}
+
+ZTRACE__FN void ztrace__os_restore_signals(const ztrace__signal_mask *before) {
+    pthread_sigmask(SIG_SETMASK, before, NULL);
+}
+
+ZTRACE__FN int ztrace__os_signal_stack_flags(void) {
+    ztrace__signal_stack current = {NULL, 0, 0};
+    ztrace__libc_sigaltstack(NULL, &current);
+    return current.flags;
+}
+
+ZTRACE__FN int ztrace__os_on_signal_stack(void) {
+    return ztrace__os_signal_stack_flags() & ZTRACE__SS_ONSTACK;
+}
+
+/* So that a stack overflow can be recorded; only if the thread has none. */
+ZTRACE__FN void ztrace__os_offer_signal_stack(void *memory) {
+    ztrace__signal_stack stack = {memory, ZTRACE__SIGNAL_STACK_SIZE, 0};
+    if (ztrace__os_signal_stack_flags() & ZTRACE__SS_DISABLE)
+        ztrace__libc_sigaltstack(&stack, NULL);
+}
+
+ZTRACE__FN void ztrace__os_raise(int signal) {
+    raise(signal);
+}
+
+/* One that another process sent can have a fault's code. */
+ZTRACE__INLINE int ztrace__os_fault_recurs(int signal) {
+    (void)signal;
+    return 0;
+}
+
+#endif
+/* macOS: files. Inside a guard. */
+#ifndef ZTRACE__OS_MACOS_FILE_H
+#define ZTRACE__OS_MACOS_FILE_H
+
+
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#define ZTRACE__SHARED_MEMORY_DIRECTORY "/private/tmp"
+#define ZTRACE__MAPPING_HOLDS_LOCK 0
+
+enum {
+    ZTRACE__O_CLOEXEC = 0x1000000,
+    ZTRACE__F_DUPFD_CLOEXEC = 67,
+    ZTRACE__F_SETNOSIGPIPE = 73,
+    ZTRACE__F_GETNOSIGPIPE = 74,
+    ZTRACE__LOCK_EXCLUSIVE_NOW = 2 | 4,
+    ZTRACE__LOCK_UN = 8,
+    ZTRACE__MNT_LOCAL = 0x1000,
+    ZTRACE__VM_INHERIT_NONE = 2,
+    ZTRACE__FIRST_DESCRIPTOR = 56 /* out of the way of the lowest free numbers */
+};
+
+typedef struct ztrace__disk {
+    uint32_t block_size, transfer_size;
+    uint64_t blocks, free_blocks, available_blocks, before_flags[4];
+    uint32_t flags, rest[525];
+} ztrace__disk;
+
+#ifdef __x86_64__
+ZTRACE__LIBC int ztrace__libc_fstatfs(int, ztrace__disk *) __asm__("_fstatfs$INODE64");
+#else
+ZTRACE__LIBC int ztrace__libc_fstatfs(int, ztrace__disk *) __asm__("_fstatfs");
+#endif
+ZTRACE__LIBC int ztrace__libc_flock(int, int) __asm__("_flock");
+ZTRACE__LIBC int ztrace__libc_minherit(void *, size_t, int) __asm__("_minherit");
+
+ZTRACE__FN int ztrace__or_errno(long result) {
+    return result < 0 ? -errno : (int)result;
+}
+
+ZTRACE__FN void ztrace__os_close(int descriptor) {
+    close(descriptor);
+}
+
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__os_open(const char *path, int how) {
+    int flags = how == ZTRACE__OPEN_READ     ? O_RDONLY
+                : how == ZTRACE__OPEN_STREAM ? O_WRONLY
+                                             : O_RDWR | O_APPEND;
+    flags |=
+        ZTRACE__O_CLOEXEC | O_NONBLOCK | O_NOCTTY | (how >= ZTRACE__CREATE ? O_CREAT | O_EXCL : 0);
+    int low = ztrace__or_errno(open(path, flags, how == ZTRACE__CREATE ? 0666 : 0600));
+    if (low < 0 || how == ZTRACE__OPEN_READ)
+        return low;
+    fcntl(low, ZTRACE__F_SETNOSIGPIPE, 1);
+    int high = fcntl(low, ZTRACE__F_DUPFD_CLOEXEC, ZTRACE__FIRST_DESCRIPTOR);
+    if (high < 0)
+        return low;
+    close(low);
+    return high;
+}
+
+/* Of the path, or if that is NULL of the descriptor. Keeps errno. */
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__os_status(int descriptor, const char *path,
+                                                  ztrace__file_status *status) {
+    struct stat found;
+    uint64_t modified[2]; /* the name of the nanoseconds depends on the feature-test macros */
+    memset(&found, 0, sizeof found);
+    int saved = errno,
+        result = ztrace__or_errno(path ? stat(path, &found) : fstat(descriptor, &found));
+    memcpy(modified, (const char *)&found + offsetof(struct stat, st_mtime), sizeof modified);
+    status->device = (uint32_t)found.st_dev;
+    status->inode = found.st_ino;
+    status->size = (uint64_t)found.st_size;
+    status->modified_ns = modified[0] * ZTRACE__SECOND + modified[1];
+    status->is_regular = S_ISREG(found.st_mode);
+    status->is_directory = S_ISDIR(found.st_mode);
+    status->is_stream = S_ISFIFO(found.st_mode) || S_ISCHR(found.st_mode);
+    errno = saved;
+    return result;
+}
+
+/* Past this size a write fails, whatever room the disk has. */
+ZTRACE__FN uint64_t ztrace__os_size_limit(void) {
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) == 0 ? limit.rlim_cur : UINT64_MAX;
+}
+
+/* Returns how many bytes went, which may be fewer, or -EAGAIN for a full pipe. */
+ZTRACE__FN int ztrace__os_write(int descriptor, const void *bytes, size_t size) {
+    return ztrace__or_errno(write(descriptor, bytes, size));
+}
+
+ZTRACE__FN void ztrace__os_await_room(int descriptor) {
+    struct pollfd wanted = {descriptor, POLLOUT, 0};
+    poll(&wanted, 1, 100);
+}
+
+ZTRACE__FN void ztrace__os_print(const void *bytes, size_t size) {
+    int before = fcntl(2, ZTRACE__F_GETNOSIGPIPE);
+    fcntl(2, ZTRACE__F_SETNOSIGPIPE, 1);
+    ztrace__os_write(2, bytes, size);
+    fcntl(2, ZTRACE__F_SETNOSIGPIPE, before > 0);
+}
+
+ZTRACE__FN int ztrace__os_read(int descriptor, void *bytes, size_t size, uint64_t offset) {
+    return ztrace__or_errno(pread(descriptor, bytes, size, (off_t)offset));
+}
+
+ZTRACE__FN int ztrace__os_truncate(int descriptor, uint64_t size) {
+    return ztrace__or_errno(ftruncate(descriptor, (off_t)size));
+}
+
+ZTRACE__FN void ztrace__os_remove(const char *path) {
+    unlink(path);
+}
+
+ZTRACE__FN int ztrace__os_rename(const char *from, const char *to) {
+    return ztrace__or_errno(rename(from, to));
+}
+
+/* The lock lasts while the descriptor does. */
+ZTRACE__FN int ztrace__os_lock_file(int descriptor) {
+    return ztrace__or_errno(ztrace__libc_flock(descriptor, ZTRACE__LOCK_EXCLUSIVE_NOW));
+}
+
+ZTRACE__FN void ztrace__os_unlock_file(int descriptor) {
+    ztrace__libc_flock(descriptor, ZTRACE__LOCK_UN);
+}
+
+/* Both stay as they are if the file system does not say. */
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__os_disk_space(int descriptor, uint64_t *available,
+                                                       uint64_t *total) {
+    ztrace__disk disk;
+    if (ztrace__libc_fstatfs(descriptor, &disk) == 0 && disk.blocks) {
+        *available = disk.available_blocks * disk.block_size;
+        *total = disk.blocks * disk.block_size;
+    }
+}
+
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__os_maps_safely(int descriptor) {
+    ztrace__disk disk;
+    return ztrace__libc_fstatfs(descriptor, &disk) == 0 && (disk.flags & ZTRACE__MNT_LOCAL);
+}
+
+/* APFS copies on write, so no call would reserve the disk space. A forked child does not get the
+ * mapping. */
+ZTRACE__FN int ztrace__os_map_file(int descriptor, uint64_t offset, size_t size, void **memory) {
+    int error = offset + size > ztrace__os_size_limit()
+                    ? -EFBIG
+                    : ztrace__os_truncate(descriptor, offset + size);
+    if (error)
+        return error;
+    *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, (off_t)offset);
+    if (*memory == MAP_FAILED)
+        return -errno;
+    ztrace__libc_minherit(*memory, size, ZTRACE__VM_INHERIT_NONE);
+    return 0;
+}
+
+/* Lets go of the file but leaves memory there, for a thread that is still in mid-event. */
+ZTRACE__FN void ztrace__os_detach_file(void *memory, size_t size) {
+    mmap(memory, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED | ZTRACE__MAP_ANONYMOUS, -1,
+         0);
+}
+
+#endif
+/* macOS: threads and waiting. */
+#ifndef ZTRACE__OS_MACOS_THREAD_H
+#define ZTRACE__OS_MACOS_THREAD_H
+
+
+enum {
+    ZTRACE__SYSTEM_NAME_SIZE = 64,
+    ZTRACE__COMPARE_AND_WAIT = 0x1000001 /* and leave errno alone */
+};
+
+typedef struct ztrace__task_details {
+    uint32_t before_threads[21], thread_count, rest[2];
+} ztrace__task_details;
+
+typedef struct ztrace__thread_details {
+    uint64_t before_name[6];
+    char name[ZTRACE__SYSTEM_NAME_SIZE];
+} ztrace__thread_details;
+
+ZTRACE__LIBC int ztrace__libc_thread_id(pthread_t, uint64_t *) __asm__("_pthread_threadid_np");
+ZTRACE__LIBC int ztrace__libc_is_main(void) __asm__("_pthread_main_np");
+ZTRACE__LIBC int ztrace__libc_set_name(const char *) __asm__("_pthread_setname_np");
+/* What libc++ waits with; the documented calls came only with macOS 14.4. */
+ZTRACE__LIBC int ztrace__libc_wait(uint32_t, void *, uint64_t, uint32_t) __asm__("___ulock_wait");
+ZTRACE__LIBC int ztrace__libc_wake(uint32_t, void *, uint64_t) __asm__("___ulock_wake");
+
+static struct {
+    unsigned cpu_count;
+    int has_long_ids; /* one was cut, so the kernel would not know it */
+} ztrace__os_threads;
+
+ZTRACE__FN uint32_t ztrace__os_tid(void) {
+    uint64_t id = 0;
+    ztrace__libc_thread_id(NULL, &id);
+    if (id > UINT32_MAX)
+        ZTRACE__STORE(&ztrace__os_threads.has_long_ids, 1);
+    return (uint32_t)id;
+}
+
+ZTRACE__FN int ztrace__os_is_main_thread(void) {
+    return ztrace__libc_is_main() != 0;
+}
+
+ZTRACE__FN int ztrace__os_thread_is_gone(uint32_t pid, uint32_t tid) {
+    ztrace__thread_details details;
+    (void)pid;
+    return !ZTRACE__LOAD(&ztrace__os_threads.has_long_ids) &&
+           ztrace__os_details(ZTRACE__THREAD_DETAILS, tid, &details, sizeof details) == -ESRCH;
+}
+
+ZTRACE__FN int ztrace__os_is_last_thread(void) {
+    ztrace__task_details details;
+    return ztrace__os_details(ZTRACE__TASK_DETAILS, 0, &details, sizeof details) == 0 &&
+           details.thread_count == 1;
+}
+
+/* A forked child is not told what its parent had. */
+ZTRACE__FN int ztrace__os_has_had_threads(void) {
+    return 1;
+}
+
+/* Of this thread if `tid` is 0. Empty if it is not known. */
+ZTRACE__FN ztrace__text ztrace__os_thread_name(uint32_t tid,
+                                               char buffer[ZTRACE__SYSTEM_NAME_SIZE]) {
+    ztrace__thread_details details;
+    memset(&details, 0, sizeof details);
+    ztrace__os_details(ZTRACE__THREAD_DETAILS, tid ? tid : ztrace__os_tid(), &details,
+                       sizeof details);
+    memcpy(buffer, details.name, sizeof details.name);
+    buffer[ZTRACE__SYSTEM_NAME_SIZE - 1] = 0;
+    return !tid && !buffer[0] && ztrace__os_is_main_thread() ? ztrace__os_program_name()
+                                                             : ztrace__string(buffer);
+}
+
+/* Sleeps while the word has this value, for `ns` at most. May return early. */
+ZTRACE__FN void ztrace__os_wait(uint32_t *word, uint32_t value, uint64_t ns) {
+    ztrace__libc_wait(ZTRACE__COMPARE_AND_WAIT, word, value, (uint32_t)(ns / 1000) + 1);
+}
+
+ZTRACE__FN void ztrace__os_wake(uint32_t *word) {
+    ztrace__libc_wake(ZTRACE__COMPARE_AND_WAIT, word, 0);
+}
+
+ZTRACE__FN void ztrace__os_note_cpus(void) {
+    size_t size = sizeof ztrace__os_threads.cpu_count;
+    ztrace__libc_sysctl("hw.logicalcpu", &ztrace__os_threads.cpu_count, &size, NULL, 0);
+}
+
+ZTRACE__FN unsigned ztrace__os_cpu_count(void) {
+    return ztrace__os_threads.cpu_count;
+}
+
+/* For the tracer's own threads. */
+ZTRACE__FN void ztrace__os_settle_thread(const char *name) {
+    sigset_t faults = (sigset_t)ZTRACE__CRASH_SIGNALS; /* these too can be sent to the process */
+    pthread_sigmask(SIG_BLOCK, &faults, NULL);
+    ztrace__libc_set_name(name);
+}
+
+ZTRACE__FN int ztrace__os_isolate_descriptors(int first, int second) {
+    (void)first, (void)second;
+    return 0;
+}
+
+ZTRACE__FN void ztrace__os_run_last(void (*finish)(void *)) {
+    finish(NULL);
+}
+
+#endif
+#endif
+/* The crash handler of Linux and macOS. */
+#ifndef ZTRACE__OS_POSIX_CRASH_H
+#define ZTRACE__OS_POSIX_CRASH_H
+
+ZTRACE__FN void ztrace__os_set_handler(int signal, ztrace__handler *handler) {
+    ztrace__signal_action action;
+    memset(&action, 0, sizeof action);
+    action.handler = handler;
+    action.flags = handler ? ZTRACE__SA_SIGINFO | ZTRACE__SA_ONSTACK : 0;
+    ztrace__libc_sigaction(signal, &action, NULL);
+}
+
+ZTRACE__FN ztrace__handler *ztrace__os_handler(int signal, ztrace__signal_action *action) {
+    memset(action, 0, sizeof *action);
+    ztrace__libc_sigaction(signal, NULL, action);
+    return action->handler;
+}
+
+/* Stands for the default action, also when a later handler passes the signal on to it. A fault
+ * happens again on return, so the exit status and the core are as they would have been. */
+ZTRACE__FN void ztrace__os_on_crash(int signal, ztrace__signal_info *info, void *context) {
+    ztrace__signal_action action;
+    int is_chained = ztrace__os_handler(signal, &action) != ztrace__os_on_crash;
+    /* What went through signal() passes on one argument only. */
+    int has_info = (action.flags & ZTRACE__SA_SIGINFO) && info, code = has_info ? info->code : 0;
+    int is_fault = code > 0;
+    ztrace__record_crash(signal, code, is_fault ? (uintptr_t)info->address : 0,
+                         has_info ? context : NULL);
+    ztrace__os_set_handler(signal, NULL);
+    if (!is_fault || is_chained || !ztrace__os_fault_recurs(signal))
+        ztrace__os_raise(signal);
+}
+
+/* Installs the handler where there is none, or removes it where it is still ours. */
+ZTRACE__FN void ztrace__os_watch_crashes(int watch) {
+    ztrace__signal_action action;
+    for (int signal = 1; signal < 32; signal++)
+        if ((ZTRACE__CRASH_SIGNALS & ZTRACE__SIGNAL_BIT(signal)) &&
+            ztrace__os_handler(signal, &action) == (watch ? NULL : ztrace__os_on_crash))
+            ztrace__os_set_handler(signal, watch ? ztrace__os_on_crash : NULL);
+}
+
+#endif
+#elif defined(_WIN64) && (defined(_M_X64) || defined(__x86_64__))
+/* Windows: memory, clocks and facts about the process. It links with kernel32 alone.
+ *
+ * Text is UTF-8, and paths that come from the system get forward slashes. A guard keeps the
+ * thread's last error; so does each function here that is called outside one. */
+#ifndef ZTRACE__OS_WINDOWS_H
+#define ZTRACE__OS_WINDOWS_H
+
+#pragma push_macro("WIN32_LEAN_AND_MEAN")
+#pragma push_macro("NOMINMAX")
+#undef WIN32_LEAN_AND_MEAN
+#undef NOMINMAX
+#define WIN32_LEAN_AND_MEAN
+#define NOMINMAX
+#include <windows.h>
+#pragma pop_macro("NOMINMAX")
+#pragma pop_macro("WIN32_LEAN_AND_MEAN")
+
+#include <intrin.h>
+
+#define ZTRACE__UNTOUCHED_IS_FREE 0
+#define ZTRACE__UNIX_EPOCH 116444736000000000ULL /* in tenths of a microsecond since 1601 */
+
+/* Of ntdll, which no compiler links by default. Windows 8 and later have them all. */
+static struct {
+    LONG(WINAPI *wait)(const void *, const void *, SIZE_T, const LARGE_INTEGER *);
+    void(WINAPI *wake)(const void *);
+    LONG(WINAPI *query_thread)(HANDLE, int, void *, ULONG, ULONG *);
+    LONG(WINAPI *query_process)(HANDLE, int, void *, ULONG, ULONG *);
+    LONG(WINAPI *query_volume)(HANDLE, void *, void *, ULONG, int);
+    BOOLEAN(WINAPI *is_shutting_down)(void);
+    void(WINAPI *wall_time)(FILETIME *); /* of kernel32, but hidden from older targets */
+    char program_path[ZTRACE__PATH_SIZE];
+    int is_ready;
+} ztrace__windows;
+
+/* `count` may be -1 for a string. Leaves it empty if it does not fit. */
+ZTRACE__FN ZTRACE__NOINLINE size_t ztrace__narrow(char *to, size_t size, const WCHAR *from,
+                                                  int count) {
+    int written = WideCharToMultiByte(CP_UTF8, 0, from, count, to, (int)size - 1, NULL, NULL);
+    to[written] = 0;
+    return strlen(to);
+}
+
+ZTRACE__FN void ztrace__narrow_path(char path[ZTRACE__PATH_SIZE], const WCHAR *from, DWORD count) {
+    DWORD prefix = count > 6 && from[2] == '?' && from[5] == ':' ? 4 : 0; /* of a long path */
+    ztrace__narrow(path, ZTRACE__PATH_SIZE, from + prefix,
+                   count < ZTRACE__PATH_SIZE ? (int)(count - prefix) : 0);
+    while ((path = strchr(path, '\\')) != NULL)
+        *path = '/';
+}
+
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__module_path(HMODULE module, char path[ZTRACE__PATH_SIZE]) {
+    WCHAR wide[ZTRACE__PATH_SIZE];
+    ztrace__narrow_path(path, wide, GetModuleFileNameW(module, wide, ZTRACE__PATH_SIZE));
+}
+
+ZTRACE__FN void ztrace__find_function(void *pointer, const WCHAR *library, const char *name) {
+    FARPROC function = GetProcAddress(GetModuleHandleW(library), name);
+    memcpy(pointer, &function, sizeof function);
+}
+
+/* At the first guard, which is at load time or earlier. */
+ZTRACE__COLD void ztrace__meet_windows(void) {
+    ztrace__find_function(&ztrace__windows.wait, L"ntdll", "RtlWaitOnAddress");
+    ztrace__find_function(&ztrace__windows.wake, L"ntdll", "RtlWakeAddressSingle");
+    ztrace__find_function(&ztrace__windows.query_thread, L"ntdll", "NtQueryInformationThread");
+    ztrace__find_function(&ztrace__windows.query_process, L"ntdll", "NtQueryInformationProcess");
+    ztrace__find_function(&ztrace__windows.query_volume, L"ntdll", "NtQueryVolumeInformationFile");
+    ztrace__find_function(&ztrace__windows.is_shutting_down, L"ntdll", "RtlDllShutdownInProgress");
+    ztrace__find_function(&ztrace__windows.wall_time, L"kernel32",
+                          "GetSystemTimePreciseAsFileTime");
+    ztrace__module_path(NULL, ztrace__windows.program_path);
+    ZTRACE__RELEASE(&ztrace__windows.is_ready, 1);
+}
+
+/* There are no signals to block, and a guard keeps the last error in their place. */
+typedef DWORD ztrace__signal_mask;
+
+ZTRACE__FN void ztrace__os_block_signals(ztrace__signal_mask *before) {
+    *before = GetLastError();
+    if (!ZTRACE__ACQUIRE(&ztrace__windows.is_ready))
+        ztrace__meet_windows();
+}
+
+ZTRACE__FN void ztrace__os_restore_signals(const ztrace__signal_mask *before) {
+    SetLastError(*before);
+}
+
+/* Zeroed memory, or NULL. It counts against the commit limit at once, and takes pages when used. */
+ZTRACE__FN ZTRACE__NOINLINE void *ztrace__os_reserve(size_t size) {
+    DWORD saved = GetLastError();
+    void *memory = VirtualAlloc(NULL, size, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
+    SetLastError(saved);
+    return memory;
+}
+
+ZTRACE__FN void *ztrace__os_reserve_unforked(size_t size) {
+    return ztrace__os_reserve(size);
+}
+
+/* Reserved memory, or a view of a file. */
+ZTRACE__FN void ztrace__os_release(void *memory, size_t size) {
+    MEMORY_BASIC_INFORMATION region;
+    (void)size;
+    if (VirtualQuery(memory, &region, sizeof region) && region.Type == MEM_MAPPED)
+        UnmapViewOfFile(memory);
+    else
+        VirtualFree(memory, 0, MEM_RELEASE);
+}
+
+ZTRACE__FN uint64_t ztrace__os_monotonic(void) {
+    LARGE_INTEGER counter, frequency;
+    QueryPerformanceCounter(&counter);
+    QueryPerformanceFrequency(&frequency);
+    uint64_t ticks = (uint64_t)counter.QuadPart, rate = (uint64_t)frequency.QuadPart;
+    return ticks / rate * ZTRACE__SECOND + ticks % rate * ZTRACE__SECOND / rate;
+}
+
+ZTRACE__FN uint64_t ztrace__unix_ns(FILETIME time) {
+    return (((uint64_t)time.dwHighDateTime << 32 | time.dwLowDateTime) - ZTRACE__UNIX_EPOCH) * 100;
+}
+
+ZTRACE__FN uint64_t ztrace__os_wall(void) {
+    FILETIME now;
+    ztrace__windows.wall_time(&now);
+    return ztrace__unix_ns(now);
+}
+
+/* It says that it runs at one rate in every power state. */
+ZTRACE__FN int ztrace__os_trusts_counter(void) {
+    int registers[4];
+    __cpuid(registers, (int)0x80000007U);
+    return registers[3] >> 8 & 1;
+}
+
+ZTRACE__FN uint32_t ztrace__os_pid(void) {
+    return GetCurrentProcessId();
+}
+
+ZTRACE__FN uint32_t ztrace__os_parent_pid(void) {
+    uintptr_t basics[6] = {0}; /* PROCESS_BASIC_INFORMATION */
+    ztrace__windows.query_process(GetCurrentProcess(), 0, basics, sizeof basics, NULL);
+    return (uint32_t)basics[5];
+}
+
+ZTRACE__FN uint64_t ztrace__os_process_age(void) {
+    FILETIME began, unused;
+    if (!GetProcessTimes(GetCurrentProcess(), &began, &unused, &unused, &unused))
+        return 0;
+    uint64_t now = ztrace__os_wall();
+    return now - ZTRACE__MIN(ztrace__unix_ns(began), now);
+}
+
+ZTRACE__FN int ztrace__os_is_privileged(void) {
+    return 0;
+}
+
+/* Without its folder and ".exe". */
+ZTRACE__FN ztrace__text ztrace__os_program_name(void) {
+    const char *slash = strrchr(ztrace__windows.program_path, '/');
+    ztrace__text name = ztrace__string(slash ? slash + 1 : "");
+    if (name.size > 4 && ztrace__find_word(ztrace__after(name, name.size - 4), ".exe") == 0)
+        name.size -= 4;
+    return name;
+}
+
+ZTRACE__FN void ztrace__os_put_host(ztrace__out *out) {
+    WCHAR wide[64];
+    char name[3 * ZTRACE__COUNT(wide)];
+    DWORD count = ZTRACE__COUNT(wide);
+    if (GetComputerNameExW(ComputerNameDnsHostname, wide, &count))
+        ztrace__put_bytes(out, name, ztrace__narrow(name, sizeof name, wide, (int)count));
+}
+
+/* The host and the minute in which it started. Runs that disagree on that are lined up by the wall
+ * clock, as those of two machines are. */
+ZTRACE__FN ztrace__text ztrace__os_boot_id(char buffer[64]) {
+    ztrace__out out = ztrace__out_to(buffer, 64);
+    ztrace__put_decimal(&out, (ztrace__os_wall() - ztrace__os_monotonic()) / ZTRACE__SECOND / 60,
+                        1);
+    ztrace__put_string(&out, "@");
+    ztrace__os_put_host(&out);
+    return ztrace__written(&out, buffer);
+}
+
+/* Leaves it empty if it is not known. */
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__os_directory(char path[ZTRACE__PATH_SIZE]) {
+    WCHAR wide[ZTRACE__PATH_SIZE];
+    ztrace__narrow_path(path, wide, GetCurrentDirectoryW(ZTRACE__PATH_SIZE, wide));
+}
+
+ZTRACE__FN int ztrace__os_is_absolute(const char *path) {
+    return path[0] == '/' || path[0] == '\\' || (path[0] && path[1] == ':');
+}
+
+/* Good until the next call. One that is too long for any setting reads as a row of dots. */
+ZTRACE__FN const char *ztrace__os_variable(const char *name) {
+    static WCHAR wide[ZTRACE__PATH_SIZE + 2];
+    static char value[3 * ZTRACE__COUNT(wide)];
+    WCHAR wide_name[64];
+    DWORD saved = GetLastError();
+    MultiByteToWideChar(CP_UTF8, 0, name, -1, wide_name, ZTRACE__COUNT(wide_name));
+    DWORD count = GetEnvironmentVariableW(wide_name, wide, ZTRACE__COUNT(wide));
+    if (count < ZTRACE__COUNT(wide))
+        ztrace__narrow(value, sizeof value, wide, (int)count);
+    else
+        memset(value, '.', sizeof value - 1);
+    SetLastError(saved);
+    return value;
+}
+
+#endif
+/* Windows: crashes. An exception is recorded under the number of the signal that Linux would send,
+ * with its own code beside that. */
+#ifndef ZTRACE__OS_WINDOWS_CRASH_H
+#define ZTRACE__OS_WINDOWS_CRASH_H
+
+
+#include <signal.h>
+
+enum {
+    ZTRACE__SIGNAL_STACK_SIZE = 1, /* a filter runs on the thread's own stack */
+    ZTRACE__OVERFLOW_ROOM = 64 << 10,
+    ZTRACE__TRAP_SIGNAL = 5,
+    ZTRACE__ABORT_SIGNAL = 6,
+    ZTRACE__BUS_SIGNAL = 7
+};
+
+static struct {
+    LPTOP_LEVEL_EXCEPTION_FILTER earlier;
+    int is_installed;
+} ztrace__crashes;
+
+ZTRACE__INLINE const NT_TIB *ztrace__thread_block(void) {
+    return (const NT_TIB *)(void *)NtCurrentTeb();
+}
+
+ZTRACE__FN int ztrace__os_on_signal_stack(void) {
+    return 0;
+}
+
+/* Keeps room to record a stack overflow, in a stack that can spare it. */
+ZTRACE__FN void ztrace__os_offer_signal_stack(void *memory) {
+    MEMORY_BASIC_INFORMATION stack;
+    ULONG room = ZTRACE__OVERFLOW_ROOM;
+    (void)memory;
+    if (VirtualQuery(&room, &stack, sizeof stack) &&
+        (uintptr_t)&room - (uintptr_t)stack.AllocationBase > 8 * ZTRACE__OVERFLOW_ROOM)
+        SetThreadStackGuarantee(&room);
+}
+
+ZTRACE__FN int ztrace__signal_for(DWORD code) {
+    if (code == EXCEPTION_ACCESS_VIOLATION || code == EXCEPTION_STACK_OVERFLOW)
+        return SIGSEGV;
+    if (code == EXCEPTION_IN_PAGE_ERROR || code == EXCEPTION_DATATYPE_MISALIGNMENT)
+        return ZTRACE__BUS_SIGNAL;
+    if (code == EXCEPTION_ILLEGAL_INSTRUCTION || code == EXCEPTION_PRIV_INSTRUCTION)
+        return SIGILL;
+    if (code >= EXCEPTION_FLT_DENORMAL_OPERAND && code <= EXCEPTION_INT_OVERFLOW)
+        return SIGFPE;
+    return code == EXCEPTION_BREAKPOINT ? ZTRACE__TRAP_SIGNAL : ZTRACE__ABORT_SIGNAL;
+}
+
+/* The filter that was there before may put things right, so it goes first. */
+ZTRACE__FN LONG WINAPI ztrace__on_exception(EXCEPTION_POINTERS *exception) {
+    const EXCEPTION_RECORD *record = exception->ExceptionRecord;
+    DWORD code = record->ExceptionCode;
+    LONG verdict =
+        ztrace__crashes.earlier ? ztrace__crashes.earlier(exception) : EXCEPTION_CONTINUE_SEARCH;
+    int has_address = code == EXCEPTION_ACCESS_VIOLATION || code == EXCEPTION_IN_PAGE_ERROR;
+    if (verdict != EXCEPTION_CONTINUE_EXECUTION)
+        ztrace__record_crash(ztrace__signal_for(code), (int)code,
+                             has_address ? record->ExceptionInformation[1]
+                                         : (uintptr_t)record->ExceptionAddress,
+                             exception->ContextRecord);
+    return verdict;
+}
+
+/* abort then ends the process as it would have. */
+ZTRACE__FN void ztrace__on_abort(int number) {
+    CONTEXT context;
+    (void)number;
+    RtlCaptureContext(&context);
+    ztrace__record_crash(ZTRACE__ABORT_SIGNAL, 0, 0, &context);
+}
+
+ZTRACE__FN void ztrace__replace_abort_handler(void (*from)(int), void (*to)(int)) {
+    void (*found)(int) = signal(SIGABRT, to);
+    if (found != from)
+        signal(SIGABRT, found);
+}
+
+/* Installs the handlers, or removes those that are still ours. A later filter may call ours. */
+ZTRACE__FN void ztrace__os_watch_crashes(int watch) {
+    ztrace__replace_abort_handler(watch ? SIG_DFL : ztrace__on_abort,
+                                  watch ? ztrace__on_abort : SIG_DFL);
+    if (watch && !ztrace__crashes.is_installed) {
+        ztrace__crashes.earlier = SetUnhandledExceptionFilter(ztrace__on_exception);
+        ztrace__crashes.is_installed = 1;
+    } else if (!watch && ztrace__crashes.is_installed) {
+        LPTOP_LEVEL_EXCEPTION_FILTER found = SetUnhandledExceptionFilter(ztrace__crashes.earlier);
+        if ((ztrace__crashes.is_installed = found != ztrace__on_exception) != 0)
+            SetUnhandledExceptionFilter(found);
+    }
+}
+
+#endif
+/* Windows: files. A descriptor is a handle, which always fits in an int. Others may read, write,
+ * rename and remove whatever is open here. Inside a guard. */
+#ifndef ZTRACE__OS_WINDOWS_FILE_H
+#define ZTRACE__OS_WINDOWS_FILE_H
+
+
+#ifndef EDQUOT
+#define EDQUOT 10069 /* Winsock's numbers */
+#endif
+#ifndef ESTALE
+#define ESTALE 10070
+#endif
+
+#define ZTRACE__SHARED_MEMORY_DIRECTORY ztrace__temporary_directory()
+#define ZTRACE__MAPPING_HOLDS_LOCK 0
+#define ZTRACE__SHARE_ALL (FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE)
+
+typedef WCHAR ztrace__wide_path[ZTRACE__PATH_SIZE + 32];
+
+ZTRACE__INLINE HANDLE ztrace__handle(int descriptor) {
+    return (HANDLE)(intptr_t)descriptor;
+}
+
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__last_errno(void) {
+    switch (GetLastError()) {
+    case ERROR_FILE_NOT_FOUND:
+    case ERROR_PATH_NOT_FOUND:
+        return -ENOENT;
+    case ERROR_FILE_EXISTS:
+    case ERROR_ALREADY_EXISTS:
+        return -EEXIST;
+    case ERROR_ACCESS_DENIED:
+    case ERROR_SHARING_VIOLATION:
+    case ERROR_LOCK_VIOLATION:
+    case ERROR_WRITE_PROTECT:
+        return -EACCES;
+    case ERROR_DISK_FULL:
+    case ERROR_HANDLE_DISK_FULL:
+        return -ENOSPC;
+    case ERROR_NOT_ENOUGH_MEMORY:
+    case ERROR_COMMITMENT_LIMIT:
+        return -ENOMEM;
+    case ERROR_BROKEN_PIPE:
+    case ERROR_NO_DATA:
+        return -EPIPE;
+    case ERROR_FILENAME_EXCED_RANGE:
+        return -ENAMETOOLONG;
+    case ERROR_INVALID_NAME:
+        return -EINVAL;
+    default:
+        return -EIO;
+    }
+}
+
+/* A long path takes a prefix, after which only backslashes will do. */
+ZTRACE__FN ZTRACE__NOINLINE WCHAR *ztrace__widen(ztrace__wide_path wide, const char *path) {
+    size_t prefix = strlen(path) >= MAX_PATH - 32 && path[1] == ':' ? 4 : 0;
+    memcpy(wide, L"\\\\?\\", 4 * sizeof *wide);
+    wide[prefix] = 0;
+    MultiByteToWideChar(CP_UTF8, 0, path, -1, wide + prefix, ZTRACE__PATH_SIZE);
+    for (WCHAR *at = wide; *at; at++)
+        *at = *at == '/' ? (WCHAR)'\\' : *at;
+    return wide;
+}
+
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__create_file(const char *path, DWORD access, DWORD creation,
+                                                    DWORD flags) {
+    ztrace__wide_path wide;
+    HANDLE file = CreateFileW(ztrace__widen(wide, path), access, ZTRACE__SHARE_ALL, NULL, creation,
+                              flags, NULL);
+    return file == INVALID_HANDLE_VALUE ? ztrace__last_errno() : (int)(intptr_t)file;
+}
+
+ZTRACE__FN void ztrace__os_close(int descriptor) {
+    CloseHandle(ztrace__handle(descriptor));
+}
+
+/* Who may open a new file is its folder's affair. */
+ZTRACE__FN int ztrace__os_open(const char *path, int how) {
+    return ztrace__create_file(path,
+                               how == ZTRACE__OPEN_READ     ? GENERIC_READ
+                               : how == ZTRACE__OPEN_STREAM ? GENERIC_WRITE
+                                                            : GENERIC_READ | GENERIC_WRITE,
+                               how >= ZTRACE__CREATE ? CREATE_NEW : OPEN_EXISTING, 0);
+}
+
+ZTRACE__FN int ztrace__handle_status(HANDLE file, ztrace__file_status *status) {
+    BY_HANDLE_FILE_INFORMATION found;
+    DWORD type = GetFileType(file);
+    status->is_stream = type == FILE_TYPE_PIPE || type == FILE_TYPE_CHAR;
+    if (status->is_stream)
+        return 0;
+    if (!GetFileInformationByHandle(file, &found))
+        return ztrace__last_errno();
+    status->device = found.dwVolumeSerialNumber;
+    status->inode = (uint64_t)found.nFileIndexHigh << 32 | found.nFileIndexLow;
+    status->size = (uint64_t)found.nFileSizeHigh << 32 | found.nFileSizeLow;
+    status->modified_ns = ztrace__unix_ns(found.ftLastWriteTime);
+    status->is_directory = (found.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY) != 0;
+    status->is_regular = !status->is_directory;
+    return 0;
+}
+
+/* Of the path, or if that is NULL of the descriptor. */
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__os_status(int descriptor, const char *path,
+                                                  ztrace__file_status *status) {
+    memset(status, 0, sizeof *status);
+    if (path &&
+        (descriptor = ztrace__create_file(path, 0, OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS)) < 0)
+        return descriptor;
+    int result = ztrace__handle_status(ztrace__handle(descriptor), status);
+    if (path)
+        ztrace__os_close(descriptor);
+    return result;
+}
+
+ZTRACE__FN OVERLAPPED ztrace__at_offset(uint64_t offset) {
+    OVERLAPPED place;
+    memset(&place, 0, sizeof place);
+    place.Offset = (DWORD)offset;
+    place.OffsetHigh = (DWORD)(offset >> 32);
+    return place;
+}
+
+/* Appends: the last offset stands for the end. */
+ZTRACE__FN int ztrace__os_write(int descriptor, const void *bytes, size_t size) {
+    OVERLAPPED end = ztrace__at_offset(UINT64_MAX);
+    DWORD written = 0;
+    return WriteFile(ztrace__handle(descriptor), bytes, (DWORD)size, &written, &end)
+               ? (int)written
+               : ztrace__last_errno();
+}
+
+/* No write here gives -EAGAIN. */
+ZTRACE__FN void ztrace__os_await_room(int descriptor) {
+    (void)descriptor;
+}
+
+ZTRACE__FN void ztrace__os_print(const void *bytes, size_t size) {
+    DWORD written;
+    WriteFile(GetStdHandle(STD_ERROR_HANDLE), bytes, (DWORD)size, &written, NULL);
+}
+
+ZTRACE__FN int ztrace__os_read(int descriptor, void *bytes, size_t size, uint64_t offset) {
+    OVERLAPPED place = ztrace__at_offset(offset);
+    DWORD got = 0;
+    return ReadFile(ztrace__handle(descriptor), bytes, (DWORD)size, &got, &place) ||
+                   GetLastError() == ERROR_HANDLE_EOF
+               ? (int)got
+               : ztrace__last_errno();
+}
+
+ZTRACE__FN int ztrace__os_truncate(int descriptor, uint64_t size) {
+    LARGE_INTEGER end;
+    end.QuadPart = (LONGLONG)size;
+    return SetFilePointerEx(ztrace__handle(descriptor), end, NULL, FILE_BEGIN) &&
+                   SetEndOfFile(ztrace__handle(descriptor))
+               ? 0
+               : ztrace__last_errno();
+}
+
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__os_rename(const char *from, const char *to) {
+    ztrace__wide_path old_name, new_name;
+    return MoveFileExW(ztrace__widen(old_name, from), ztrace__widen(new_name, to),
+                       MOVEFILE_REPLACE_EXISTING)
+               ? 0
+               : ztrace__last_errno();
+}
+
+/* DeleteFile refuses a mapped file, and a file that is open or mapped may keep its name until it no
+ * longer is. So it moves out of the way first, and then goes with its last use. */
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__os_remove(const char *path) {
+    char aside[ZTRACE__PATH_SIZE];
+    ztrace__out out = ztrace__out_to(aside, sizeof aside);
+    ztrace__put_string(&out, path);
+    ztrace__put_string(&out, ".gone-");
+    ztrace__put_decimal(&out, ztrace__os_monotonic() / 100, 1);
+    ztrace__put_bytes(&out, "", 1);
+    int file =
+        ztrace__create_file(!out.failed && ztrace__os_rename(path, aside) == 0 ? aside : path,
+                            DELETE, OPEN_EXISTING, FILE_FLAG_DELETE_ON_CLOSE);
+    if (file >= 0)
+        ztrace__os_close(file);
+}
+
+/* The lock lasts while the descriptor does. */
+ZTRACE__FN int ztrace__os_lock_file(int descriptor) {
+    OVERLAPPED place = ztrace__at_offset(ZTRACE__LOCKED_BYTE);
+    return LockFileEx(ztrace__handle(descriptor),
+                      LOCKFILE_EXCLUSIVE_LOCK | LOCKFILE_FAIL_IMMEDIATELY, 0, 1, 0, &place)
+               ? 0
+               : ztrace__last_errno();
+}
+
+ZTRACE__FN void ztrace__os_unlock_file(int descriptor) {
+    OVERLAPPED place = ztrace__at_offset(ZTRACE__LOCKED_BYTE);
+    UnlockFileEx(ztrace__handle(descriptor), 0, 1, 0, &place);
+}
+
+/* Both stay as they are if the file system does not say. */
+ZTRACE__FN void ztrace__os_disk_space(int descriptor, uint64_t *available, uint64_t *total) {
+    uintptr_t outcome[2];
+    struct {
+        uint64_t total, available;
+        uint32_t sectors, sector_size;
+    } units; /* FILE_FS_SIZE_INFORMATION, class 3 */
+    if (ztrace__windows.query_volume(ztrace__handle(descriptor), outcome, &units, sizeof units,
+                                     3) == 0 &&
+        units.total) {
+        *available = units.available * units.sectors * units.sector_size;
+        *total = units.total * units.sectors * units.sector_size;
+    }
+}
+
+ZTRACE__FN uint64_t ztrace__os_size_limit(void) {
+    return UINT64_MAX;
+}
+
+/* A view of a remote file faults when the network does, and readers do not see its stores. */
+ZTRACE__FN int ztrace__os_maps_safely(int descriptor) {
+    const uint32_t remote = 0x10;
+    uintptr_t outcome[2];
+    uint32_t device[2] = {0, remote}; /* FILE_FS_DEVICE_INFORMATION, class 4 */
+    ztrace__windows.query_volume(ztrace__handle(descriptor), outcome, device, sizeof device, 4);
+    return !(device[1] & remote);
+}
+
+/* Extends the file, which takes the disk space. The offset is a multiple of 64 KB. */
+ZTRACE__FN int ztrace__os_map_file(int descriptor, uint64_t offset, size_t size, void **memory) {
+    uint64_t end = offset + size;
+    HANDLE section = CreateFileMappingW(ztrace__handle(descriptor), NULL, PAGE_READWRITE,
+                                        (DWORD)(end >> 32), (DWORD)end, NULL);
+    if (!section)
+        return ztrace__last_errno();
+    *memory = MapViewOfFile(section, FILE_MAP_WRITE, (DWORD)(offset >> 32), (DWORD)offset, size);
+    int result = *memory ? 0 : ztrace__last_errno();
+    CloseHandle(section);
+    return result;
+}
+
+/* A view cannot be replaced under a thread that is in mid-event, so it stays until released. */
+ZTRACE__FN void ztrace__os_detach_file(void *memory, size_t size) {
+    (void)memory, (void)size;
+}
+
+ZTRACE__FN const char *ztrace__temporary_directory(void) {
+    static char path[ZTRACE__PATH_SIZE];
+    WCHAR wide[MAX_PATH + 2];
+    DWORD count = GetTempPathW(ZTRACE__COUNT(wide), wide);
+    ztrace__narrow_path(path, wide, count && count < ZTRACE__COUNT(wide) ? count - 1 : 0);
+    return path;
+}
+
+#endif
+/* Windows: threads, waiting, and hooks on the life of the process.
+ *
+ * A DLL hears of the process's exit only after the other threads have been killed, and of its own
+ * unloading under the loader's lock, which a thread needs in order to start or end. */
+#ifndef ZTRACE__OS_WINDOWS_THREAD_H
+#define ZTRACE__OS_WINDOWS_THREAD_H
+
+
+enum {
+    ZTRACE__SYSTEM_NAME_SIZE = 96,
+    ZTRACE__THREAD_IS_LAST = 12, /* classes of NtQueryInformationThread */
+    ZTRACE__THREAD_DESCRIPTION = 38
+};
+
+/* gcc's own thread-locals go through a library that calls malloc, and frees them while the thread
+ * still runs. This is what the other compilers do. */
+#if defined(__GNUC__) && !defined(__clang__)
+__attribute__((section(".tls$ztrace"))) static ztrace__ring *ztrace__first_ring;
+extern char ztrace__tls_start __asm__("_tls_start");
+extern ULONG ztrace__tls_index __asm__("_tls_index");
+
+ZTRACE__INLINE ztrace__ring **ztrace__ring_place(void) {
+    const uintptr_t *blocks; /* the thread's, one for each module */
+    __asm__ __volatile__("{movq %%gs:0x58, %0|mov %0, gs:0x58}" : "=r"(blocks));
+    return (ztrace__ring **)(blocks[ztrace__tls_index] +
+                             ((uintptr_t)&ztrace__first_ring - (uintptr_t)&ztrace__tls_start));
+}
+#define ztrace__this_ring (*ztrace__ring_place())
+#else
+static ZTRACE__THREAD_LOCAL ztrace__ring *ztrace__this_ring;
+#endif
+
+ZTRACE_API ZTRACE__NOINLINE ztrace__ring *ztrace__current_ring(void) {
+    ZTRACE__BARRIER();
+    return ztrace__this_ring;
+}
+
+#if defined(__MINGW32__) && defined(ZTRACE__GNU)
 #define ZTRACE__CONSTRUCTOR __attribute__((constructor(101)))
 #define ZTRACE__DESTRUCTOR __attribute__((destructor(101)))
+#define ztrace__keep_initialiser() ((void)0)
+#else
+#define ZTRACE__CONSTRUCTOR
+#define ZTRACE__DESTRUCTOR
+ZTRACE__FN void ztrace__on_load(void);
+ZTRACE__FN void ztrace__on_unload(void);
+
+ZTRACE__FN void ztrace__initialise(void) {
+    ztrace__on_load();
+    atexit(ztrace__on_unload);
+}
+
+/* Among the libraries' initialisers, before the program's. */
+#pragma section(".CRT$XCL", read)
+__declspec(allocate(".CRT$XCL")) static void (*const ztrace__initialiser)(void) =
+    ztrace__initialise;
+
+/* Being read keeps an optimizing linker from dropping it. */
+ZTRACE__FN void ztrace__keep_initialiser(void) {
+    (void)*(void (*const volatile *)(void)) & ztrace__initialiser;
+}
+#endif
+
+/* The tracer has one thread at a time. */
+typedef int ztrace__thread;
+
+static struct {
+    void *(*body)(void *);
+    void (*at_exit)(void *);
+    uint32_t is_running, main_tid, cpu_count;
+    DWORD exit_key;
+    int has_key, is_library;
+} ztrace__os_threads;
+
+ZTRACE__FN uint32_t ztrace__os_tid(void) {
+    return GetCurrentThreadId();
+}
+
+ZTRACE__FN int ztrace__os_is_main_thread(void) {
+    return ztrace__os_tid() == ztrace__os_threads.main_tid;
+}
+
+ZTRACE__FN int ztrace__os_thread_is_gone(uint32_t pid, uint32_t tid) {
+    HANDLE thread = OpenThread(SYNCHRONIZE | THREAD_QUERY_LIMITED_INFORMATION, FALSE, tid);
+    if (!thread)
+        return GetLastError() == ERROR_INVALID_PARAMETER;
+    int is_gone =
+        GetProcessIdOfThread(thread) != pid || WaitForSingleObject(thread, 0) == WAIT_OBJECT_0;
+    CloseHandle(thread);
+    return is_gone;
+}
+
+ZTRACE__FN int ztrace__os_is_last_thread(void) {
+    ULONG is_last = 0;
+    ztrace__windows.query_thread(GetCurrentThread(), ZTRACE__THREAD_IS_LAST, &is_last,
+                                 sizeof is_last, NULL);
+    return is_last != 0;
+}
+
+ZTRACE__FN int ztrace__os_has_had_threads(void) {
+    return 1;
+}
+
+ZTRACE__FN int ztrace__os_may_kill_threads(void) {
+    return ztrace__os_threads.is_library;
+}
+
+ZTRACE__FN int ztrace__os_has_killed_threads(void) {
+    return ztrace__windows.is_shutting_down();
+}
+
+/* What SetThreadDescription gave this thread, or that of `tid` if it is not 0. May be empty. */
+ZTRACE__FN ztrace__text ztrace__os_thread_name(uint32_t tid,
+                                               char buffer[ZTRACE__SYSTEM_NAME_SIZE]) {
+    struct {
+        USHORT size, capacity;
+        const WCHAR *start;
+        WCHAR text[256];
+    } name = {0, 0, NULL, {0}};
+    DWORD saved = GetLastError();
+    HANDLE thread =
+        tid ? OpenThread(THREAD_QUERY_LIMITED_INFORMATION, FALSE, tid) : GetCurrentThread();
+    size_t size = 0;
+    if (thread) {
+        ztrace__windows.query_thread(thread, ZTRACE__THREAD_DESCRIPTION, &name, sizeof name, NULL);
+        CloseHandle(thread);
+    }
+    for (int count = name.start ? ZTRACE__MIN(name.size / 2, ZTRACE__SYSTEM_NAME_SIZE) : 0;
+         count && !size; count--)
+        size = ztrace__narrow(buffer, ZTRACE__SYSTEM_NAME_SIZE, name.start, count);
+    SetLastError(saved);
+    return size || (tid ? tid : ztrace__os_tid()) != ztrace__os_threads.main_tid
+               ? ztrace__text_of(buffer, size)
+               : ztrace__os_program_name();
+}
+
+/* Sleeps while the word has this value, for `ns` at most. May return early. If those who could
+ * change the word are dead it becomes 0, which frees a lock, so that the process can end. */
+ZTRACE__FN void ztrace__os_wait(uint32_t *word, uint32_t value, uint64_t ns) {
+    LARGE_INTEGER limit;
+    limit.QuadPart = -(LONGLONG)(ns / 100);
+    if (ztrace__os_has_killed_threads())
+        ZTRACE__STORE(word, 0U);
+    else
+        ztrace__windows.wait(word, &value, sizeof value, &limit);
+}
+
+ZTRACE__FN void ztrace__os_wake(uint32_t *word) {
+    if (!ztrace__os_has_killed_threads())
+        ztrace__windows.wake(word);
+}
+
+ZTRACE__FN HMODULE ztrace__own_module(DWORD flags) {
+    HMODULE module = NULL;
+    GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | flags,
+                       (const WCHAR *)(void *)&ztrace__os_threads, &module);
+    return module;
+}
+
+/* Before anything is recorded, on the thread that loads us. A library cannot tell which is main. */
+ZTRACE__FN void ztrace__os_note_cpus(void) {
+    SYSTEM_INFO system;
+    ztrace__keep_initialiser();
+    GetSystemInfo(&system);
+    ztrace__os_threads.cpu_count = system.dwNumberOfProcessors;
+    ztrace__os_threads.is_library =
+        ztrace__own_module(GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT) != GetModuleHandleW(NULL);
+    ztrace__os_threads.main_tid = ztrace__os_threads.is_library ? 0 : ztrace__os_tid();
+}
+
+ZTRACE__FN unsigned ztrace__os_cpu_count(void) {
+    return ztrace__os_threads.cpu_count;
+}
+
+ZTRACE__FN int ztrace__os_forbid_cancel(void) {
+    return 0;
+}
+
+ZTRACE__FN void ztrace__os_restore_cancel(int before) {
+    (void)before;
+}
+
+/* It keeps its DLL loaded, so that the DLL never has to wait for it while being unloaded. */
+ZTRACE__FN DWORD WINAPI ztrace__thread_start(void *argument) {
+    ztrace__os_threads.body(argument);
+    ZTRACE__RELEASE(&ztrace__os_threads.is_running, 0U);
+    ztrace__os_wake(&ztrace__os_threads.is_running);
+    FreeLibraryAndExitThread(ztrace__own_module(GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT), 0);
+}
+
+ZTRACE__FN int ztrace__os_start_thread(ztrace__thread *thread, void *(*body)(void *),
+                                       void *argument) {
+    HMODULE module = ztrace__own_module(0);
+    *thread = 0;
+    ztrace__os_threads.body = body;
+    ZTRACE__RELEASE(&ztrace__os_threads.is_running, 1U);
+    HANDLE handle = CreateThread(NULL, 512 << 10, ztrace__thread_start, argument,
+                                 STACK_SIZE_PARAM_IS_A_RESERVATION, NULL);
+    if (handle)
+        CloseHandle(handle);
+    else
+        FreeLibrary(module);
+    return handle ? 0 : -EAGAIN;
+}
+
+/* Waits for its work to end, and not for the thread, which needs the loader's lock for that. */
+ZTRACE__FN void ztrace__os_join_thread(ztrace__thread thread) {
+    (void)thread;
+    while (ZTRACE__ACQUIRE(&ztrace__os_threads.is_running))
+        ztrace__os_wait(&ztrace__os_threads.is_running, 1, ZTRACE__SECOND);
+}
+
+/* A new thread takes its priority and its cores from the process. */
+ZTRACE__FN void ztrace__os_settle_thread(const char *name) {
+    (void)name;
+}
+
+ZTRACE__FN int ztrace__os_isolate_descriptors(int first, int second) {
+    (void)first, (void)second;
+    return 0;
+}
+
+/* Also called when the key is freed, and at the end of the process. */
+ZTRACE__FN void WINAPI ztrace__on_thread_exit(void *value) {
+    if (ZTRACE__ACQUIRE(&ztrace__os_threads.has_key) && !ztrace__os_has_killed_threads())
+        ztrace__os_threads.at_exit(value);
+}
+
+ZTRACE__FN void ztrace__os_add_hooks(void (*in_forked_child)(void),
+                                     void (*at_thread_exit)(void *)) {
+    (void)in_forked_child;
+    ztrace__os_threads.at_exit = at_thread_exit;
+    ztrace__os_threads.exit_key = FlsAlloc(ztrace__on_thread_exit);
+    ZTRACE__RELEASE(&ztrace__os_threads.has_key, ztrace__os_threads.exit_key != FLS_OUT_OF_INDEXES);
+}
+
+/* In a fiber the value would be the fiber's, whose end is not the thread's. */
+ZTRACE__FN void ztrace__os_hook_this_thread(void) {
+    if (ZTRACE__ACQUIRE(&ztrace__os_threads.has_key) && !IsThreadAFiber())
+        FlsSetValue(ztrace__os_threads.exit_key, &ztrace__os_threads);
+}
+
+/* The code may be about to be unloaded. */
+ZTRACE__FN void ztrace__os_remove_hooks(void) {
+    if (ZTRACE__SWAP(&ztrace__os_threads.has_key, 0) && !ztrace__os_has_killed_threads())
+        FlsFree(ztrace__os_threads.exit_key);
+}
+
+ZTRACE__FN void ztrace__os_run_last(void (*finish)(void *)) {
+    finish(NULL);
+}
 
 #endif
 #else
@@ -3201,29 +4846,6 @@ ZTRACE__FN int ztrace__get_chunk_frame(const uint8_t bytes[ZTRACE__CHUNK_FRAME_S
 }
 
 #endif
-/* A stack is an array of 64-bit frames, innermost first. A frame is one of:
- *
- *   0                          the stack goes on, but could not be followed or was too deep
- *   below 2^40                 a site id: a frame of a script
- *   module << 40 | offset      code in a module, at its link-time address
- *   2^63 | address             code outside any module, such as a JIT's
- *
- * Addresses lie inside the instruction meant: a return address is stored less one. Naming the
- * module keeps a frame right after its library is unloaded and another takes the address. */
-#ifndef ZTRACE__FRAME_H
-#define ZTRACE__FRAME_H
-
-#define ZTRACE__FRAME_CUT 0
-#define ZTRACE__FRAME_MODULE_SHIFT 40
-#define ZTRACE__FRAME_OFFSET_MASK ((1ULL << ZTRACE__FRAME_MODULE_SHIFT) - 1)
-#define ZTRACE__FRAME_ABSOLUTE (1ULL << 63)
-
-enum {
-    ZTRACE__DEFAULT_FRAMES = 128,
-    ZTRACE__MAX_FRAMES = 1024
-};
-
-#endif
 
 enum {
     ZTRACE__DICTIONARY_SLOTS = 1 << 17,
@@ -3306,100 +4928,6 @@ ZTRACE__FN void ztrace__put_new_stacks(ztrace__out *head, const ztrace__dictiona
     entry.texts[0] =
         ztrace__text_of(dictionary->bytes, (size_t)(dictionary->out.at - dictionary->bytes));
     ztrace__put_entry(head, &entry);
-}
-
-#endif
-/* The live file: blocks of one size, in the writer's byte order. The first holds the header. The
- * writer keeps an exclusive flock on it while it lives.
- *
- * A stream is what one thread or fiber records, as a sequence of words (word.h). A block holds a
- * run of them, beginning with a TIME record; no record crosses a block. It is freed only after its
- * words are in a chunk. To read a running program, then:
- *
- *   1. for each block, copy the header, then the published words, then the header again, and keep
- *      it if `stream` and `position` have not changed;
- *   2. do that again, and keep only these copies, up to each stream's highest `position` in the
- *      first round: before a newer block one may have been missed, or copied unfinished;
- *   3. do the same for the spool blocks, and read the trace;
- *   4. from each stream's blocks take the words that no chunk has.
- *
- * A spool's blocks hold bytes, `position` counting bytes: whole chunks, but for the oldest. */
-#ifndef ZTRACE__LIVE_H
-#define ZTRACE__LIVE_H
-
-
-#define ZTRACE__LIVE_MAGIC "\x89ZTLIVE\n"
-#define ZTRACE__LIVE_SUFFIX ".live"
-
-enum {
-    ZTRACE__BLOCK_SIZE = 16384,
-    ZTRACE__BLOCK_WORDS = (ZTRACE__BLOCK_SIZE - 128) / 8,
-    ZTRACE__NAME_WORDS = 12
-};
-
-/* `ztrace control` writes a command as text and raises `asked`. The process sets `taken`,
- * overwrites the text with its reply, and then sets `answered` to the same number. */
-typedef struct ztrace__mailbox {
-    uint32_t asked, taken, answered;
-    uint32_t refused, size;
-    char text[ZTRACE__BLOCK_SIZE - 256];
-} ztrace__mailbox;
-
-typedef struct ztrace__live_header {
-    char magic[8];
-    uint32_t version; /* the trace's major version */
-    uint32_t run;
-    uint64_t dropped; /* so far; a zone counts once */
-    ztrace__mailbox mailbox;
-} ztrace__live_header;
-
-typedef struct ztrace__block_header {
-    uint32_t stream;    /* 0 in a free block; stored last */
-    uint32_t published; /* bytes in use */
-    uint32_t unused;
-    uint32_t kind, tid, parent;        /* as in the stream's entry */
-    uint64_t position;                 /* the stream's words before this block */
-    uint64_t name[ZTRACE__NAME_WORDS]; /* bytes, up to a NUL if there is one */
-} ztrace__block_header;
-
-typedef struct ztrace__block {
-    ztrace__block_header header;
-    uint64_t words[ZTRACE__BLOCK_WORDS];
-} ztrace__block;
-
-ZTRACE__STATIC_ASSERT(block_size, sizeof(ztrace__block) == ZTRACE__BLOCK_SIZE);
-
-typedef struct ztrace__record {
-    uint64_t code;
-    const uint64_t *values, *frames;
-    ztrace__text text;
-    uint32_t frame_count;
-} ztrace__record;
-
-/* Takes apart the record at `at`. Returns the next, or NULL if it does not fit before `end`. */
-ZTRACE__INLINE const uint64_t *ztrace__get_record(const uint64_t *at, const uint64_t *end,
-                                                  ztrace__record *record) {
-    record->code = *at++ & ZTRACE__CODE_MASK;
-    record->values = record->frames = at;
-    record->text = ztrace__text_of(at, 0);
-    record->frame_count = 0;
-    if (ZTRACE__CODE_VALUES(record->code) > (size_t)(end - at))
-        return NULL;
-    at += ZTRACE__CODE_VALUES(record->code);
-    if (record->code & ZTRACE__WITH_TEXT) {
-        if (at == end || *at > (uint64_t)(end - at - 1) * 8)
-            return NULL;
-        record->text = ztrace__text_of(at + 1, (size_t)*at);
-        at += 1 + ZTRACE__TEXT_WORDS(*at);
-    }
-    if (record->code & ZTRACE__WITH_STACK) {
-        if (at == end || *at >= (uint64_t)(end - at) || *at > ZTRACE__MAX_FRAMES)
-            return NULL;
-        record->frame_count = (uint32_t)*at;
-        record->frames = at + 1;
-        at += 1 + *at;
-    }
-    return at;
 }
 
 #endif
@@ -4119,9 +5647,11 @@ typedef struct ztrace__sampler {
 
 #if (defined(__x86_64__) || defined(__AARCH64EL__)) && defined(__LP64__) && defined(__linux__)
 #define ZTRACE__OWN_UNWINDER 1
+#elif !defined(__linux__)
+#define ZTRACE__SYSTEM_UNWINDER 1
 #endif
 
-typedef uintptr_t __attribute__((may_alias)) ztrace__any_word;
+typedef uintptr_t ZTRACE__MAY_ALIAS ztrace__any_word;
 
 /* The call that entered the tracer. */
 typedef struct ztrace__caller {
@@ -4140,8 +5670,11 @@ ZTRACE__INLINE ztrace__caller ztrace__caller_at(const void *pc, const void *sp, 
 #define ZTRACE__CALLER()                                                  \
     ztrace__caller_at(__builtin_return_address(0), __builtin_dwarf_cfa(), \
                       __builtin_frame_address(0))
+#elif defined(__APPLE__)
+#define ZTRACE__CALLER() \
+    ztrace__caller_at(__builtin_return_address(0), NULL, __builtin_frame_address(0))
 #else
-#define ZTRACE__CALLER() ztrace__caller_at(__builtin_return_address(0), NULL, NULL)
+#define ZTRACE__CALLER() ztrace__caller_at(ZTRACE__RETURN_ADDRESS(), NULL, NULL)
 #endif
 
 /* See unwind_memo.h. It starts zeroed, and one walk at a time may use it. */
@@ -4162,7 +5695,7 @@ enum {
     ZTRACE__MAX_PARTS = 64,
     ZTRACE__MAX_PARAMETERS = 256,
 
-    ZTRACE__MAX_DEPTH = sizeof(void *) > 4 ? 65535 : 16383,
+    ZTRACE__MAX_DEPTH = ZTRACE__UNTOUCHED_IS_FREE ? sizeof(void *) > 4 ? 65535 : 16383 : 4095,
     ZTRACE__ANCHORS = 16,
     ZTRACE__SPAN_SLOTS = 1 << 16,
     ZTRACE__REGISTRY_SEGMENTS = 2048,
@@ -4369,7 +5902,9 @@ static ztrace__process_state *ztrace__process;
 
 #ifndef ZTRACE_STATIC
 int ztrace__off;
+#ifndef ZTRACE__THREAD_LOCAL_IS_PRIVATE
 ZTRACE__THREAD_LOCAL ztrace__ring *ztrace__this_ring;
+#endif
 #endif
 
 #define ZTRACE__EACH_STREAM(stream)                                                   \
@@ -5326,8 +6861,10 @@ ZTRACE__FN void *ztrace__create_live(ztrace__file *live) {
         ztrace__remove_file(live);
         return NULL;
     }
-    ztrace__close_file(live);
-    ztrace__descriptor_of(live);
+    if (ZTRACE__MAPPING_HOLDS_LOCK) {
+        ztrace__close_file(live);
+        ztrace__descriptor_of(live);
+    }
     return memory;
 }
 
@@ -6607,7 +8144,7 @@ ZTRACE__FN int ztrace__parse_path(ztrace__text text, const char *directory, int 
 
 ZTRACE__FN ZTRACE__NOINLINE const char *ztrace__setting(const char *given, const char *variable,
                                                         ztrace__text *text) {
-    const char *value = given || ztrace__os_is_privileged() ? given : getenv(variable);
+    const char *value = given || ztrace__os_is_privileged() ? given : ztrace__os_variable(variable);
     *text = ztrace__trim(ztrace__string(value));
     return value;
 }
@@ -7042,6 +8579,56 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__tend(ztrace__session *session) {
 #ifndef ZTRACE__MODULES_H
 #define ZTRACE__MODULES_H
 
+/* Picks the system's view of loaded programs and libraries. Each has a ztrace__image with `range`,
+ * `bias`, `permanent` and `build_id`, and these:
+ *
+ *   ztrace__os_find_image(address, image)              whether one holds the address
+ *   ztrace__os_image_is_at(image, address, careful)    whether that one still does
+ *   ztrace__os_image_file(image, file)
+ *   ztrace__os_peek(to, from, size)                    reads memory that may not be there */
+#ifndef ZTRACE__OS_IMAGE_H
+#define ZTRACE__OS_IMAGE_H
+
+/* What every system's view of a loaded program or library is made of. */
+#ifndef ZTRACE__IMAGE_H
+#define ZTRACE__IMAGE_H
+
+
+enum {
+    ZTRACE__SMALL_PAGE = 4096 /* every page size is a multiple of it */
+};
+
+typedef struct ztrace__range {
+    uintptr_t start, end;
+} ztrace__range;
+
+ZTRACE__INLINE int ztrace__range_has(ztrace__range range, uintptr_t address) {
+    return address - range.start < range.end - range.start;
+}
+
+ZTRACE__INLINE uintptr_t ztrace__page_of(uintptr_t address) {
+    return address & ~(uintptr_t)(ZTRACE__SMALL_PAGE - 1);
+}
+
+/* Too large for a signal stack. */
+typedef struct ztrace__image_file {
+    uint64_t size, time; /* modified, in nanoseconds; both 0 if it has been replaced */
+    char path[ZTRACE__PATH_SIZE];
+    char buffer[4096];
+} ztrace__image_file;
+
+ZTRACE__FN void ztrace__stamp_file(ztrace__image_file *file) {
+    ztrace__file_status status;
+    if (ztrace__os_status(-1, file->path, &status) != 0)
+        return;
+    file->size = status.size;
+    file->time = status.modified_ns;
+}
+
+#endif
+
+#if defined(__linux__)
+#define ZTRACE__READS_UNWIND_TABLES 1
 /* The file behind a loaded object. The kernel's name for it is right however it was opened and
  * wherever the program has moved since; the loader's name serves where there is no /proc. */
 #ifndef ZTRACE__OS_LINUX_IMAGE_FILE_H
@@ -7065,8 +8652,6 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__tend(ztrace__session *session) {
 #endif
 
 enum {
-    ZTRACE__SMALL_PAGE = 4096, /* every page size is a multiple of it */
-
     ZTRACE__AUX_PROGRAM_HEADERS = 3,
     ZTRACE__AUX_PROGRAM_HEADER_COUNT = 5,
     ZTRACE__AUX_LOADER = 7,
@@ -7074,18 +8659,6 @@ enum {
     ZTRACE__AUX_PROGRAM_PATH = 31,
     ZTRACE__AUX_VDSO = 33
 };
-
-typedef struct ztrace__range {
-    uintptr_t start, end;
-} ztrace__range;
-
-ZTRACE__INLINE int ztrace__range_has(ztrace__range range, uintptr_t address) {
-    return address - range.start < range.end - range.start;
-}
-
-ZTRACE__INLINE uintptr_t ztrace__page_of(uintptr_t address) {
-    return address & ~(uintptr_t)(ZTRACE__SMALL_PAGE - 1);
-}
 
 /* The kernel reads the new mask before it finds that `how` is invalid. */
 ZTRACE__FN int ztrace__os_mask_readable(uintptr_t address) {
@@ -7282,13 +8855,6 @@ ZTRACE__FN void ztrace__program_image(ztrace__image *image) {
 
 #endif
 
-/* Too large for a signal stack. */
-typedef struct ztrace__image_file {
-    uint64_t size, time; /* modified, in nanoseconds; both 0 if it has been replaced */
-    char path[ZTRACE__PATH_SIZE];
-    char buffer[4096];
-} ztrace__image_file;
-
 /* A line of /proc/self/maps starts "start-end ", and its first slash begins the path. */
 typedef struct ztrace__maps_line {
     uintptr_t bounds[2];
@@ -7335,14 +8901,6 @@ ZTRACE__FN void ztrace__loader_path(uintptr_t name, ztrace__image_file *file) {
            ztrace__os_peek(file->path + length, name + length, 1) && file->path[length])
         length++;
     file->path[length] = '\0';
-}
-
-ZTRACE__FN void ztrace__stamp_file(ztrace__image_file *file) {
-    ztrace__file_status status;
-    if (ztrace__os_status(-1, file->path, &status) != 0)
-        return;
-    file->size = status.size;
-    file->time = status.modified_ns;
 }
 
 ZTRACE__FN void ztrace__os_image_file(const ztrace__image *image, ztrace__image_file *file) {
@@ -7458,6 +9016,9 @@ ZTRACE__FN int ztrace__stays_loaded(const ztrace__image *program, const ztrace__
             return seen;
     }
     return 0;
+#elif defined(__BIONIC__)
+    (void)program;
+    return ztrace__range_has(image->range, (uintptr_t)ztrace__stays_loaded);
 #else
     (void)program, (void)image;
     return 1; /* musl's dlclose does nothing */
@@ -7863,6 +9424,334 @@ ZTRACE__COLD void ztrace__build_index(ztrace__unwind_tables *tables, int careful
 }
 
 #endif
+#elif defined(__APPLE__)
+/* macOS: loaded images, from the list that dyld keeps for debuggers, which takes no lock; and
+ * stacks, from the frame pointers that Apple's ABIs ask for. A frame's offset is from its image's
+ * header, as the system's libraries are linked too high for format/frame.h. */
+#ifndef ZTRACE__OS_MACOS_IMAGE_H
+#define ZTRACE__OS_MACOS_IMAGE_H
+
+
+#define ZTRACE__MACH_MAGIC 0xfeedfacfU
+#define ZTRACE__IN_SHARED_CACHE 0x80000000U
+#define ZTRACE__ADDRESS_BITS ((1ULL << 47) - 1) /* above them a pointer may be signed */
+#define ZTRACE__CALLS_HANDLERS(image) (image).calls_handlers
+
+enum {
+    ZTRACE__TASK_DYLD_INFO = 17,
+    ZTRACE__MACH_PROGRAM = 2,
+    ZTRACE__MACH_SEGMENT = 0x19,
+    ZTRACE__MACH_UUID = 0x1b,
+    ZTRACE__MACHINE_CONTEXT = 6, /* words into a ucontext_t; those below are into that */
+#ifdef __x86_64__
+    ZTRACE__CONTEXT_FP = 8,
+    ZTRACE__CONTEXT_PC = 18
+#else
+    ZTRACE__CONTEXT_FP = 31,
+    ZTRACE__CONTEXT_PC = 34
+#endif
+};
+
+typedef struct ztrace__loaded {
+    uintptr_t header, path, time; /* struct dyld_image_info */
+} ztrace__loaded;
+
+typedef struct ztrace__loaded_list {
+    uint32_t version, count; /* the start of struct dyld_all_image_infos */
+    uintptr_t items, unused[2], dyld;
+} ztrace__loaded_list;
+
+typedef struct ztrace__mach_header {
+    uint32_t magic, cpu[2], type, command_count, commands_size, flags, reserved;
+} ztrace__mach_header;
+
+typedef struct ztrace__mach_command {
+    uint32_t type, size;
+    char name[16]; /* of a segment; or the UUID */
+    uint64_t address, length;
+} ztrace__mach_command;
+
+typedef struct ztrace__image {
+    ztrace__range range, build_id;
+    uintptr_t bias, path;
+    int permanent, calls_handlers;
+    char uuid[16];
+} ztrace__image;
+
+ZTRACE__LIBC unsigned ztrace__libc_task __asm__("_mach_task_self_");
+ZTRACE__LIBC int ztrace__libc_task_info(unsigned, unsigned, void *,
+                                        unsigned *) __asm__("_task_info");
+ZTRACE__LIBC int ztrace__libc_read_memory(unsigned, uintptr_t, size_t, uintptr_t,
+                                          size_t *) __asm__("_vm_read_overwrite");
+ZTRACE__LIBC void *ztrace__libc_stack_top(pthread_t) __asm__("_pthread_get_stackaddr_np");
+ZTRACE__LIBC size_t ztrace__libc_stack_size(pthread_t) __asm__("_pthread_get_stacksize_np");
+
+/* Through the kernel, which refuses rather than faults. */
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__os_peek(void *to, uintptr_t from, size_t size) {
+    size_t copied = size;
+    return ztrace__libc_read_memory(ztrace__libc_task, from, size, (uintptr_t)to, &copied) == 0;
+}
+
+/* Code follows its image's header, so it is in the nearest below. dyld is not in its own list, and
+ * has none for a moment while it changes it. */
+ZTRACE__FN ztrace__loaded ztrace__nearest_loaded(uintptr_t address) {
+    uintptr_t where[3] = {0};
+    unsigned words = 5;
+    ztrace__loaded_list list;
+    ztrace__loaded best = {0, 0, 0}, batch[32];
+    ztrace__libc_task_info(ztrace__libc_task, ZTRACE__TASK_DYLD_INFO, where, &words);
+    if (!ztrace__os_peek(&list, where[0], sizeof list))
+        return best;
+    best.header = list.dyld <= address ? list.dyld : 0;
+    best.path = (uintptr_t) "/usr/lib/dyld";
+    for (size_t first = 0; first < list.count; first += ZTRACE__COUNT(batch)) {
+        size_t count = ZTRACE__MIN(list.count - first, ZTRACE__COUNT(batch));
+        if (!ztrace__os_peek(batch, list.items + first * sizeof best, count * sizeof best))
+            break;
+        while (count--)
+            if (batch[count].header <= address && batch[count].header > best.header)
+                best = batch[count];
+    }
+    return best;
+}
+
+ZTRACE__FN void ztrace__read_commands(ztrace__image *image, const ztrace__mach_header *header) {
+    ztrace__mach_command command;
+    uintptr_t at = image->bias + sizeof *header;
+    for (uint32_t i = 0; i < header->command_count && ztrace__os_peek(&command, at, sizeof command);
+         i++) {
+        if (command.type == ZTRACE__MACH_SEGMENT && strcmp(command.name, "__TEXT") == 0)
+            image->range.end = image->bias + command.length;
+        if (command.type == ZTRACE__MACH_UUID) {
+            image->build_id.start = at + offsetof(ztrace__mach_command, name);
+            image->build_id.end = image->build_id.start + sizeof image->uuid;
+            memcpy(image->uuid, command.name, sizeof image->uuid);
+        }
+        at += command.size;
+    }
+}
+
+ZTRACE__FN int ztrace__os_find_image(uintptr_t address, ztrace__image *image) {
+    ztrace__loaded loaded = ztrace__nearest_loaded(address);
+    ztrace__mach_header header;
+    memset(image, 0, sizeof *image);
+    if (!ztrace__os_peek(&header, loaded.header, sizeof header) ||
+        header.magic != ZTRACE__MACH_MAGIC)
+        return 0;
+    image->bias = image->range.start = image->range.end = loaded.header;
+    image->path = loaded.path;
+    ztrace__read_commands(image, &header);
+    image->permanent = header.type == ZTRACE__MACH_PROGRAM ||
+                       (header.flags & ZTRACE__IN_SHARED_CACHE) ||
+                       ztrace__range_has(image->range, (uintptr_t)ztrace__os_find_image);
+    return ztrace__range_has(image->range, address);
+}
+
+/* One without a UUID is taken to be. */
+ZTRACE__FN int ztrace__os_image_is_at(const ztrace__image *image, uintptr_t address, int careful) {
+    char uuid[sizeof image->uuid];
+    (void)address, (void)careful;
+    return !image->build_id.start || (ztrace__os_peek(uuid, image->build_id.start, sizeof uuid) &&
+                                      memcmp(uuid, image->uuid, sizeof uuid) == 0);
+}
+
+/* The path stays for as long as the image, which holds running code. */
+ZTRACE__FN void ztrace__os_image_file(ztrace__image *image, ztrace__image_file *file) {
+    ztrace__out out = ztrace__out_to(file->path, sizeof file->path - 1);
+    ztrace__put_string(&out, (const char *)image->path);
+    image->calls_handlers = strstr(file->path, "/libsystem_platform.") != NULL; /* has _sigtramp */
+    ztrace__stamp_file(file);
+}
+
+typedef struct ztrace__os_frame {
+    uintptr_t pc, fp;
+    ztrace__range stack; /* the thread's own, where a frame can be read without asking */
+} ztrace__os_frame;
+
+ZTRACE__FN void ztrace__begin_frames(ztrace__os_frame *frame, uintptr_t pc, uintptr_t fp) {
+    uintptr_t top = (uintptr_t)ztrace__libc_stack_top(pthread_self()), sp = ztrace__stack_pointer();
+    frame->pc = pc & ZTRACE__ADDRESS_BITS;
+    frame->fp = fp;
+    frame->stack.end = top - 2 * sizeof fp;
+    frame->stack.start = top - sp < ztrace__libc_stack_size(pthread_self()) ? sp : frame->stack.end;
+}
+
+/* A frame pointer leads to the caller's and the return address. A loop ends at the walk's limit. */
+__attribute__((no_sanitize_address)) ZTRACE__FN int ztrace__os_next_frame(ztrace__os_frame *frame) {
+    uintptr_t copy[2] = {0, 0};
+    const ztrace__any_word *link =
+        ztrace__range_has(frame->stack, frame->fp) ? (const uintptr_t *)frame->fp : copy;
+    if (frame->fp % sizeof *link ||
+        (frame->fp && link == copy && !ztrace__os_peek(copy, frame->fp, sizeof copy)))
+        return 0;
+    frame->fp = link[0];
+    frame->pc = link[1] & ZTRACE__ADDRESS_BITS;
+    return frame->pc != 0;
+}
+
+ZTRACE__FN void ztrace__os_frame_of_context(ztrace__os_frame *frame, const void *context) {
+    const ztrace__any_word *registers =
+        (const uintptr_t *)((const ztrace__any_word *)context)[ZTRACE__MACHINE_CONTEXT];
+    ztrace__begin_frames(frame, registers[ZTRACE__CONTEXT_PC], registers[ZTRACE__CONTEXT_FP]);
+}
+
+ZTRACE__FN int ztrace__os_frame_of_caller(ztrace__os_frame *frame, const ztrace__caller *caller) {
+    ztrace__begin_frames(frame, caller->pc, caller->fp);
+    return 1;
+}
+
+#endif
+#else
+/* Windows: loaded modules, and stacks from their tables. A frame's offset is from its module's
+ * first byte, as the loader overwrites the address that it was linked for. */
+#ifndef ZTRACE__OS_WINDOWS_IMAGE_H
+#define ZTRACE__OS_WINDOWS_IMAGE_H
+
+
+enum {
+    ZTRACE__PDB_IDENTITY_SIZE = 20, /* the GUID and the age */
+    ZTRACE__TRACER_FRAMES = 16      /* between the user's call and the unwinder, at most */
+};
+
+typedef struct ztrace__image {
+    ztrace__range range, build_id;
+    uintptr_t bias;
+    int permanent;
+    uint32_t stamp[3]; /* the build id where there is no PDB's: link time, size, checksum */
+} ztrace__image;
+
+/* The headers of a module that holds running code are there to be read. */
+ZTRACE__FN int ztrace__os_peek(void *to, uintptr_t from, size_t size) {
+    if (size)
+        memcpy(to, (const void *)from, size);
+    return 1;
+}
+
+ZTRACE__FN uintptr_t ztrace__image_base(uintptr_t address) {
+    void *base = NULL;
+    RtlPcToFileHeader((void *)address, &base);
+    return (uintptr_t)base;
+}
+
+ZTRACE__FN const IMAGE_NT_HEADERS64 *ztrace__image_headers(uintptr_t base) {
+    return (const IMAGE_NT_HEADERS64 *)(base +
+                                        (uintptr_t)((const IMAGE_DOS_HEADER *)base)->e_lfanew);
+}
+
+ZTRACE__FN void ztrace__read_stamp(uintptr_t base, uint32_t stamp[3]) {
+    const IMAGE_NT_HEADERS64 *headers = ztrace__image_headers(base);
+    stamp[0] = headers->FileHeader.TimeDateStamp;
+    stamp[1] = headers->OptionalHeader.SizeOfImage;
+    stamp[2] = headers->OptionalHeader.CheckSum;
+}
+
+ZTRACE__FN void ztrace__find_pdb_identity(ztrace__image *image) {
+    IMAGE_DATA_DIRECTORY directory =
+        ztrace__image_headers(image->bias)
+            ->OptionalHeader.DataDirectory[IMAGE_DIRECTORY_ENTRY_DEBUG];
+    const IMAGE_DEBUG_DIRECTORY *entries =
+        (const IMAGE_DEBUG_DIRECTORY *)(image->bias + directory.VirtualAddress);
+    for (size_t i = 0; directory.VirtualAddress && i < directory.Size / sizeof *entries; i++) {
+        uintptr_t record = image->bias + entries[i].AddressOfRawData;
+        if (entries[i].Type == IMAGE_DEBUG_TYPE_CODEVIEW && entries[i].AddressOfRawData &&
+            memcmp((const void *)record, "RSDS", 4) == 0) {
+            image->build_id.start = record + 4;
+            image->build_id.end = record + 4 + ZTRACE__PDB_IDENTITY_SIZE;
+        }
+    }
+}
+
+ZTRACE__FN int ztrace__stays_loaded(uintptr_t base) {
+    return base == (uintptr_t)GetModuleHandleW(NULL) ||
+           base == (uintptr_t)GetModuleHandleW(L"ntdll") ||
+           base == (uintptr_t)GetModuleHandleW(L"kernel32") ||
+           base == ztrace__image_base((uintptr_t)&ztrace__windows);
+}
+
+ZTRACE__FN int ztrace__os_find_image(uintptr_t address, ztrace__image *image) {
+    memset(image, 0, sizeof *image);
+    if (!(image->bias = ztrace__image_base(address)))
+        return 0;
+    ztrace__read_stamp(image->bias, image->stamp);
+    image->range.start = image->bias;
+    image->range.end = image->bias + image->stamp[1];
+    image->permanent = ztrace__stays_loaded(image->bias);
+    return 1;
+}
+
+ZTRACE__FN int ztrace__os_image_is_at(const ztrace__image *image, uintptr_t address, int careful) {
+    uint32_t stamp[3];
+    (void)careful;
+    if (ztrace__image_base(address) != image->bias)
+        return 0;
+    ztrace__read_stamp(image->bias, stamp);
+    return memcmp(stamp, image->stamp, sizeof stamp) == 0;
+}
+
+/* `image` is in its last place, so the build id may point into it. */
+ZTRACE__FN void ztrace__os_image_file(ztrace__image *image, ztrace__image_file *file) {
+    DWORD saved = GetLastError();
+    image->build_id.start = (uintptr_t)image->stamp;
+    image->build_id.end = image->build_id.start + sizeof image->stamp;
+    ztrace__find_pdb_identity(image);
+    ztrace__module_path((HMODULE)image->bias, file->path);
+    ztrace__stamp_file(file);
+    SetLastError(saved);
+}
+
+typedef struct ztrace__os_frame {
+    CONTEXT context;
+    UNWIND_HISTORY_TABLE history;
+    uintptr_t pc;
+    int may_be_leaf; /* a function that calls none needs no entry in the tables */
+} ztrace__os_frame;
+
+ZTRACE__FN int ztrace__os_next_frame(ztrace__os_frame *frame) {
+    CONTEXT *context = &frame->context;
+    const NT_TIB *thread = ztrace__thread_block();
+    ztrace__range stack = {(uintptr_t)thread->StackLimit, (uintptr_t)thread->StackBase - 7};
+    DWORD64 base, establisher, sp = context->Rsp;
+    void *handler_data;
+    PRUNTIME_FUNCTION function = RtlLookupFunctionEntry(context->Rip, &base, &frame->history);
+    if (!ztrace__range_has(stack, sp) || !(function || frame->may_be_leaf))
+        return 0;
+    if (function) {
+        RtlVirtualUnwind(0, base, context->Rip, function, context, &handler_data, &establisher,
+                         NULL);
+    } else {
+        context->Rip = *(const DWORD64 *)sp;
+        context->Rsp += 8;
+    }
+    frame->may_be_leaf = 0;
+    frame->pc = context->Rip;
+    return frame->pc && context->Rsp > sp;
+}
+
+ZTRACE__FN void ztrace__begin_frames(ztrace__os_frame *frame, int may_be_leaf) {
+    memset(&frame->history, 0, sizeof frame->history);
+    frame->pc = frame->context.Rip;
+    frame->may_be_leaf = may_be_leaf;
+}
+
+ZTRACE__FN void ztrace__os_frame_of_context(ztrace__os_frame *frame, const void *context) {
+    memcpy(&frame->context, context, sizeof frame->context);
+    ztrace__begin_frames(frame, 1);
+}
+
+ZTRACE__INLINE int ztrace__os_frame_of_caller(ztrace__os_frame *frame,
+                                              const ztrace__caller *caller) {
+    RtlCaptureContext(&frame->context);
+    ztrace__begin_frames(frame, 0);
+    for (unsigned i = 0; i < ZTRACE__TRACER_FRAMES && ztrace__os_next_frame(frame); i++)
+        if (frame->pc == caller->pc)
+            return 1;
+    return 0;
+}
+
+#endif
+#endif
+
+#endif
 
 enum {
     ZTRACE__MODULE_HINTS = 4096,
@@ -7876,7 +9765,9 @@ typedef struct ztrace__module {
         uintptr_t first_pc, count;
     } rules;
     ztrace__image image;
+#ifdef ZTRACE__READS_UNWIND_TABLES
     ztrace__unwind_tables tables;
+#endif
     const struct ztrace__module *older;
 } ztrace__module;
 
@@ -7891,6 +9782,7 @@ ZTRACE__FN void ztrace__define_module(uint32_t id, const char *path, const void 
                                       size_t build_id_size, uint64_t start, uint64_t size,
                                       uint64_t file_size, uint64_t file_time);
 
+#ifdef ZTRACE__READS_UNWIND_TABLES
 ZTRACE__FN void ztrace__find_tables(ztrace__module *module, const ztrace__image_file *file) {
     const ztrace__image *image = &module->image;
     ztrace__unwind_tables *tables = &module->tables;
@@ -7911,15 +9803,18 @@ ZTRACE__FN void ztrace__reserve_rules(ztrace__module *module) {
     module->rules.sizes = module->rules.forms + table;
     module->rules.count = memory ? size : 0;
 }
+#endif
 
 ZTRACE__FN void ztrace__describe_module(ztrace__module *module, uint32_t id,
                                         ztrace__image_file *file) {
-    const ztrace__image *image = &module->image;
-    size_t id_size = image->build_id.end - image->build_id.start;
+    ztrace__image *image = &module->image;
     module->to_frame = ((uint64_t)id << ZTRACE__FRAME_MODULE_SHIFT) - image->bias;
     ztrace__os_image_file(image, file);
+#ifdef ZTRACE__READS_UNWIND_TABLES
     ztrace__find_tables(module, file);
     ztrace__reserve_rules(module);
+#endif
+    size_t id_size = image->build_id.end - image->build_id.start;
     if (!ztrace__os_peek(file->buffer, image->build_id.start, id_size))
         id_size = 0;
     ztrace__define_module(id, file->path, file->buffer, id_size, image->range.start,
@@ -8000,7 +9895,7 @@ ZTRACE__FN int ztrace__is_allocator(uintptr_t function) {
  * the loader's lock. */
 #ifndef ZTRACE__UNWIND_LIBGCC_H
 #define ZTRACE__UNWIND_LIBGCC_H
-#ifndef ZTRACE__OWN_UNWINDER
+#if !defined(ZTRACE__OWN_UNWINDER) && !defined(ZTRACE__SYSTEM_UNWINDER)
 
 #include <unwind.h>
 
@@ -9207,6 +11102,67 @@ ZTRACE__COLD int ztrace__may_start_thread(void) {
 
 #endif
 #endif
+/* Stacks on Windows and macOS, whose layers step from frame to frame:
+ *
+ *   ztrace__os_frame_of_caller(frame, caller)      whether it got there
+ *   ztrace__os_frame_of_context(frame, context)    where a crash happened
+ *   ztrace__os_next_frame(frame)                   0 at the end, with `pc` 0 if that is the true
+ * end
+ */
+#ifndef ZTRACE__UNWIND_SYSTEM_H
+#define ZTRACE__UNWIND_SYSTEM_H
+#ifdef ZTRACE__SYSTEM_UNWINDER
+
+/* A module that holds one frame stays loaded, so its neighbours need no second look. */
+ZTRACE__FN uint32_t ztrace__follow_frames(uint64_t *frames, uint32_t limit, ztrace__os_frame *frame,
+                                          int is_exact) {
+    const ztrace__module *module = NULL;
+    uint32_t count = 0;
+    for (int has_next = 1; has_next && count < limit; is_exact = 0) {
+        uintptr_t address = frame->pc - !is_exact;
+        if (!module || !ztrace__range_has(module->image.range, address))
+            module = ztrace__module_at(address, 0);
+        frames[count++] = ztrace__frame_in(module, address);
+        has_next = ztrace__os_next_frame(frame);
+    }
+    if (frame->pc)
+        frames[count++] = ZTRACE__FRAME_CUT;
+    return count;
+}
+
+ZTRACE__FN ZTRACE__NOINLINE uint32_t ztrace__unwind_by_system(uint64_t *frames, uint32_t limit,
+                                                              const ztrace__caller *caller) {
+    ztrace__os_frame frame;
+    if (ztrace__os_frame_of_caller(&frame, caller))
+        return ztrace__follow_frames(frames, limit, &frame, 0);
+    frames[0] = ZTRACE__FRAME_CUT;
+    return 1;
+}
+
+ZTRACE__FN uint32_t ztrace__unwind_signal(uint64_t *frames, uint32_t limit, const void *context) {
+    ztrace__os_frame frame;
+    ztrace__os_frame_of_context(&frame, context);
+    return ztrace__follow_frames(frames, limit, &frame, 1);
+}
+
+/* Neither system calls the program's allocator to make a thread. */
+ZTRACE__COLD int ztrace__may_start_thread(void) {
+#ifdef ZTRACE__CALLS_HANDLERS
+    ztrace__caller caller = ZTRACE__CALLER();
+    ztrace__os_frame frame;
+    int has_next = ztrace__os_frame_of_caller(&frame, &caller);
+    for (unsigned i = 0; has_next && i < ZTRACE__MAX_FRAMES; i++) {
+        const ztrace__module *module = ztrace__module_at(frame.pc - 1, 0);
+        if (module && ZTRACE__CALLS_HANDLERS(module->image))
+            return 0;
+        has_next = ztrace__os_next_frame(&frame);
+    }
+#endif
+    return 1;
+}
+
+#endif
+#endif
 
 ZTRACE__INLINE uint32_t ztrace__unwind(uint64_t *frames, uint32_t limit,
                                        const ztrace__caller *caller, ztrace__stack_memo *memo) {
@@ -9215,6 +11171,9 @@ ZTRACE__INLINE uint32_t ztrace__unwind(uint64_t *frames, uint32_t limit,
     return ztrace__unwind_by_libunwind(frames, limit, caller);
 #elif defined(ZTRACE__OWN_UNWINDER)
     return ztrace__unwind_caller(frames, limit, caller, memo);
+#elif defined(ZTRACE__SYSTEM_UNWINDER)
+    (void)memo;
+    return ztrace__unwind_by_system(frames, limit, caller);
 #else
     (void)memo;
     return ztrace__backtrace_from(frames, limit, caller->pc);
@@ -9361,12 +11320,14 @@ ZTRACE__FN void ztrace__join_flusher(void) {
     ztrace__process->flusher.is_joinable = 0;
 }
 
-/* A forked child of a threaded parent does without, unless something has to be watched. */
+/* A forked child of a threaded parent does without, unless something has to be watched. So does a
+ * library whose thread could be killed in mid-chunk. */
 ZTRACE__FN int ztrace__wants_flusher(ztrace__session *session) {
     return !ZTRACE__LOAD(&session->settings.inline_flush) &&
            !ZTRACE__LOAD(&ztrace__process->flusher.cannot_start) &&
            !ZTRACE__LOAD(&session->is_stopped) &&
-           (!ztrace__process->forked_from_threads || ztrace__needs_watching(session));
+           (!(ztrace__process->forked_from_threads || ztrace__os_may_kill_threads()) ||
+            ztrace__needs_watching(session));
 }
 
 /* Inside a guard, where pthread_create is safe. A vfork child must not start the parent's thread.
@@ -11773,6 +13734,21 @@ ZTRACE__FN void ztrace__at_thread_exit(void *unused) {
     ztrace__leave_and_watch(&guard);
 }
 
+/* Only once no other thread runs. */
+ZTRACE__FN int ztrace__is_any_lock_held(void) {
+    const ztrace__process_state *process = ztrace__process;
+    const ztrace__session *session = process->session;
+    ztrace__lock held =
+        process->life | process->voice_lock | process->report_lock | process->flusher.lock;
+    held |= session ? session->growth | session->output | session->tending : 0;
+    for (unsigned i = 0; i < ZTRACE__MAX_ENCODERS; i++)
+        held |= process->encoders[i].lock;
+    ZTRACE__EACH_STREAM(stream) {
+        held |= stream->lock;
+    }
+    return held != 0;
+}
+
 ZTRACE__FN void ztrace__at_exit(void *unused) {
     ztrace__guard guard;
     (void)unused;
@@ -11781,6 +13757,11 @@ ZTRACE__FN void ztrace__at_exit(void *unused) {
         ztrace__this_ring = NULL; /* the flush thread has turned out to be the last */
     if (!ztrace__is_set_up()) {
         ZTRACE__STORE(&ztrace__lasting.has_exited, 1);
+        return;
+    }
+    /* A killed thread's work is half done, so the files are left as any kill leaves them. */
+    if (ztrace__os_has_killed_threads() && ztrace__is_any_lock_held()) {
+        ztrace__switch_off();
         return;
     }
     /* A vfork child that calls exit must leave its parent's trace alone. */
@@ -12158,7 +14139,7 @@ ZTRACE_API ztrace_track_id ztrace_gpu(const char *name) {
 #endif
 
 enum {
-    ZTRACE__MAX_FIBERS = 1 << 20
+    ZTRACE__MAX_FIBERS = ZTRACE__UNTOUCHED_IS_FREE ? 1 << 20 : 1 << 16
 };
 
 typedef struct ztrace__fiber {
@@ -12227,7 +14208,9 @@ ZTRACE_API ztrace_fiber_id ztrace_fiber(const char *name) {
     ztrace__leave_life(&guard);
     if (!id)
         ztrace__note(
-            "fibers past the limit of 1,048,576, or of memory, were recorded as their threads");
+            ZTRACE__UNTOUCHED_IS_FREE
+                ? "fibers past the limit of 1,048,576, or of memory, were recorded as their threads"
+                : "fibers past the limit of 65,536, or of memory, were recorded as their threads");
     return id;
 }
 

@@ -17,15 +17,23 @@
 #define ZTRACE__FUNCTION(declaration, ...) ZTRACE_API declaration
 #endif
 
+#if defined(_WIN32) && defined(ZTRACE_EXPORT)
+#define ZTRACE__LINKAGE __declspec(dllexport)
+#elif defined(_WIN32) && defined(ZTRACE_IMPORT)
+#define ZTRACE__LINKAGE __declspec(dllimport)
+#else
+#define ZTRACE__LINKAGE
+#endif
+
 #if defined(ZTRACE_STATIC)
 #define ZTRACE_API ZTRACE__FN
 #define ZTRACE__SHARED static
 #elif defined(__cplusplus)
-#define ZTRACE_API extern "C" ZTRACE__UNTRACED
-#define ZTRACE__SHARED extern "C"
+#define ZTRACE_API extern "C" ZTRACE__LINKAGE ZTRACE__UNTRACED
+#define ZTRACE__SHARED extern "C" ZTRACE__LINKAGE
 #else
-#define ZTRACE_API extern ZTRACE__UNTRACED
-#define ZTRACE__SHARED extern
+#define ZTRACE_API extern ZTRACE__LINKAGE ZTRACE__UNTRACED
+#define ZTRACE__SHARED extern ZTRACE__LINKAGE
 #endif
 
 /* Each field takes the same text as the environment variable of its name, ZTRACE_FILE and so on,

@@ -6,6 +6,10 @@
 
 #include <limits.h> /* tells which C library this is */
 
+#ifndef ZTRACE__GNU
+#include "record/arch_msvc.h"
+#else
+
 /* Initial-exec saves a call in shared libraries, but only glibc lets dlopen load it. */
 #if defined(__GLIBC__) && defined(__PIC__) && !defined(__PIE__)
 #define ZTRACE__THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
@@ -66,5 +70,12 @@ ZTRACE__INLINE void ztrace__prefetch_to_write(const void *memory) {
 
 /* After a call, keeps it from becoming a jump, which would take this function off the stack. */
 #define ZTRACE__KEEP_FRAME() __asm__ __volatile__("")
+
+#endif
+
+/* A DLL cannot export a thread-local, so other files reach it through a function. */
+#ifdef _WIN32
+#define ZTRACE__THREAD_LOCAL_IS_PRIVATE 1
+#endif
 
 #endif

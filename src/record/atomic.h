@@ -2,6 +2,10 @@
 #ifndef ZTRACE__ATOMIC_H
 #define ZTRACE__ATOMIC_H
 
+#include "format/compiler.h"
+
+#ifdef ZTRACE__GNU
+
 #define ZTRACE__LOAD(place) __atomic_load_n(place, __ATOMIC_RELAXED)
 #define ZTRACE__ACQUIRE(place) __atomic_load_n(place, __ATOMIC_ACQUIRE)
 #define ZTRACE__STORE(place, value) __atomic_store_n(place, value, __ATOMIC_RELAXED)
@@ -19,5 +23,9 @@
 #define ZTRACE__BARRIER() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 
 #define ZTRACE__ALIGNED64 __attribute__((aligned(8)))
+
+#else
+#include "record/atomic_msvc.h"
+#endif
 
 #endif

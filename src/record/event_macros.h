@@ -119,7 +119,7 @@ ZTRACE__PRINTF(1, 2) static inline void ztrace__check_format(const char *format,
 
 ZTRACE__INLINE uint64_t ztrace__bits_of(double number) {
     uint64_t bits;
-    __builtin_memcpy(&bits, &number, sizeof bits);
+    ZTRACE__COPY(&bits, &number, sizeof bits);
     return bits;
 }
 
@@ -157,12 +157,16 @@ ZTRACE_API ZTRACE__PRINTF(3, 4) void ztrace__format(uint32_t code, uint32_t *pla
         ZTRACE__KEEP_FRAME())
 
 /* An expression with this call site's id in ztrace__site, or 0 while nothing is being recorded. */
+#ifdef ZTRACE__GNU
 #define ZTRACE__AT_SITE(name, options, ...)                              \
     __extension__({                                                      \
         ZTRACE__SITE("", name, options);                                 \
         const uint32_t ztrace__site = ztrace__is_off() ? 0 : ZTRACE__ID; \
         __VA_ARGS__;                                                     \
     })
+#else
+#define ZTRACE__AT_SITE(name, options, ...) this_ztrace_macro_needs_gcc_or_clang
+#endif
 
 /* The free comes first: as soon as the call has let go of the address, another thread may get it.
  */

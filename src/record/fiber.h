@@ -7,7 +7,7 @@
 #include "record/plain_events.h"
 
 enum {
-    ZTRACE__MAX_FIBERS = 1 << 20
+    ZTRACE__MAX_FIBERS = ZTRACE__UNTOUCHED_IS_FREE ? 1 << 20 : 1 << 16
 };
 
 typedef struct ztrace__fiber {
@@ -76,7 +76,9 @@ ZTRACE_API ztrace_fiber_id ztrace_fiber(const char *name) {
     ztrace__leave_life(&guard);
     if (!id)
         ztrace__note(
-            "fibers past the limit of 1,048,576, or of memory, were recorded as their threads");
+            ZTRACE__UNTOUCHED_IS_FREE
+                ? "fibers past the limit of 1,048,576, or of memory, were recorded as their threads"
+                : "fibers past the limit of 65,536, or of memory, were recorded as their threads");
     return id;
 }
 

@@ -136,12 +136,14 @@ ZTRACE__FN void ztrace__join_flusher(void) {
     ztrace__process->flusher.is_joinable = 0;
 }
 
-/* A forked child of a threaded parent does without, unless something has to be watched. */
+/* A forked child of a threaded parent does without, unless something has to be watched. So does a
+ * library whose thread could be killed in mid-chunk. */
 ZTRACE__FN int ztrace__wants_flusher(ztrace__session *session) {
     return !ZTRACE__LOAD(&session->settings.inline_flush) &&
            !ZTRACE__LOAD(&ztrace__process->flusher.cannot_start) &&
            !ZTRACE__LOAD(&session->is_stopped) &&
-           (!ztrace__process->forked_from_threads || ztrace__needs_watching(session));
+           (!(ztrace__process->forked_from_threads || ztrace__os_may_kill_threads()) ||
+            ztrace__needs_watching(session));
 }
 
 /* Inside a guard, where pthread_create is safe. A vfork child must not start the parent's thread.

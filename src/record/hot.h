@@ -60,7 +60,6 @@ typedef struct ztrace__ring {
 #define ZTRACE__DEPTH(state) ((state) >> 16)
 
 ZTRACE__SHARED int ztrace__off;
-ZTRACE__SHARED ZTRACE__THREAD_LOCAL ztrace__ring *ztrace__this_ring;
 
 ZTRACE_API uint32_t ztrace__register(uint32_t *id, const ztrace__source *source);
 /* `name` may be NULL. A site of 0 opens a zone that is not recorded. */
@@ -71,11 +70,17 @@ ZTRACE_API void ztrace__end_unmatched(const void *scope, uint32_t end);
 /* Any event but a zone's begin or end. `text` counts if the code has ZTRACE__WITH_TEXT. */
 ZTRACE_API void ztrace__emit(uint64_t code, const uint64_t *values, const char *text, size_t size);
 
+#ifdef ZTRACE__THREAD_LOCAL_IS_PRIVATE
+ZTRACE_API ztrace__ring *ztrace__current_ring(void);
+#else
+ZTRACE__SHARED ZTRACE__THREAD_LOCAL ztrace__ring *ztrace__this_ring;
+
 /* A fiber can move to another thread in the middle of a function. */
 ZTRACE__READS_THREAD_LOCAL ztrace__ring *ztrace__current_ring(void) {
     ZTRACE__READ_AFRESH();
     return ztrace__this_ring;
 }
+#endif
 
 ZTRACE__INLINE int ztrace__is_off(void) {
     return ZTRACE__UNLIKELY(ZTRACE__LOAD(&ztrace__off)) != 0;

@@ -25,6 +25,21 @@ ZTRACE__FN void ztrace__at_thread_exit(void *unused) {
     ztrace__leave_and_watch(&guard);
 }
 
+/* Only once no other thread runs. */
+ZTRACE__FN int ztrace__is_any_lock_held(void) {
+    const ztrace__process_state *process = ztrace__process;
+    const ztrace__session *session = process->session;
+    ztrace__lock held =
+        process->life | process->voice_lock | process->report_lock | process->flusher.lock;
+    held |= session ? session->growth | session->output | session->tending : 0;
+    for (unsigned i = 0; i < ZTRACE__MAX_ENCODERS; i++)
+        held |= process->encoders[i].lock;
+    ZTRACE__EACH_STREAM(stream) {
+        held |= stream->lock;
+    }
+    return held != 0;
+}
+
 ZTRACE__FN void ztrace__at_exit(void *unused) {
     ztrace__guard guard;
     (void)unused;
@@ -33,6 +48,11 @@ ZTRACE__FN void ztrace__at_exit(void *unused) {
         ztrace__this_ring = NULL; /* the flush thread has turned out to be the last */
     if (!ztrace__is_set_up()) {
         ZTRACE__STORE(&ztrace__lasting.has_exited, 1);
+        return;
+    }
+    /* A killed thread's work is half done, so the files are left as any kill leaves them. */
+    if (ztrace__os_has_killed_threads() && ztrace__is_any_lock_held()) {
+        ztrace__switch_off();
         return;
     }
     /* A vfork child that calls exit must leave its parent's trace alone. */

@@ -138,7 +138,12 @@ template <class Mutex> Mutex ztrace__type_of(Mutex &);
 #ifdef ZTRACE_DISABLE
 #define ZTRACE__SITE_HERE(options) 0
 #else
+#ifdef ZTRACE__GNU
 #define ZTRACE__SITE_HERE(options) ZTRACE__AT_SITE("", options, ztrace__site)
+#else
+#define ZTRACE__SITE_HERE(options) \
+    ztrace_site_with("", ZTRACE__THIS_FUNCTION, __FILE__, __LINE__, "", options)
+#endif
 #endif
 
 #endif

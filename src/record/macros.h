@@ -87,7 +87,7 @@ ZTRACE__INLINE uint32_t ztrace__id(uint32_t *cell, const char *name, const char 
     return ztrace__register(cell, &source);
 }
 
-#define ZTRACE__THIS_FUNCTION __PRETTY_FUNCTION__
+#define ZTRACE__THIS_FUNCTION ZTRACE__SIGNATURE
 #define ZTRACE__SITE(category, name, options)                                     \
     struct ztrace__here;                                                          \
     const char *const ztrace__name = name, *const ztrace__category = "" category; \
@@ -116,7 +116,11 @@ ZTRACE__INLINE uint32_t ztrace__id(uint32_t *cell, const ztrace__source *source)
     static const ztrace__source ztrace__here = {         \
         name, ZTRACE__THIS_FUNCTION, __FILE__, "" category, __LINE__, options}
 #define ZTRACE__ID ztrace__id(&ztrace__cell, &ztrace__here)
+#ifdef ZTRACE__GNU
 #define ZTRACE__SCOPE(variable) char variable __attribute__((cleanup(ztrace__end_scope))) = 0
+#else
+#define ZTRACE__SCOPE(variable) char variable = with_MSVC_a_scoped_zone_needs_cplusplus
+#endif
 
 #endif
 

@@ -6,9 +6,7 @@
 #define ZTRACE__MODULES_H
 
 #include "format/frame.h"
-#include "record/os_linux_image_file.h"
-#include "record/os_linux_loader.h"
-#include "record/unwind_tables.h"
+#include "record/os_image.h"
 
 enum {
     ZTRACE__MODULE_HINTS = 4096,
@@ -22,7 +20,9 @@ typedef struct ztrace__module {
         uintptr_t first_pc, count;
     } rules;
     ztrace__image image;
+#ifdef ZTRACE__READS_UNWIND_TABLES
     ztrace__unwind_tables tables;
+#endif
     const struct ztrace__module *older;
 } ztrace__module;
 
@@ -37,6 +37,7 @@ ZTRACE__FN void ztrace__define_module(uint32_t id, const char *path, const void 
                                       size_t build_id_size, uint64_t start, uint64_t size,
                                       uint64_t file_size, uint64_t file_time);
 
+#ifdef ZTRACE__READS_UNWIND_TABLES
 ZTRACE__FN void ztrace__find_tables(ztrace__module *module, const ztrace__image_file *file) {
     const ztrace__image *image = &module->image;
     ztrace__unwind_tables *tables = &module->tables;
@@ -57,15 +58,18 @@ ZTRACE__FN void ztrace__reserve_rules(ztrace__module *module) {
     module->rules.sizes = module->rules.forms + table;
     module->rules.count = memory ? size : 0;
 }
+#endif
 
 ZTRACE__FN void ztrace__describe_module(ztrace__module *module, uint32_t id,
                                         ztrace__image_file *file) {
-    const ztrace__image *image = &module->image;
-    size_t id_size = image->build_id.end - image->build_id.start;
+    ztrace__image *image = &module->image;
     module->to_frame = ((uint64_t)id << ZTRACE__FRAME_MODULE_SHIFT) - image->bias;
     ztrace__os_image_file(image, file);
+#ifdef ZTRACE__READS_UNWIND_TABLES
     ztrace__find_tables(module, file);
     ztrace__reserve_rules(module);
+#endif
+    size_t id_size = image->build_id.end - image->build_id.start;
     if (!ztrace__os_peek(file->buffer, image->build_id.start, id_size))
         id_size = 0;
     ztrace__define_module(id, file->path, file->buffer, id_size, image->range.start,

@@ -6,14 +6,10 @@
 #ifndef ZTRACE__OS_LINUX_H
 #define ZTRACE__OS_LINUX_H
 
+#include "record/os_posix.h"
+
 #include <sys/mman.h>
 #include <sys/syscall.h>
-
-#ifdef __cplusplus
-#define ZTRACE__LIBC extern "C"
-#else
-#define ZTRACE__LIBC extern
-#endif
 
 typedef struct ztrace__timespec {
     long seconds, ns;
@@ -128,10 +124,6 @@ ZTRACE__FN void ztrace__os_put_host(ztrace__out *out) {
 ZTRACE__FN void ztrace__os_directory(char path[ZTRACE__PATH_SIZE]) {
     if (ZTRACE__SYSCALL(SYS_getcwd, path, ZTRACE__PATH_SIZE) < 0 || path[0] != '/')
         path[0] = 0;
-}
-
-ZTRACE__FN int ztrace__os_is_absolute(const char *path) {
-    return path[0] == '/';
 }
 
 #endif

@@ -47,6 +47,7 @@ enum {
 };
 
 #define ZTRACE__SHARED_MEMORY_DIRECTORY "/dev/shm"
+#define ZTRACE__MAPPING_HOLDS_LOCK 1
 
 typedef struct ztrace__statx {
     uint32_t before_mode[7];

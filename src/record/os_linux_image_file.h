@@ -5,13 +5,6 @@
 
 #include "record/os_linux_elf.h"
 
-/* Too large for a signal stack. */
-typedef struct ztrace__image_file {
-    uint64_t size, time; /* modified, in nanoseconds; both 0 if it has been replaced */
-    char path[ZTRACE__PATH_SIZE];
-    char buffer[4096];
-} ztrace__image_file;
-
 /* A line of /proc/self/maps starts "start-end ", and its first slash begins the path. */
 typedef struct ztrace__maps_line {
     uintptr_t bounds[2];
@@ -58,14 +51,6 @@ ZTRACE__FN void ztrace__loader_path(uintptr_t name, ztrace__image_file *file) {
            ztrace__os_peek(file->path + length, name + length, 1) && file->path[length])
         length++;
     file->path[length] = '\0';
-}
-
-ZTRACE__FN void ztrace__stamp_file(ztrace__image_file *file) {
-    ztrace__file_status status;
-    if (ztrace__os_status(-1, file->path, &status) != 0)
-        return;
-    file->size = status.size;
-    file->time = status.modified_ns;
 }
 
 ZTRACE__FN void ztrace__os_image_file(const ztrace__image *image, ztrace__image_file *file) {

@@ -56,6 +56,9 @@ ZTRACE__FN int ztrace__stays_loaded(const ztrace__image *program, const ztrace__
             return seen;
     }
     return 0;
+#elif defined(__BIONIC__)
+    (void)program;
+    return ztrace__range_has(image->range, (uintptr_t)ztrace__stays_loaded);
 #else
     (void)program, (void)image;
     return 1; /* musl's dlclose does nothing */

@@ -2,7 +2,7 @@
 #ifndef ZTRACE__OS_LINUX_PEEK_H
 #define ZTRACE__OS_LINUX_PEEK_H
 
-#include "record/os.h"
+#include "record/image.h"
 
 /* For code that reads stacks and the loader's data, where sanitizers see faults that are none. */
 #ifdef __clang__
@@ -12,8 +12,6 @@
 #endif
 
 enum {
-    ZTRACE__SMALL_PAGE = 4096, /* every page size is a multiple of it */
-
     ZTRACE__AUX_PROGRAM_HEADERS = 3,
     ZTRACE__AUX_PROGRAM_HEADER_COUNT = 5,
     ZTRACE__AUX_LOADER = 7,
@@ -21,18 +19,6 @@ enum {
     ZTRACE__AUX_PROGRAM_PATH = 31,
     ZTRACE__AUX_VDSO = 33
 };
-
-typedef struct ztrace__range {
-    uintptr_t start, end;
-} ztrace__range;
-
-ZTRACE__INLINE int ztrace__range_has(ztrace__range range, uintptr_t address) {
-    return address - range.start < range.end - range.start;
-}
-
-ZTRACE__INLINE uintptr_t ztrace__page_of(uintptr_t address) {
-    return address & ~(uintptr_t)(ZTRACE__SMALL_PAGE - 1);
-}
 
 /* The kernel reads the new mask before it finds that `how` is invalid. */
 ZTRACE__FN int ztrace__os_mask_readable(uintptr_t address) {

@@ -1,4 +1,4 @@
-/* Linux: blocking signals, and the crash handler. */
+/* Linux: blocking and raising signals. */
 #ifndef ZTRACE__OS_LINUX_SIGNAL_H
 #define ZTRACE__OS_LINUX_SIGNAL_H
 
@@ -14,9 +14,19 @@ typedef struct ztrace__signal_info {
 typedef void ztrace__handler(int, ztrace__signal_info *, void *);
 
 typedef struct ztrace__signal_action {
+#if defined(__BIONIC__) && defined(__LP64__)
+    int flags;
+    ztrace__handler *handler;
+    unsigned long mask[1];
+#elif defined(__BIONIC__)
+    ztrace__handler *handler;
+    unsigned long mask[1];
+    int flags;
+#else
     ztrace__handler *handler;
     unsigned long mask[128 / sizeof(long)];
     int flags;
+#endif
     void (*restorer)(void);
 } ztrace__signal_action;
 
@@ -39,16 +49,13 @@ enum {
     ZTRACE__SIGNAL_STACK_SIZE = 256 << 10
 };
 
-#define ZTRACE__SIGNAL_BIT(signal) (1ULL << ((signal)-1))
-#define ZTRACE__CRASH_SIGNALS                                                                \
-    (ZTRACE__SIGNAL_BIT(SIGSEGV) | ZTRACE__SIGNAL_BIT(SIGBUS) | ZTRACE__SIGNAL_BIT(SIGILL) | \
-     ZTRACE__SIGNAL_BIT(SIGFPE) | ZTRACE__SIGNAL_BIT(SIGTRAP) | ZTRACE__SIGNAL_BIT(SIGABRT))
-
 typedef uint64_t ztrace__signal_mask;
 
 /* Those below SIGRTMIN, by which libc does setuid and the like. */
 #ifdef __GLIBC__
 #define ZTRACE__LIBC_SIGNALS (3ULL << 31)
+#elif defined(__BIONIC__)
+#define ZTRACE__LIBC_SIGNALS (1023ULL << 31)
 #else
 #define ZTRACE__LIBC_SIGNALS (7ULL << 31)
 #endif
@@ -92,42 +99,13 @@ ZTRACE__FN void ztrace__os_offer_signal_stack(void *memory) {
         ZTRACE__SYSCALL(SYS_sigaltstack, &stack, NULL);
 }
 
-ZTRACE__FN void ztrace__os_set_handler(int signal, ztrace__handler *handler) {
-    ztrace__signal_action action;
-    memset(&action, 0, sizeof action);
-    action.handler = handler;
-    action.flags = handler ? ZTRACE__SA_SIGINFO | ZTRACE__SA_ONSTACK : 0;
-    ztrace__libc_sigaction(signal, &action, NULL);
+ZTRACE__FN void ztrace__os_raise(int signal) {
+    ZTRACE__SYSCALL(SYS_tgkill, ztrace__os_pid(), ZTRACE__SYSCALL(SYS_gettid), signal);
 }
 
-ZTRACE__FN ztrace__handler *ztrace__os_handler(int signal, ztrace__signal_action *action) {
-    memset(action, 0, sizeof *action);
-    ztrace__libc_sigaction(signal, NULL, action);
-    return action->handler;
-}
-
-/* Stands for the default action, also when a later handler passes the signal on to it. A fault
- * happens again on return, so the exit status and the core are as they would have been. */
-ZTRACE__FN void ztrace__os_on_crash(int signal, ztrace__signal_info *info, void *context) {
-    ztrace__signal_action action;
-    int is_chained = ztrace__os_handler(signal, &action) != ztrace__os_on_crash;
-    /* What went through signal() passes on one argument only. */
-    int has_info = (action.flags & ZTRACE__SA_SIGINFO) && info, code = has_info ? info->code : 0;
-    int is_fault = code > 0;
-    ztrace__record_crash(signal, code, is_fault ? (uintptr_t)info->address : 0,
-                         has_info ? context : NULL);
-    ztrace__os_set_handler(signal, NULL);
-    if (!is_fault || is_chained || signal == SIGTRAP || signal == SIGBUS)
-        ZTRACE__SYSCALL(SYS_tgkill, ztrace__os_pid(), ZTRACE__SYSCALL(SYS_gettid), signal);
-}
-
-/* Installs the handler where there is none, or removes it where it is still ours. */
-ZTRACE__FN void ztrace__os_watch_crashes(int watch) {
-    ztrace__signal_action action;
-    for (int signal = 1; signal < 32; signal++)
-        if ((ZTRACE__CRASH_SIGNALS & ZTRACE__SIGNAL_BIT(signal)) &&
-            ztrace__os_handler(signal, &action) == (watch ? NULL : ztrace__os_on_crash))
-            ztrace__os_set_handler(signal, watch ? ztrace__os_on_crash : NULL);
+/* Whether the instruction that raised it will do so again. */
+ZTRACE__INLINE int ztrace__os_fault_recurs(int signal) {
+    return signal != SIGTRAP && signal != SIGBUS;
 }
 
 #endif

@@ -21,11 +21,7 @@ enum {
     ZTRACE__SYSTEM_NAME_SIZE = 16
 };
 
-typedef pthread_t ztrace__thread;
-
 static struct {
-    pthread_key_t exit_key;
-    int has_key;
     uint64_t cpus[16]; /* where the process could run when it began */
 } ztrace__os_threads;
 
@@ -92,28 +88,6 @@ ZTRACE__FN unsigned ztrace__os_cpu_count(void) {
     return count;
 }
 
-/* A thread cancelled inside the tracer would leave its locks held. */
-ZTRACE__FN int ztrace__os_forbid_cancel(void) {
-    int before = PTHREAD_CANCEL_ENABLE;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before);
-    return before;
-}
-
-ZTRACE__FN void ztrace__os_restore_cancel(int before) {
-    pthread_setcancelstate(before, &before);
-}
-
-/* It inherits the caller's blocked signals. */
-ZTRACE__FN int ztrace__os_start_thread(ztrace__thread *thread, void *(*body)(void *),
-                                       void *argument) {
-    return -pthread_create(thread, NULL, body, argument);
-}
-
-ZTRACE__FN void ztrace__os_join_thread(ztrace__thread thread) {
-    if (!pthread_equal(thread, pthread_self()))
-        pthread_join(thread, NULL);
-}
-
 /* For the tracer's own threads, whose creator may have been pinned to a core or real-time. */
 ZTRACE__FN void ztrace__os_settle_thread(const char *name) {
     int priority = 0;
@@ -129,6 +103,9 @@ ZTRACE__FN void ztrace__os_settle_thread(const char *name) {
  * that nothing the program closes or opens can affect it. Returns whether it could. */
 ZTRACE__FN int ztrace__os_isolate_descriptors(int first, int second) {
     int low = ZTRACE__MIN(first, second), high = ZTRACE__MAX(first, second);
+#ifdef __BIONIC__
+    return 0; /* before Android 14 an app is killed for this call */
+#endif
     if (ZTRACE__SYSCALL(ZTRACE__SYS_CLOSE_RANGE, high + 1, INT_MAX, ZTRACE__CLOSE_RANGE_UNSHARE) <
         0)
         return 0;
@@ -137,24 +114,6 @@ ZTRACE__FN int ztrace__os_isolate_descriptors(int first, int second) {
     if (low > 0)
         ZTRACE__SYSCALL(ZTRACE__SYS_CLOSE_RANGE, 0, low - 1, 0);
     return 1;
-}
-
-ZTRACE__FN void ztrace__os_add_hooks(void (*in_forked_child)(void),
-                                     void (*at_thread_exit)(void *)) {
-    pthread_atfork(NULL, NULL, in_forked_child);
-    ZTRACE__RELEASE(&ztrace__os_threads.has_key,
-                    pthread_key_create(&ztrace__os_threads.exit_key, at_thread_exit) == 0);
-}
-
-ZTRACE__FN void ztrace__os_hook_this_thread(void) {
-    if (ZTRACE__ACQUIRE(&ztrace__os_threads.has_key))
-        pthread_setspecific(ztrace__os_threads.exit_key, &ztrace__os_threads);
-}
-
-/* The code may be about to be unloaded. libc forgets the fork hook by itself. */
-ZTRACE__FN void ztrace__os_remove_hooks(void) {
-    if (ZTRACE__SWAP(&ztrace__os_threads.has_key, 0))
-        pthread_key_delete(ztrace__os_threads.exit_key);
 }
 
 /* From a destructor: runs `finish` as late as it can. In an executable glibc runs a handler that is
@@ -166,8 +125,5 @@ ZTRACE__FN void ztrace__os_run_last(void (*finish)(void *)) {
 #endif
     finish(NULL);
 }
-
-#define ZTRACE__CONSTRUCTOR __attribute__((constructor(101)))
-#define ZTRACE__DESTRUCTOR __attribute__((destructor(101)))
 
 #endif

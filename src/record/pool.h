@@ -124,8 +124,10 @@ ZTRACE__FN void *ztrace__create_live(ztrace__file *live) {
         ztrace__remove_file(live);
         return NULL;
     }
-    ztrace__close_file(live);
-    ztrace__descriptor_of(live);
+    if (ZTRACE__MAPPING_HOLDS_LOCK) {
+        ztrace__close_file(live);
+        ztrace__descriptor_of(live);
+    }
     return memory;
 }
 

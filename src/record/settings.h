@@ -115,7 +115,7 @@ ZTRACE__FN int ztrace__parse_path(ztrace__text text, const char *directory, int 
 
 ZTRACE__FN ZTRACE__NOINLINE const char *ztrace__setting(const char *given, const char *variable,
                                                         ztrace__text *text) {
-    const char *value = given || ztrace__os_is_privileged() ? given : getenv(variable);
+    const char *value = given || ztrace__os_is_privileged() ? given : ztrace__os_variable(variable);
     *text = ztrace__trim(ztrace__string(value));
     return value;
 }

@@ -22,7 +22,7 @@ enum {
     ZTRACE__MAX_PARTS = 64,
     ZTRACE__MAX_PARAMETERS = 256,
 
-    ZTRACE__MAX_DEPTH = sizeof(void *) > 4 ? 65535 : 16383,
+    ZTRACE__MAX_DEPTH = ZTRACE__UNTOUCHED_IS_FREE ? sizeof(void *) > 4 ? 65535 : 16383 : 4095,
     ZTRACE__ANCHORS = 16,
     ZTRACE__SPAN_SLOTS = 1 << 16,
     ZTRACE__REGISTRY_SEGMENTS = 2048,
@@ -229,7 +229,9 @@ static ztrace__process_state *ztrace__process;
 
 #ifndef ZTRACE_STATIC
 int ztrace__off;
+#ifndef ZTRACE__THREAD_LOCAL_IS_PRIVATE
 ZTRACE__THREAD_LOCAL ztrace__ring *ztrace__this_ring;
+#endif
 #endif
 
 #define ZTRACE__EACH_STREAM(stream)                                                   \

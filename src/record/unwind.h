@@ -22,6 +22,7 @@ ZTRACE__FN int ztrace__is_allocator(uintptr_t function) {
 #include "record/unwind_libgcc.h"
 #include "record/unwind_libunwind.h"
 #include "record/unwind_own.h"
+#include "record/unwind_system.h"
 
 ZTRACE__INLINE uint32_t ztrace__unwind(uint64_t *frames, uint32_t limit,
                                        const ztrace__caller *caller, ztrace__stack_memo *memo) {
@@ -30,6 +31,9 @@ ZTRACE__INLINE uint32_t ztrace__unwind(uint64_t *frames, uint32_t limit,
     return ztrace__unwind_by_libunwind(frames, limit, caller);
 #elif defined(ZTRACE__OWN_UNWINDER)
     return ztrace__unwind_caller(frames, limit, caller, memo);
+#elif defined(ZTRACE__SYSTEM_UNWINDER)
+    (void)memo;
+    return ztrace__unwind_by_system(frames, limit, caller);
 #else
     (void)memo;
     return ztrace__backtrace_from(frames, limit, caller->pc);

@@ -6,9 +6,11 @@
 
 #if (defined(__x86_64__) || defined(__AARCH64EL__)) && defined(__LP64__) && defined(__linux__)
 #define ZTRACE__OWN_UNWINDER 1
+#elif !defined(__linux__)
+#define ZTRACE__SYSTEM_UNWINDER 1
 #endif
 
-typedef uintptr_t __attribute__((may_alias)) ztrace__any_word;
+typedef uintptr_t ZTRACE__MAY_ALIAS ztrace__any_word;
 
 /* The call that entered the tracer. */
 typedef struct ztrace__caller {
@@ -27,8 +29,11 @@ ZTRACE__INLINE ztrace__caller ztrace__caller_at(const void *pc, const void *sp, 
 #define ZTRACE__CALLER()                                                  \
     ztrace__caller_at(__builtin_return_address(0), __builtin_dwarf_cfa(), \
                       __builtin_frame_address(0))
+#elif defined(__APPLE__)
+#define ZTRACE__CALLER() \
+    ztrace__caller_at(__builtin_return_address(0), NULL, __builtin_frame_address(0))
 #else
-#define ZTRACE__CALLER() ztrace__caller_at(__builtin_return_address(0), NULL, NULL)
+#define ZTRACE__CALLER() ztrace__caller_at(ZTRACE__RETURN_ADDRESS(), NULL, NULL)
 #endif
 
 /* See unwind_memo.h. It starts zeroed, and one walk at a time may use it. */

@@ -2,7 +2,7 @@
  * the loader's lock. */
 #ifndef ZTRACE__UNWIND_LIBGCC_H
 #define ZTRACE__UNWIND_LIBGCC_H
-#ifndef ZTRACE__OWN_UNWINDER
+#if !defined(ZTRACE__OWN_UNWINDER) && !defined(ZTRACE__SYSTEM_UNWINDER)
 
 #include <unwind.h>
 
