@@ -4197,7 +4197,8 @@ enum {
 enum {
     ZTRACE__AS_VARINTS,
     ZTRACE__AS_CONSTANT,
-    ZTRACE__AS_HUFFMAN
+    ZTRACE__AS_HUFFMAN,
+    ZTRACE__AS_PACKED
 };
 
 /* Values under 256 are their own symbol; a larger one's is its top two bits and their position. */
@@ -4402,6 +4403,34 @@ ZTRACE__FN void ztrace__put_huffman(ztrace__out *out, const uint64_t *values, si
     out->at = bits.at + (bits.count > 0);
 }
 
+/* Noise, such as the low bits of doubles, gains little from a code and is much quicker without.
+ * Returns 0 if a sample says that a code would save an eighth. The first value is apart, as among
+ * differences it is the one that is not. */
+ZTRACE__FN int ztrace__put_noise(ztrace__out *out, const uint64_t *values, size_t count) {
+    uint64_t any = 1;
+    unsigned sampled = 0;
+    for (size_t i = 1; i <= 32; i++)
+        sampled += ZTRACE__HIGH_BIT(values[i * count / 33] | 1) + 1;
+    if (sampled < 32 * 12)
+        return 0;
+    for (size_t i = 1; i < count; i++)
+        any |= values[i];
+    unsigned width = ZTRACE__HIGH_BIT(any) + 1, low = width > 56 ? 32 : width;
+    if (sampled < 28 * width || (size_t)(out->end - out->at) < count * 8 + 16)
+        return 0;
+    ztrace__put_number(out, ZTRACE__AS_PACKED);
+    ztrace__put_number(out, values[0]);
+    ztrace__put_number(out, width);
+    ztrace__bits bits = {out->at, 0, 0};
+    for (size_t i = 1; i < count; i++) {
+        ztrace__put_bits(&bits, values[i] & ((1ULL << low) - 1), low);
+        if (width > low)
+            ztrace__put_bits(&bits, values[i] >> 32, width - 32);
+    }
+    out->at = bits.at + (bits.count > 0);
+    return 1;
+}
+
 /* The reader must know the count. */
 ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_numbers(ztrace__out *out, const uint64_t *values,
                                                      size_t count) {
@@ -4414,7 +4443,7 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_numbers(ztrace__out *out, const uin
         ztrace__put_number(out, equal == count ? ZTRACE__AS_CONSTANT : ZTRACE__AS_VARINTS);
         for (size_t i = 0; i < (equal == count ? 1 : count); i++)
             ztrace__put_number(out, values[i]);
-    } else {
+    } else if (!ztrace__put_noise(out, values, count)) {
         ztrace__put_number(out, ZTRACE__AS_HUFFMAN);
         ztrace__put_huffman(out, values, count);
     }

@@ -33,6 +33,24 @@ static uint64_t random_value(uint64_t *seed, unsigned style, uint64_t index) {
     }
 }
 
+TEST(codec_packs_noise_of_every_width) {
+    uint64_t seed = 1, values[1000], back[1000];
+    for (unsigned width = 16; width <= 64; width++) {
+        for (size_t i = 0; i < 1000; i++)
+            values[i] = i ? next_random(&seed) >> (64 - width) : UINT64_MAX;
+        ztrace__out out = ztrace__out_to(encoder.chunk, sizeof encoder.chunk);
+        ztrace__put_numbers(&out, values, 1000);
+        CHECK_EQ(encoder.chunk[0], ZTRACE__AS_PACKED);
+        size_t size = (size_t)(out.at - encoder.chunk);
+        ztrace__in cut = ztrace__in_from(encoder.chunk, size - 1),
+                   in = ztrace__in_from(encoder.chunk, size);
+        ztrace__get_numbers(&cut, back, 1000);
+        ztrace__get_numbers(&in, back, 1000);
+        CHECK(cut.failed && !in.failed && in.at == in.end);
+        CHECK(memcmp(values, back, sizeof values) == 0);
+    }
+}
+
 TEST(codec_columns_round_trip) {
     static uint64_t values[ZTRACE__COLUMN_LIMIT], spoiled[ZTRACE__COLUMN_LIMIT];
     uint64_t seed = 1;

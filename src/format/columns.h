@@ -16,7 +16,8 @@ enum {
 enum {
     ZTRACE__AS_VARINTS,
     ZTRACE__AS_CONSTANT,
-    ZTRACE__AS_HUFFMAN
+    ZTRACE__AS_HUFFMAN,
+    ZTRACE__AS_PACKED
 };
 
 /* Values under 256 are their own symbol; a larger one's is its top two bits and their position. */

@@ -85,12 +85,25 @@ ZTRACE__FN void ztrace__get_huffman(ztrace__in *in, uint64_t *values, size_t cou
     in->at += in->failed ? 0 : (position + 7) / 8;
 }
 
+ZTRACE__FN void ztrace__get_noise(ztrace__in *in, uint64_t *values, size_t count) {
+    values[0] = ztrace__get_number(in);
+    size_t width = ztrace__get_count(in, 64), left = (size_t)(in->end - in->at), position = 0;
+    for (size_t i = 1; width && i < count; i++, position += width) {
+        uint64_t bits = ztrace__peek_bits(in->at, left, position);
+        if (width > 56)
+            bits |= ztrace__peek_bits(in->at, left, position + 32) << 32;
+        values[i] = bits & UINT64_MAX >> (64 - width);
+    }
+    in->failed |= !width || position > left * 8;
+    in->at += in->failed ? 0 : (position + 7) / 8;
+}
+
 ZTRACE__FN void ztrace__get_numbers(ztrace__in *in, uint64_t *values, size_t count) {
     if (!count)
         return;
-    size_t coding = ztrace__get_count(in, ZTRACE__AS_HUFFMAN);
-    if (coding == ZTRACE__AS_HUFFMAN) {
-        ztrace__get_huffman(in, values, count);
+    size_t coding = ztrace__get_count(in, ZTRACE__AS_PACKED);
+    if (coding >= ZTRACE__AS_HUFFMAN) {
+        (coding == ZTRACE__AS_PACKED ? ztrace__get_noise : ztrace__get_huffman)(in, values, count);
         return;
     }
     uint64_t value = values[0] = ztrace__get_number(in);

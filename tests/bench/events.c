@@ -21,11 +21,12 @@ static void bench_time(void) {
                  {"message", "message with an int and a double", 2},
                  {"called", "zone through ztrace_begin and ztrace_end", 2.4},
                  {"dynamic", "ZONE_DYNAMIC with a 20-byte name", 3.5}};
-    double read = measure(3, "exec ./event-loop clock 20000000").numbers[0];
+    double read = measure(3, "exec ./event-loop clock 20000000").numbers[1];
     print_figure("one clock read", read, "ns");
     for (size_t i = 0; i < ZTRACE__COUNT(kinds); i++) {
         struct measured ours = measure(3, TRACED "./event-loop %s 20000000", kinds[i].kind);
         print_at_most(kinds[i].what, ours.numbers[0] / read, "x", kinds[i].target);
+        print_figure("  between the times that it helps to encode", ours.numbers[1] / read, "x");
         print_figure("  all CPU", ours.numbers[2] / read, "x");
         /* Tracy listens and broadcasts, so it gets an empty network. Nothing takes its events. */
         print_figure(
