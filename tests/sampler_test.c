@@ -48,24 +48,19 @@ TEST(sampler_plots_the_load_and_leaves_its_own_thread_out) {
             CHECK(at->track == main_thread || at->track == worker);
 }
 
-TEST(sampler_needs_no_privilege) {
+TEST(sampler_needs_no_privilege_and_little_locked_memory) {
     need_sampling();
     run_ok("chmod 777 . && cp " SAMPLED " .");
     if (run("program sampled-plain nobody ./sampled probe").status != 0)
         test_skip("the kernel lets only root sample here");
     CHECK_TEXT(run_ok(AT_1KHZ "program sampled-plain nobody ./sampled shares").err, "");
     check_shares();
-}
-
-TEST(sampler_makes_do_with_little_locked_memory) {
-    need_sampling();
-    run_ok(
-        "chmod 777 . && cp " SAMPLED " . && ulimit -l 64 &&"
-        "ZTRACE_FILE=a.ztrace ZTRACE_SAMPLE_HZ=2kHz program sampled-plain nobody ./sampled shares");
-    /* What a user may lock beyond that is shared with all their other processes. */
-    if (*load("a.ztrace").notes)
-        test_skip(load("a.ztrace").notes);
-    CHECK_ABOUT(sampled_ms("a.ztrace", "heavy"), 60);
+    run_ok("ulimit -l 64; ZTRACE_FILE=b.ztrace ZTRACE_SAMPLE_HZ=2kHz "
+           "program sampled-plain nobody ./sampled shares");
+    /* What a user may lock beyond that limit is shared with all their other processes. */
+    if (strstr(load("b.ztrace").notes, "raise ulimit -l"))
+        test_skip("another process has this user's locked memory");
+    CHECK_ABOUT(sampled_ms("b.ztrace", "heavy"), 60);
 }
 
 TEST(sampler_follows_start_pause_and_stop) {

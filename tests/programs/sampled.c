@@ -81,7 +81,7 @@ static void shares(void) {
 static void *work_when_told(void *pipe_end) {
     char byte;
     if (read((int)(long)pipe_end, &byte, 1) == 1)
-        unzoned(20);
+        work_unzoned((void *)20);
     return NULL;
 }
 
