@@ -57,7 +57,7 @@ static float random_unit(void) {
 
 static void launch(struct rocket *rocket) {
     ZONE("launch rocket");
-    *rocket = (struct rocket){.count = 500 + (int)(random_unit() * 200)};
+    *rocket = (struct rocket){.count = 700 + (int)(random_unit() * 200)};
     size_t size = (size_t)rocket->count * sizeof *rocket->sparks;
     rocket->sparks = malloc(size);
     if (!rocket->sparks)

@@ -11,7 +11,7 @@ $(BUILD)/viewer_files.c: $(VIEWER_FILES) $(sort $(dir $(VIEWER_FILES))) scripts/
 $(BUILD)/viewer_files.o: $(BUILD)/viewer_files.c src/tool/serve/assets.h
 	$(COMPILE) -Isrc -c $< -o $@
 
-.PHONY: demo lint-js test-viewer bench-viewer
+.PHONY: demo lint-js test-viewer bench-viewer screenshot
 
 # With no terminal nobody could press Ctrl-C, so it only says how to open the viewer.
 demo: $(BUILD)/ztrace $(BUILD)/examples/demo
@@ -33,3 +33,6 @@ test-viewer: $(BUILD)/ztrace $(BUILD)/examples/demo $(BUILD)/tests/programs/scen
 BENCHES += bench-viewer
 bench-viewer: $(BUILD)/ztrace $(BUILD)/tests/programs/scene
 	BUILD='$(BUILD)' node tests/bench/viewer.js $(VIEWER_CASES)
+
+screenshot: $(BUILD)/ztrace $(BUILD)/examples/demo
+	BUILD='$(BUILD)' node scripts/screenshot.js docs/viewer.png

@@ -171,11 +171,22 @@ viewing(
 );
 
 viewing(
-  "three clicks lead from the slow frames to the line that caused them",
+  "a few clicks lead from the slow frames to the line that caused them",
   theDemo,
   async () => {
     await click("See why");
-    assert.equal((await rowsOf())[0].Zone, "sort by depth");
+    assert.equal(
+      (await stateOf("selection")).at[1],
+      command("report", "frames", demo).worst[0].frame,
+    );
+    // On a busy machine any frame may be the worst, so go on with one that the demo makes slow.
+    const bar = page.locator("#frame-bar");
+    await bar.click({ position: { x: ((await bar.boundingBox()).width * 160.5) / 300, y: 50 } });
+    await settle(page);
+    const clicked = (await stateOf("selection")).at[1];
+    assert.ok(Math.abs(clicked - 161) <= 1);
+    if (clicked !== 161) await click(clicked < 161 ? "Next" : "Previous");
+    assert.ok((await rowsOf()).some((row) => row.Zone === "sort by depth"));
     assert.ok(await page.locator("canvas.image").isVisible());
     await click(page.locator("#content td", { hasText: "sort by depth" }));
     assert.match(await page.locator(".marked").innerText(), /ZONE\("sort by depth"/);
