@@ -138,19 +138,23 @@ ZTRACE_API void ztrace_frame_image(const void *top_row, uint32_t width, uint32_t
 }
 
 /* Saying the same thing again takes no more memory. */
-ZTRACE__COLD void ztrace__define_info(const char *key, const char *value) {
-    ztrace__entry info;
+ZTRACE__COLD void ztrace__define_once(ztrace__entry *entry) {
     uint32_t *place, offset;
     if (!ztrace__set_up())
         return;
+    ztrace__cut_texts(entry);
+    uint32_t hash = ztrace__entry_hash(entry);
+    if (!ztrace__find_definition(entry, hash, &place) &&
+        (offset = ztrace__add_definition(entry)) != 0)
+        ztrace__copy_to_ring(ztrace__list_definition(offset, entry, hash));
+}
+
+ZTRACE__COLD void ztrace__define_info(const char *key, const char *value) {
+    ztrace__entry info;
     ztrace__new_entry(&info, ZTRACE__INFO_ENTRY);
     info.texts[0] = ztrace__string(key);
     info.texts[1] = ztrace__string(value);
-    ztrace__cut_texts(&info);
-    uint32_t hash = ztrace__entry_hash(&info);
-    if (!ztrace__find_definition(&info, hash, &place) &&
-        (offset = ztrace__add_definition(&info)) != 0)
-        ztrace__copy_to_ring(ztrace__list_definition(offset, &info, hash));
+    ztrace__define_once(&info);
 }
 
 ZTRACE_API void ztrace_app_info(const char *key, const char *value) {

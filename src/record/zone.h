@@ -63,8 +63,9 @@ ZTRACE__INLINE unsigned ztrace__zone_mode(const ztrace__stream *stream,
 }
 
 /* `event` has the site, and may have a name and a stack. `by` is one of ZTRACE__BY_*. */
-ZTRACE__INLINE void ztrace__begin_event(ztrace__full_event *event, uint32_t by, const void *scope,
-                                        ztrace__caller caller) {
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__begin_event(ztrace__full_event *event, uint32_t by,
+                                                     const void *scope,
+                                                     const ztrace__caller *caller) {
     ztrace__stream *stream = ztrace__claim(ZTRACE__TO_RECORD);
     if (!stream)
         return;
@@ -74,7 +75,7 @@ ZTRACE__INLINE void ztrace__begin_event(ztrace__full_event *event, uint32_t by, 
     if (mode == ZTRACE__MODE_OFF) {
         ztrace__try_skip(&stream->ring, scope);
     } else {
-        ztrace__give_stack(stream, event, mode, caller);
+        ztrace__give_stack(stream, event, mode, *caller);
         ztrace__write_begin(stream, event,
                             ZTRACE__CODE_SITE(event->record.code) | by |
                                 mode >> ZTRACE__MODE_TRIGGER_SHIFT << ZTRACE__ZONE_TRIGGER_SHIFT,
@@ -89,7 +90,7 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__begin_from(uint32_t zone, const void *s
     ztrace__full_event event = ztrace__event_of(ZTRACE__CODE_SITE(zone), NULL);
     if (size)
         ztrace__give_text(&event, name, size);
-    ztrace__begin_event(&event, zone - ZTRACE__CODE_SITE(zone), scope, caller);
+    ztrace__begin_event(&event, zone - ZTRACE__CODE_SITE(zone), scope, &caller);
 }
 
 /* A zone that needs a stack and nothing else: the frames go straight into the ring, since copying

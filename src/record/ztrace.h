@@ -30,6 +30,7 @@
 
 #include "record/api.h"
 #include "record/event_api.h"
+#include "record/language_api.h"
 #ifndef ZTRACE_DISABLE
 #include "record/hot.h"
 #endif
@@ -55,6 +56,7 @@
 
 #include "record/auto.h"
 #include "record/fiber.h"
+#include "record/language.h"
 #include "record/message.h"
 
 #endif
