@@ -23,7 +23,7 @@ $(BUILD)/tests/programs/sampled-plain: tests/programs/sampled.c $(BUILD)/include
 	$(COMPILE) -DZTRACE_DISABLE -I$(BUILD)/include $< $(LDLIBS) -o $@
 
 # Duktape as anyone would build it, with no trace of ztrace.
-$(SAMPLING)/duktape: $(DUKTAPE)/duktape.c $(BUILD)/bench/run-script.o
+$(SAMPLING)/duktape: $(DUKTAPE)/duktape.c $(BUILD)/bench/run-script.o tests/bench/own_time.c
 	@mkdir -p $(@D)
 	$(CC) -O2 -g $^ -lm -o $@
 

@@ -1,21 +1,19 @@
 /* usage: bench ZTRACE 'PROGRAM ARGUMENTS'. Sampling beside `perf record --call-graph dwarf`.
  *
- * The program's own time is taken inside each profiler, so that perf's slow start and finish are
+ * The program prints its result and then its own time, so that perf's slow start and finish are
  * not held against it. CPU counts everything. */
 #include "bench.h"
-
-#include <string.h>
 
 enum {
     ROUNDS = 5
 };
 
 static void keep_least(struct measured *least, const char *profiler, const char *program) {
-    struct measured run = measure(1, "%s ./bench --time '%s'", profiler, program);
+    struct measured run = measure(1, "%s %s", profiler, program);
     if (!least->cpu || run.cpu < least->cpu)
         least->cpu = run.cpu;
-    if (!least->wall || run.numbers[0] < least->wall)
-        least->wall = run.numbers[0];
+    if (!least->wall || run.numbers[1] < least->wall)
+        least->wall = run.numbers[1];
 }
 
 static void compare_at(int hertz, const char *tool, const char *program) {
@@ -46,16 +44,14 @@ static void compare_at(int hertz, const char *tool, const char *program) {
         measure(1, "%s info --json a.ztrace | grep -o 'dropped\":[0-9]*' | cut -d: -f2", tool)
             .numbers[0],
         "", 0);
+    print_figure("an empty program under ztrace", measure(ROUNDS, "%s true", ztrace).wall * 1e3,
+                 "ms");
     remove("perf.data");
 }
 
 int main(int count, char **words) {
     if (count != 3)
         return 2;
-    if (strcmp(words[1], "--time") == 0) {
-        printf("%f\n", measure(1, "exec %s", words[2]).wall);
-        return 0;
-    }
     compare_at(1000, words[1], words[2]);
     compare_at(10000, words[1], words[2]);
     return 0;
