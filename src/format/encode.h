@@ -32,7 +32,7 @@ typedef struct ztrace__encoder {
     ztrace__sieve sieve; /* the caller may set `least` after ztrace__begin_chunk */
     ztrace__dictionary dictionary;
     uint8_t carried[ZTRACE__CARRIED_ZONES * 20 + ZTRACE__CARRIED_NAME_BYTES];
-    uint8_t chunk[ZTRACE__CHUNK_FRAME_SIZE + ZTRACE__HEAD_ROOM + ZTRACE__BODY_ROOM];
+    uint8_t chunk[(size_t)ZTRACE__CHUNK_FRAME_SIZE + ZTRACE__HEAD_ROOM + ZTRACE__BODY_ROOM];
 } ztrace__encoder;
 
 /* The caller resets `dictionary` first if it has ZTRACE__DICTIONARY_FULL stacks or more, or if the

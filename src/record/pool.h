@@ -119,8 +119,8 @@ ZTRACE__FN void *ztrace__create_live(ztrace__file *live) {
     if (descriptor < 0)
         return NULL;
     if (ztrace__os_lock_file(descriptor) != 0 ||
-        ztrace__os_map_file(descriptor, 0, ZTRACE__FIRST_EXTENT * ZTRACE__BLOCK_SIZE, &memory) !=
-            0) {
+        ztrace__os_map_file(descriptor, 0, (size_t)ZTRACE__FIRST_EXTENT * ZTRACE__BLOCK_SIZE,
+                            &memory) != 0) {
         ztrace__remove_file(live);
         return NULL;
     }
@@ -163,7 +163,7 @@ ZTRACE__COLD int ztrace__open_pool(ztrace__session *session) {
     if (!memory) {
         session->live.path[0] = 0;
         session->is_unmapped = 1;
-        if (!(memory = ztrace__os_reserve(ZTRACE__FIRST_EXTENT * ZTRACE__BLOCK_SIZE)))
+        if (!(memory = ztrace__os_reserve((size_t)ZTRACE__FIRST_EXTENT * ZTRACE__BLOCK_SIZE)))
             return -ENOMEM;
     }
     session->header = (ztrace__live_header *)memory;

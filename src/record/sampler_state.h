@@ -62,7 +62,7 @@ typedef struct ztrace__sampler {
     ztrace__machine_load load;
     ztrace__kernel_record record;
     struct ztrace__stream *threads[ZTRACE__THREAD_BUCKETS];
-    ztrace__feed feeds[ZTRACE__SOURCES * ZTRACE__MAX_CPUS];
+    ztrace__feed feeds[(size_t)ZTRACE__SOURCES * ZTRACE__MAX_CPUS];
     uint64_t scratch[8192]; /* holds any record */
     uint32_t tids[ZTRACE__MAX_LISTED_THREADS];
     int descriptors[ZTRACE__MAX_EVENT_DESCRIPTORS];
