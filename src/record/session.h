@@ -112,7 +112,16 @@ ZTRACE__FN int ztrace__end_trace(ztrace__session *session) {
     error = error ? error : ztrace__write_definitions(session);
     if (error && ztrace__can_keep_live(session))
         return error;
-    return ztrace__write_end(session, &session->trace, ZTRACE__ENDED_CLEANLY, session->scratch);
+    error = ztrace__write_end(session, &session->trace, ZTRACE__ENDED_CLEANLY, session->scratch);
+    /* The live file then stays for its count alone: its events are written, or counted as dropped.
+     */
+    if (error) {
+        ztrace__take_lock(&session->growth);
+        for (uint32_t i = 1; i < session->block_count; i++)
+            ZTRACE__STORE(&session->slots[i].block->header.stream, 0U);
+        ztrace__unlock(&session->growth);
+    }
+    return error;
 }
 
 /* Threads that are still there may have been renamed since they last looked. */
@@ -141,7 +150,7 @@ ZTRACE__COLD int ztrace__finish_session(ztrace__session *session) {
     error = error ? error : ztrace__with_all_encoders(session, ztrace__end_trace);
     if (error)
         ztrace__report_failure(session, error);
-    ztrace__close_pool(session, error && ztrace__can_keep_live(session));
+    ztrace__close_pool(session, error && session->trace.status.is_regular);
     if (!ztrace__output_is_stuck(session)) {
         if (!session->was_ever_on)
             ztrace__remove_file(&session->trace);

@@ -26,6 +26,11 @@ static struct test {
 } tests[MAX_TESTS];
 static int test_count, passed, failed, skipped, running;
 
+/* Tests keep what they load until they end. The programs that they run are still checked. */
+int __lsan_is_turned_off(void) {
+    return 1;
+}
+
 void test_register(const char *name, void (*body)(void)) {
     CHECK(test_count < MAX_TESTS);
     tests[test_count++] = (struct test){.name = name, .body = body};
