@@ -5353,7 +5353,7 @@ typedef struct ztrace__encoder {
     ztrace__sieve sieve; /* the caller may set `least` after ztrace__begin_chunk */
     ztrace__dictionary dictionary;
     uint8_t carried[ZTRACE__CARRIED_ZONES * 20 + ZTRACE__CARRIED_NAME_BYTES];
-    uint8_t chunk[ZTRACE__CHUNK_FRAME_SIZE + ZTRACE__HEAD_ROOM + ZTRACE__BODY_ROOM];
+    uint8_t chunk[(size_t)ZTRACE__CHUNK_FRAME_SIZE + ZTRACE__HEAD_ROOM + ZTRACE__BODY_ROOM];
 } ztrace__encoder;
 
 /* The caller resets `dictionary` first if it has ZTRACE__DICTIONARY_FULL stacks or more, or if the
@@ -5729,7 +5729,7 @@ typedef struct ztrace__sampler {
     ztrace__machine_load load;
     ztrace__kernel_record record;
     struct ztrace__stream *threads[ZTRACE__THREAD_BUCKETS];
-    ztrace__feed feeds[ZTRACE__SOURCES * ZTRACE__MAX_CPUS];
+    ztrace__feed feeds[(size_t)ZTRACE__SOURCES * ZTRACE__MAX_CPUS];
     uint64_t scratch[8192]; /* holds any record */
     uint32_t tids[ZTRACE__MAX_LISTED_THREADS];
     int descriptors[ZTRACE__MAX_EVENT_DESCRIPTORS];
@@ -6952,8 +6952,8 @@ ZTRACE__FN void *ztrace__create_live(ztrace__file *live) {
     if (descriptor < 0)
         return NULL;
     if (ztrace__os_lock_file(descriptor) != 0 ||
-        ztrace__os_map_file(descriptor, 0, ZTRACE__FIRST_EXTENT * ZTRACE__BLOCK_SIZE, &memory) !=
-            0) {
+        ztrace__os_map_file(descriptor, 0, (size_t)ZTRACE__FIRST_EXTENT * ZTRACE__BLOCK_SIZE,
+                            &memory) != 0) {
         ztrace__remove_file(live);
         return NULL;
     }
@@ -6996,7 +6996,7 @@ ZTRACE__COLD int ztrace__open_pool(ztrace__session *session) {
     if (!memory) {
         session->live.path[0] = 0;
         session->is_unmapped = 1;
-        if (!(memory = ztrace__os_reserve(ZTRACE__FIRST_EXTENT * ZTRACE__BLOCK_SIZE)))
+        if (!(memory = ztrace__os_reserve((size_t)ZTRACE__FIRST_EXTENT * ZTRACE__BLOCK_SIZE)))
             return -ENOMEM;
     }
     session->header = (ztrace__live_header *)memory;
@@ -11579,7 +11579,16 @@ ZTRACE__FN int ztrace__end_trace(ztrace__session *session) {
     error = error ? error : ztrace__write_definitions(session);
     if (error && ztrace__can_keep_live(session))
         return error;
-    return ztrace__write_end(session, &session->trace, ZTRACE__ENDED_CLEANLY, session->scratch);
+    error = ztrace__write_end(session, &session->trace, ZTRACE__ENDED_CLEANLY, session->scratch);
+    /* The live file then stays for its count alone: its events are written, or counted as dropped.
+     */
+    if (error) {
+        ztrace__take_lock(&session->growth);
+        for (uint32_t i = 1; i < session->block_count; i++)
+            ZTRACE__STORE(&session->slots[i].block->header.stream, 0U);
+        ztrace__unlock(&session->growth);
+    }
+    return error;
 }
 
 /* Threads that are still there may have been renamed since they last looked. */
@@ -11608,7 +11617,7 @@ ZTRACE__COLD int ztrace__finish_session(ztrace__session *session) {
     error = error ? error : ztrace__with_all_encoders(session, ztrace__end_trace);
     if (error)
         ztrace__report_failure(session, error);
-    ztrace__close_pool(session, error && ztrace__can_keep_live(session));
+    ztrace__close_pool(session, error && session->trace.status.is_regular);
     if (!ztrace__output_is_stuck(session)) {
         if (!session->was_ever_on)
             ztrace__remove_file(&session->trace);

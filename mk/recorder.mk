@@ -59,5 +59,5 @@ test-ring-model:
 
 # All of `make test` under AddressSanitizer and UndefinedBehaviorSanitizer.
 test-sanitized:
-	+ASAN_OPTIONS=handle_segv=0:handle_sigfpe=0:handle_sigbus=0:use_sigaltstack=0 \
+	+ASAN_OPTIONS=handle_segv=0:handle_sigfpe=0:handle_sigbus=0:use_sigaltstack=0:allocator_may_return_null=1 \
 	    SKIP="$$(sed 's/#.*//' tests/full/not-sanitized)" $(call sanitized,gcc,address) run-tests
