@@ -294,3 +294,44 @@ TEST(view_applies_the_command_lines_filters) {
     CHECK_HAS(settled_info(viewer), "\"chosen\":{\"from\":1000000,");
     CHECK_EQ(json_number_at(get(viewer, "api/statistics"), "count"), 1);
 }
+
+TEST(view_splits_a_zone_into_children_stalls_and_waits) {
+    write_script("t.ztrace",
+                 "m 0 zone a; m 0 switch_in; m 10 zone b; m 30 end; m 40 zone b; m 90 end;"
+                 "m 100 switch_out; m 400 switch_in; m 600 stall - 70; m 1000 end");
+    struct viewer viewer = start_viewer("", "t.ztrace");
+    settled_info(viewer);
+    char *inside = get(viewer, "api/children?track=0&depth=0&start=0");
+    CHECK_HAS(inside, "\"self\":860,\"covered\":70,\"waiting\":300");
+    CHECK_HAS(inside,
+              "\"start\":40,\"duration\":50,\"name\":\"b\",\"color\":0,\"count\":2,\"total\":70");
+}
+
+TEST(view_finds_slow_frames_and_a_zones_share_of_each) {
+    write_script("t.ztrace",
+                 "m 0 frame; m 1000 zone a; m 3000 end; m 16600000 frame; m 33300000 zone a;"
+                 "m 33400000 frame; m 33400500 end; m 66700000 frame; m 83400000 frame");
+    struct viewer viewer = start_viewer("", "t.ztrace");
+    settled_info(viewer);
+    CHECK_HAS(get(viewer, "api/frame-bars?series=0&columns=9"), "\"budget\":24999999,\"slow\":1,");
+    CHECK_HAS(get(viewer, "api/frame-bars?series=0&columns=2"), "{\"index\":3,\"start\":33400000");
+    CHECK_HAS(get(viewer, "api/find-frame?series=0&index=4&slow=1"), "\"index\":3,");
+    CHECK_HAS(get(viewer, "api/find-frame?series=0&time=0&slow=-1"), "\"index\":3,");
+    double site = json_number_at(get(viewer, "api/statistics"), "id");
+    CHECK_HAS(get(viewer, format_text("api/frame-shares?series=0&columns=9&site=%.0f", site)),
+              "[2000,100000,500,0]");
+}
+
+TEST(view_keeps_up_with_a_program_that_outgrows_its_index) {
+    run_ok("mkfifo lines; (ZTRACE_FILE=t.ztrace program scene live <> lines > ready 2>&1 &); until "
+           "[ -s ready ]; do sleep 0.01; done");
+    struct viewer following = start_viewer("", "t.ztrace --index-size 64k");
+    char *path = "api/timeline?step=5e6&columns=4000&lanes=0_1_2";
+    for (size_t lines = 1; lines <= 3; lines++) {
+        run_ok("echo 20000 > lines");
+        while (count_of(get(following, path), ",0,0,0") < lines)
+            usleep(20000);
+        CHECK_EQ(count_of(bars_of(get(following, path)), " "), 2 * lines);
+    }
+    CHECK_HAS(get(following, "api/info"), "\"running\":true,\"zones\":60004,");
+}

@@ -4,13 +4,12 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { after, before, test } from "node:test";
+import { test } from "node:test";
 import { bytes, count, duration, moment, parseBudget } from "../../src/viewer/format.js";
 import {
   command,
   folder,
   inPage,
-  launch,
   newPage,
   record,
   settle,
@@ -18,106 +17,29 @@ import {
   view,
 } from "../support/viewer.js";
 
-let browser;
-let page;
-let demo;
+import {
+  browser,
+  click,
+  content,
+  dragMouse,
+  lengthOf,
+  openTab,
+  page,
+  pixelAt,
+  pointOf,
+  press,
+  rowsOf,
+  stateOf,
+  viewing,
+} from "../support/viewer_page.js";
+
+const demo = await record("demo", "examples/demo", [], { ZTRACE_SAMPLE_HZ: "1000" });
 let runs;
-
-before(async () => {
-  browser = await launch();
-  page = await newPage(browser);
-  demo = await record("demo", "examples/demo", [], { ZTRACE_SAMPLE_HZ: "1000" });
-});
-after(() => browser.close());
-
-/** A test of the page on the traces that `words` gives. Any error in its console fails it. */
-function viewing(name, words, body) {
-  test(name, async () => {
-    const tool = await view(page, ...(await words()));
-    try {
-      await settle(page);
-      await body();
-      await settle(page);
-      assert.deepEqual(page.errors.splice(0), []);
-    } finally {
-      await page.goto("about:blank");
-      tool.kill();
-    }
-  });
-}
 
 const theDemo = () => [demo];
 const scene =
   (...words) =>
   async () => [await record(words[0], "tests/programs/scene", words)];
-const stateOf = (key) => inPage(page, ({ state }, name) => state[name], key);
-const content = () => page.locator("#content").innerText();
-const lengthOf = ({ from, to }) => to - from;
-
-async function press(key) {
-  await page.keyboard.press(key);
-  await settle(page);
-}
-
-async function click(locator) {
-  await (typeof locator === "string" ? page.getByText(locator, { exact: true }) : locator)
-    .first()
-    .click();
-  await settle(page);
-}
-
-const openTab = (name) => click(page.getByRole("tab", { name }));
-
-/** The rows of one of the panel's tables, each an object by column title. */
-const rowsOf = (which = 0) =>
-  page
-    .locator("#content table")
-    .nth(which)
-    .evaluate(({ rows: [head, ...rows] }) =>
-      rows.map((row) =>
-        Object.fromEntries(
-          [...row.cells].map((cell, at) => [head.cells[at].textContent, cell.textContent]),
-        ),
-      ),
-    );
-
-/** Where a zone's middle is on the screen. */
-async function pointOf(zone) {
-  const { y } = await page.locator("#timeline").boundingBox();
-  const [across, down] = await inPage(
-    page,
-    ({ xOf, zonePlace }, it) => [
-      xOf(it.start + it.duration / 2),
-      zonePlace(it.track, it.depth).y + 3,
-    ],
-    zone,
-  );
-  return [across, y + down];
-}
-
-const pixelAt = (x, y) =>
-  page.locator("#timeline").evaluate(
-    (canvas, [across, down]) => {
-      const inside = [across, down - canvas.getBoundingClientRect().top].map(
-        (at) => at * devicePixelRatio,
-      );
-      return [
-        ...canvas
-          .getContext("2d")
-          .getImageData(...inside, 1, 1)
-          .data.slice(0, 3),
-      ].join();
-    },
-    [x, y],
-  );
-
-async function dragMouse(from, to) {
-  await page.mouse.move(...from);
-  await page.mouse.down();
-  await page.mouse.move(...to, { steps: 3 });
-  await page.mouse.up();
-  await settle(page);
-}
 
 async function assertStatistics(...filters) {
   const expected = command("stats", demo, ...filters).zones.map((zone) => [

@@ -60,13 +60,17 @@ static int calls(long zones, long thread_count) {
     return 0;
 }
 
-/* A zone for each line of input, inside one that stays open. */
+/* A zone for each line of input, with as many inside as the line says, in one that stays open. */
 static int live(void) {
     ZONE("serve");
     puts("ready");
     fflush(stdout);
     for (char line[64]; fgets(line, sizeof line, stdin);) {
         ZONE("line");
+        for (long i = strtol(line, NULL, 10); i > 0; i--) {
+            ZONE("step");
+            ZONE_END();
+        }
         nanosleep(&(struct timespec){.tv_nsec = 20000000}, NULL);
         ZONE_END();
     }
