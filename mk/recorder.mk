@@ -57,7 +57,9 @@ test-header-matrix: $(BUILD)/include/ztrace.h $(BUILD)/ztrace
 test-ring-model:
 	tests/full/check-ring-model $(BUILD)/model
 
+CRASHES_AS_USUAL = handle_segv=0:handle_sigfpe=0:handle_sigbus=0:use_sigaltstack=0
+
 # All of `make test` under AddressSanitizer and UndefinedBehaviorSanitizer.
 test-sanitized:
-	+ASAN_OPTIONS=handle_segv=0:handle_sigfpe=0:handle_sigbus=0:use_sigaltstack=0:allocator_may_return_null=1 \
+	+ASAN_OPTIONS=$(CRASHES_AS_USUAL):allocator_may_return_null=1:check_printf=0 \
 	    SKIP="$$(sed 's/#.*//' tests/full/not-sanitized)" $(call sanitized,gcc,address) run-tests

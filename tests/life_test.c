@@ -35,7 +35,7 @@ TEST(life_goes_on_after_main_calls_pthread_exit) {
     for (size_t i = 0; i < 2; i++) {
         struct recording got = traced("ZTRACE_MODE=%s program life main_exits >out", modes[i]);
         CHECK_TEXT(read_whole_file("out", NULL), "buffered until exit");
-        CHECK_EQ(count_zones(&got, "work"), 2 * BACKLOG);
+        CHECK_EQ(count_zones(&got, "work"), 3 * BACKLOG);
         CHECK_EQ(count_zones(&got, "atexit"), 1);
         CHECK(got.process->clean_exit);
     }

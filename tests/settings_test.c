@@ -99,7 +99,7 @@ TEST(settings_are_ignored_by_a_privileged_program) {
 }
 
 TEST(start_adopts_what_came_before) {
-    for (int zones = 1; zones <= BACKLOG; zones *= BACKLOG) {
+    for (int zones = 1; zones <= BACKLOG; zones += BACKLOG - 1) {
         for (int suddenly = 0; suddenly < 2; suddenly++) {
             CHECK_EQ(run_traced("rm -f given*; program settings configured %d %s", zones,
                                 suddenly ? "suddenly" : "")

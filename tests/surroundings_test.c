@@ -106,7 +106,7 @@ TEST(surroundings_fail_each_system_call_in_turn) {
 
 /* As when another program fills the disk. With nowhere to write, nothing can be removed either. */
 TEST(surroundings_fail_every_system_call_from_some_point_on) {
-    for (long call = 1, made = 1; made >= call; call += 5) {
+    for (long call = 1, made = 1; made >= call - 5; call += 5) {
         struct result result =
             run_traced("rm -f *.live; ZTRACE_LIVE_DIR=. program failing calls %ld %d %d", call,
                        INT_MAX, ENOSPC);

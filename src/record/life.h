@@ -4,6 +4,12 @@
 
 #include "record/sampler.h"
 
+/* Once main has called pthread_exit, libc runs exit in the last thread to end. A thread started by
+ * an exit handler would be the last again, and cut the first exit short. */
+ZTRACE__FN void ztrace__start_no_more_threads(void) {
+    ZTRACE__STORE(&ztrace__process->flusher.cannot_start, 1);
+}
+
 /* The thread's name is final, as its id may soon be another's. When main calls pthread_exit, the
  * flush thread makes way for one that shares the descriptors. */
 ZTRACE__FN void ztrace__at_thread_exit(void *unused) {
@@ -18,7 +24,8 @@ ZTRACE__FN void ztrace__at_thread_exit(void *unused) {
         ZTRACE__STORE(&stream->is_named, 1);
     }
     if (ztrace__os_is_main_thread()) {
-        ZTRACE__SWAP(&ztrace__process->main_has_exited, 1);
+        if (!ZTRACE__SWAP(&ztrace__process->main_has_exited, 1))
+            atexit(ztrace__start_no_more_threads);
         if (ztrace__process->session)
             ztrace__end_flusher(ztrace__process->session);
     }

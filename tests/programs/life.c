@@ -94,8 +94,13 @@ static void *outlive_main(void *unused) {
     return unused;
 }
 
+static void work_at_exit(void) {
+    at_exit();
+    work(BACKLOG);
+}
+
 MODE(main_exits) {
-    atexit(at_exit);
+    atexit(work_at_exit);
     work(BACKLOG);
     pthread_detach(start_thread(outlive_main, NULL));
     pthread_exit(NULL);
