@@ -1,14 +1,8 @@
 /* Finds the command that the user named, and lists them all. */
+#include "format/version.h"
 #include "tool/base/table.h"
 #include "tool/base/text.h"
 #include "tool/commands/command.h"
-
-#define VERSION "0.1.0"
-
-static const struct command *const commands[] = {
-#define COMMAND(name) &name##_command,
-#include "tool/commands/list.h"
-    NULL};
 
 static void list_commands(const char *prefix) {
     print_heading("Commands:");
@@ -25,13 +19,6 @@ static void print_help(void) {
     print_heading("Example:");
     puts("  ztrace stats app-1234.ztrace");
     list_commands("");
-}
-
-static const struct command *find_command(const char *name) {
-    const struct command *const *command = commands;
-    while (*command && !text_equal_ignoring_case((*command)->name, name))
-        command++;
-    return *command;
 }
 
 /* `word` is compared with the last word of each name, so "locks" leads to "report locks". */
@@ -67,7 +54,7 @@ static int dispatch(char *const *words, bool help) {
         return help || words[1] ? STATUS_DONE : STATUS_BAD_INPUT;
     }
     char *name = is_report ? format_text("report %s", words[1]) : copy_text(words[0]);
-    const struct command *command = find_command(name);
+    const struct command *command = command_find(name);
     free(name);
     if (!command)
         refuse(is_report ? "report" : "command", words[is_report]);
@@ -83,7 +70,7 @@ int main(int count, char **words) {
         return count < 2 ? STATUS_BAD_INPUT : STATUS_DONE;
     }
     if (strcmp(words[1], "--version") == 0 || strcmp(words[1], "version") == 0) {
-        puts("ztrace " VERSION);
+        puts("ztrace " ZTRACE_VERSION);
         return STATUS_DONE;
     }
     return is_help(words[1]) ? dispatch(words + 2, true) : dispatch(words + 1, false);

@@ -1,17 +1,30 @@
 #include "tool/commands/command.h"
 
 #include "tool/base/table.h"
+#include "tool/base/text.h"
 
 #include <errno.h>
 
+const struct command *const commands[] = {
+#define COMMAND(name) &name##_command,
+#include "tool/commands/list.h"
+    NULL};
+
 static bool wants_json, wants_help;
 
-static const struct command_option general_options[] = {
+const struct command_option general_options[] = {
     {"--json", OPTION_FLAG, &wants_json, NULL, "print JSON, with times in nanoseconds"},
     {"-h, --help", OPTION_FLAG, &wants_help, NULL, "show this help"},
     {0}};
 
-static bool takes_filters(const struct command *command) {
+const struct command *command_find(const char *name) {
+    const struct command *const *command = commands;
+    while (*command && !text_equal_ignoring_case((*command)->name, name))
+        command++;
+    return *command;
+}
+
+bool command_takes_filters(const struct command *command) {
     return command->input == COMMAND_READS_TRACES || command->input == COMMAND_OPENS_TRACES;
 }
 
@@ -23,24 +36,24 @@ void command_print_help(const struct command *command) {
     fputs(command->example, stdout);
     if (command->options)
         options_print("Options:", command->options);
-    if (takes_filters(command)) {
+    if (command_takes_filters(command)) {
         options_print("Filters:", filter_options);
         options_print("Symbols:", symbol_options);
     }
     options_print("General:", general_options);
 }
 
-static text_list parse(const struct command *command, char *const *words) {
-    const struct command_option *tables[5] = {general_options}, **next = &tables[1];
+struct option_parser command_parser(const struct command *command) {
+    struct option_parser parser = {
+        command->name, {general_options}, command->input == COMMAND_RUNS_PROGRAM, command->divider};
+    const struct command_option **next = &parser.tables[1];
     if (command->options)
         *next++ = command->options;
-    if (takes_filters(command)) {
+    if (command_takes_filters(command)) {
         *next++ = filter_options;
         *next = symbol_options;
     }
-    struct option_parser parser = {command->name, tables, command->input == COMMAND_RUNS_PROGRAM,
-                                   command->divider};
-    return options_parse(&parser, words);
+    return parser;
 }
 
 static int run(const struct command *command, struct invocation *call) {
@@ -64,7 +77,8 @@ static int run(const struct command *command, struct invocation *call) {
 }
 
 int command_run(const struct command *command, char *const *words) {
-    struct invocation call = {.arguments = parse(command, words)};
+    struct option_parser parser = command_parser(command);
+    struct invocation call = {.arguments = options_parse(&parser, words)};
     int status = STATUS_DONE;
     if (wants_help)
         command_print_help(command);

@@ -50,6 +50,14 @@ struct command {
 #include "tool/commands/list.h"
 #undef COMMAND
 
+extern const struct command *const commands[]; /* ends with NULL */
+extern const struct command_option general_options[];
+
+/* NULL if there is none of that name. */
+const struct command *command_find(const char *name);
+bool command_takes_filters(const struct command *command);
+struct option_parser command_parser(const struct command *command);
+
 /* Parses the words after the command's name and runs it. Returns the exit status. */
 int command_run(const struct command *command, char *const *words);
 void command_print_help(const struct command *command);

@@ -27,3 +27,7 @@ COMMAND(pack)
 /* Record */
 COMMAND(control)
 COMMAND(record)
+
+/* Help */
+COMMAND(manual)
+COMMAND(completion)

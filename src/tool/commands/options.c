@@ -9,13 +9,13 @@ enum {
     HELP_COLUMN = 25
 };
 
-static const char *long_name(const struct command_option *option) {
+const char *option_long_name(const struct command_option *option) {
     return strstr(option->name, "--");
 }
 
-static bool is_named(const struct command_option *option, const char *name) {
+bool option_is_named(const struct command_option *option, const char *name) {
     bool has_letter = option->name[1] != '-';
-    return text_equal_ignoring_case(long_name(option), name) ||
+    return text_equal_ignoring_case(option_long_name(option), name) ||
            (has_letter && name[1] == option->name[1] && !name[2]);
 }
 
@@ -24,9 +24,9 @@ static const struct command_option *find_option(const struct option_parser *pars
     struct suggestion meant = {.typed = name + strspn(name, "-")};
     for (const struct command_option *const *table = parser->tables; *table; table++) {
         for (const struct command_option *option = *table; option->name; option++) {
-            if (is_named(option, name))
+            if (option_is_named(option, name))
                 return option;
-            suggestion_offer(&meant, long_name(option) + 2);
+            suggestion_offer(&meant, option_long_name(option) + 2);
         }
     }
     if (parser->divider)
@@ -96,13 +96,13 @@ static char *const *parse_option(const struct option_parser *parser, char *const
     const struct command_option *option = find_option(parser, name);
     free(name);
     if (option->type != OPTION_FLAG && !value && !(value = *++word))
-        fatal("%s needs a value: %s", long_name(option), option->argument);
+        fatal("%s needs a value: %s", option_long_name(option), option->argument);
     bool repeats = option->type == OPTION_LIST || option->type == OPTION_FLAG;
     if ((*map_at(seen, (uintptr_t)option))++ && !repeats)
-        fatal("%s is given twice", long_name(option));
+        fatal("%s is given twice", option_long_name(option));
     const char *expected = store(option, value);
     if (expected && !store_two_words(option, word++))
-        fatal("%s takes %s, not '%s'", long_name(option), expected, value);
+        fatal("%s takes %s, not '%s'", option_long_name(option), expected, value);
     return word;
 }
 

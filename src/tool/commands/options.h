@@ -31,10 +31,13 @@ struct command_option {
 
 struct option_parser {
     const char *command;
-    const struct command_option *const *tables; /* ends with NULL */
+    const struct command_option *tables[5]; /* ends with NULL */
     bool stop_at_argument; /* the first argument starts another program's command line */
     const char *divider;   /* a word that is kept among the arguments */
 };
+
+const char *option_long_name(const struct command_option *option);
+bool option_is_named(const struct command_option *option, const char *name);
 
 /* Sets the variables and returns the other arguments. Exits with a message on bad usage. */
 text_list options_parse(const struct option_parser *parser, char *const *words);

@@ -1,0 +1,20 @@
+# The tests of `make test` on other Linux platforms, each named CPU-LIBC[-static].
+# tests/full/linux-skips lists what a platform cannot run.
+
+LINUX = $(BUILD)/linux
+LINUX_CFLAGS = -O1 -g
+
+linux_cpu = $(firstword $(subst -, ,$1))
+linux_emulator = $(if $(filter-out x86_64,$(call linux_cpu,$1)),\
+    qemu-$(patsubst i686,i386,$(call linux_cpu,$1)) -L /usr/$(call linux_cpu,$1)-linux-gnu)
+
+# $(call for_linux,PLATFORM) makes its targets in a build folder of that name.
+for_linux = ZIG='$(TOOLS)/conda/bin/zig' $(MAKE) BUILD=$(LINUX)/$1 CFLAGS='$(LINUX_CFLAGS)' \
+    CC='$(CURDIR)/tests/full/linux-cc $1' RUN='$(strip $(call linux_emulator,$1))'
+
+build-linux-%:
+	+$(call for_linux,$*) test-inputs
+
+test-linux-%: build-linux-%
+	+SKIP="$$(awk -v platform=$* -f tests/full/linux-skips.awk tests/full/linux-skips)" \
+	    $(call for_linux,$*) run-tests
