@@ -18,3 +18,7 @@ build-linux-%:
 test-linux-%: build-linux-%
 	+SKIP="$$(awk -v platform=$* -f tests/full/linux-skips.awk tests/full/linux-skips)" \
 	    $(call for_linux,$*) run-tests
+
+ifneq ($(findstring musl,$(CC) $(shell $(CC) -dumpmachine)),)
+$(BUILD)/tests/programs/fibers $(BUILD)/examples/fibers: PROGRAM_FLAGS = tests/programs/parts/ucontext.c
+endif

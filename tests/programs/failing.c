@@ -9,6 +9,8 @@
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 
+#undef mmap64 /* on musl, another name for mmap */
+
 static long calls_made, first, last, error_number, stalled_write, has_no_threads;
 
 static int fails(void) {
