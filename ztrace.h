@@ -14140,6 +14140,7 @@ ZTRACE__FN ZTRACE__NOINLINE ztrace_site_id ztrace__series(ztrace_site_id series)
     return series ? series : ztrace__register(&main_series, &source);
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): an argument is a declaration. */
 #define ZTRACE__PLAIN(declaration, kind, site, count, first, second)                   \
     ZTRACE_API ZTRACE__NOINLINE void declaration {                                     \
         ztrace__record_plain(kind, site, count, (uint64_t)(first), (uint64_t)(second), \
@@ -14149,6 +14150,7 @@ ZTRACE__FN ZTRACE__NOINLINE ztrace_site_id ztrace__series(ztrace_site_id series)
     ZTRACE_API void declaration {                                                           \
         ztrace__record_values(first, second, third, ZTRACE__CODE(kind, 0, count), 0, NULL); \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* clang-format off */
 ZTRACE__PLAIN(ztrace_zone_value(ztrace_site_id key, double value), ZTRACE__ZONE_VALUE, key, 2, ztrace__bits_of(value), ZTRACE__NUMBER_DOUBLE)
@@ -14778,9 +14780,9 @@ ZTRACE__INLINE void ztrace__follow_plan(uint32_t plan, ztrace__full_event *event
         else if (*step == ZTRACE__TAKE_UNSIGNED)
             values[count++] = va_arg(arguments, unsigned);
         else
-            size = ztrace__add_string(text, size, va_arg(arguments, const char *),
-                                      *step == ZTRACE__TAKE_LIMITED_STRING ? (int)values[count - 1]
-                                                                           : *step);
+            size = ztrace__add_string(
+                text, size, va_arg(arguments, const char *),
+                *step == ZTRACE__TAKE_LIMITED_STRING && count ? (int)values[count - 1] : *step);
     }
     event->record.code |= ZTRACE__CODE(0, 0, count) | (size ? ZTRACE__WITH_TEXT : 0);
     event->record.text = ztrace__text_of(text, size);

@@ -110,9 +110,9 @@ ZTRACE__INLINE void ztrace__follow_plan(uint32_t plan, ztrace__full_event *event
         else if (*step == ZTRACE__TAKE_UNSIGNED)
             values[count++] = va_arg(arguments, unsigned);
         else
-            size = ztrace__add_string(text, size, va_arg(arguments, const char *),
-                                      *step == ZTRACE__TAKE_LIMITED_STRING ? (int)values[count - 1]
-                                                                           : *step);
+            size = ztrace__add_string(
+                text, size, va_arg(arguments, const char *),
+                *step == ZTRACE__TAKE_LIMITED_STRING && count ? (int)values[count - 1] : *step);
     }
     event->record.code |= ZTRACE__CODE(0, 0, count) | (size ? ZTRACE__WITH_TEXT : 0);
     event->record.text = ztrace__text_of(text, size);

@@ -76,6 +76,7 @@ ZTRACE__FN ZTRACE__NOINLINE ztrace_site_id ztrace__series(ztrace_site_id series)
     return series ? series : ztrace__register(&main_series, &source);
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): an argument is a declaration. */
 #define ZTRACE__PLAIN(declaration, kind, site, count, first, second)                   \
     ZTRACE_API ZTRACE__NOINLINE void declaration {                                     \
         ztrace__record_plain(kind, site, count, (uint64_t)(first), (uint64_t)(second), \
@@ -85,6 +86,7 @@ ZTRACE__FN ZTRACE__NOINLINE ztrace_site_id ztrace__series(ztrace_site_id series)
     ZTRACE_API void declaration {                                                           \
         ztrace__record_values(first, second, third, ZTRACE__CODE(kind, 0, count), 0, NULL); \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* clang-format off */
 ZTRACE__PLAIN(ztrace_zone_value(ztrace_site_id key, double value), ZTRACE__ZONE_VALUE, key, 2, ztrace__bits_of(value), ZTRACE__NUMBER_DOUBLE)
