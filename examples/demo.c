@@ -21,7 +21,7 @@ enum {
     SHRINK = 8,
     MAX_ROCKETS = 64,
     SPARK_LIFE = 90,
-    GLOW = 4 /* pixels around a spark */
+    GLOW = 3 /* pixels around a spark */
 };
 
 struct spark {

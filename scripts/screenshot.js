@@ -6,11 +6,10 @@ import { inPage, launch, newPage, record, settle, view } from "../tests/support/
 const [path, given] = process.argv.slice(2);
 const trace = given ?? (await record("demo", "examples/demo", [], { ZTRACE_SAMPLE_HZ: "1000" }));
 const browser = await launch();
-const viewport = { width: 1360, height: 900 };
+const viewport = { width: 1360, height: 952 };
 const page = await newPage(browser, { viewport, deviceScaleFactor: 1.5 });
 await view(page, trace);
 await settle(page);
-await inPage(page, ({ change }) => change({ selection: { kind: "frame", at: [0, 161] } }));
 await page.locator("#content td", { hasText: "sort by depth" }).click();
 await settle(page);
 await inPage(page, ({ change, state: { zone } }) =>

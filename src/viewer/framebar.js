@@ -51,7 +51,9 @@ function draw(pen, surface) {
   for (let x = 0; x < width; x += 7) box(pen, theme.muted, x, y, 3, 1);
   setFont(pen, 10);
   const legend = shares.name ? `budget · time in ${shares.name}` : "budget";
-  write(pen, theme.muted, legend, width - textWidth(pen, legend) - 8, y - 7);
+  const room = textWidth(pen, legend) + 12;
+  box(pen, theme.paper, width - room, y - 14, room, 13);
+  write(pen, theme.muted, legend, width - room + 4, y - 7);
   const first = bars.findLastIndex((bar) => bar.first <= view.from);
   const last = bars.findLastIndex((bar) => bar.first < view.to);
   if (first > 0 || last < bars.length - 1)
