@@ -1380,8 +1380,8 @@ ZTRACE__INLINE void *ztrace__reallocated(uint32_t site, uint64_t old, uint64_t s
 #define ZTRACE_LOCK_FAIL(...) ZTRACE__PADDED(ZTRACE__LOCK_STEP, ZTRACE__LOCK_FAIL, __VA_ARGS__)
 #define ZTRACE_LOCK_RELEASE(...) \
     ZTRACE__PADDED(ZTRACE__LOCK_STEP, ZTRACE__LOCK_RELEASE, __VA_ARGS__)
-#define ZTRACE_LOCK_NAME(lock, name) ZTRACE__IF_ON(ztrace_lock_name((uintptr_t)(lock), name))
-#define ZTRACE_LOCK_DESTROY(lock) ZTRACE__ONE(ZTRACE__LOCK_DESTROY, "", (uintptr_t)(lock), 0, )
+#define ZTRACE_LOCK_NAME(lock, name) ZTRACE__EVEN_IF_OFF(ztrace_lock_name((uintptr_t)(lock), name))
+#define ZTRACE_LOCK_DESTROY(lock) ZTRACE__EVEN_IF_OFF(ztrace_lock_destroy((uintptr_t)(lock)))
 
 #define ZTRACE_MUTEX_LOCK(...) ZTRACE__PADDED(ZTRACE__TAKE, mutex, lock, 1, 0, __VA_ARGS__)
 #define ZTRACE_MUTEX_TRYLOCK(...) ZTRACE__PADDED(ZTRACE__TAKE, mutex, trylock, 0, 0, __VA_ARGS__)
@@ -1431,10 +1431,14 @@ ZTRACE__INLINE void *ztrace__reallocated(uint32_t site, uint64_t old, uint64_t s
 
 #ifdef ZTRACE_DISABLE
 
+#define ZTRACE__EVEN_IF_OFF ZTRACE__CALL
 #define ZTRACE__THE(lock) lock
 #define ZTRACE__WRAP(type, lock, options, before, on_error, shared, call) call
 
 #else
+
+/* A name outlasts a pause, so these two are never skipped. */
+#define ZTRACE__EVEN_IF_OFF(call) call
 
 /* `before` and `on_error` are kinds of event, or 0 for none; without the second, nothing follows
  * the call. */
@@ -1447,7 +1451,9 @@ ZTRACE__INLINE void *ztrace__reallocated(uint32_t site, uint64_t old, uint64_t s
 
 ZTRACE__INLINE void ztrace__lock_step(unsigned kind, uint32_t site, uint64_t lock,
                                       unsigned shared) {
-    if (kind && site)
+    if (kind == ZTRACE__LOCK_DESTROY)
+        ztrace_lock_destroy(lock);
+    else if (kind && site)
         ztrace__event(kind, site, 2, lock, shared, 0);
 }
 
@@ -4180,6 +4186,11 @@ ZTRACE__FN void ztrace__os_run_last(void (*finish)(void *)) {
 #ifndef ZTRACE__SNAPSHOT_H
 #define ZTRACE__SNAPSHOT_H
 
+/* Says again what was said once and still holds: parameters' values and locks' names. Otherwise
+ * they would be missing from a new trace, a later part, and a flight recorder that has wrapped. */
+#ifndef ZTRACE__RESTATE_H
+#define ZTRACE__RESTATE_H
+
 /* Run-time parameters: numbers that the program declares and `ztrace control` changes. */
 #ifndef ZTRACE__PARAMETER_H
 #define ZTRACE__PARAMETER_H
@@ -5895,7 +5906,7 @@ typedef struct ztrace__session {
     ztrace__shared64 fired_ns, save_at_ns, last_culprit[ZTRACE__MAX_TRIGGERS];
     ztrace__watched frames[ZTRACE__MAX_TRIGGERS];
     int watches_spans;
-    uint64_t checked_ns, flushed_ns;
+    uint64_t checked_ns, flushed_ns, restated_at;
     char command[ZTRACE__MAX_TEXT + 64];
 
     ztrace__file trace, live, last_part;
@@ -7820,16 +7831,21 @@ ZTRACE__FN void ztrace__offer_signal_stack(ztrace__stream *stream) {
         ztrace__os_offer_signal_stack(stream->signal_stack);
 }
 
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__set_name(ztrace__stream *stream, ztrace__text name) {
-    uint64_t words[ZTRACE__NAME_WORDS] = {0};
+/* Others may be reading it. Returns whether it changed. */
+ZTRACE__COLD int ztrace__store_name(uint64_t place[ZTRACE__NAME_WORDS], ztrace__text name) {
+    uint64_t words[ZTRACE__NAME_WORDS] = {0}, changes = 0;
     name = ztrace__cut(name, sizeof words);
     memcpy(words, name.data, name.size);
     for (size_t i = 0; i < ZTRACE__NAME_WORDS; i++) {
-        if (ZTRACE__LOAD(&stream->identity.name[i]) == words[i])
-            continue;
-        ZTRACE__STORE(&stream->identity.name[i], words[i]);
-        ZTRACE__STORE(&stream->is_renamed, 1);
+        changes |= ZTRACE__LOAD(&place[i]) ^ words[i];
+        ZTRACE__STORE(&place[i], words[i]);
     }
+    return changes != 0;
+}
+
+ZTRACE__FN void ztrace__set_name(ztrace__stream *stream, ztrace__text name) {
+    if (ztrace__store_name(stream->identity.name, name))
+        ZTRACE__STORE(&stream->is_renamed, 1);
 }
 
 /* By its writer: so that the name is in the live file too. */
@@ -7965,16 +7981,20 @@ ZTRACE__COLD ztrace__stream *ztrace__new_stream(uint32_t kind, uint32_t tid) {
 }
 
 /* Records an event of the tracer's own, on a track of its own. */
-ZTRACE__COLD void ztrace__announce(ztrace__session *session, uint64_t code,
-                                   const uint64_t *values) {
+ZTRACE__COLD void ztrace__announce_event(ztrace__session *session, ztrace__full_event *event) {
     ztrace__process_state *process = ztrace__process;
-    ztrace__full_event event = ztrace__event_of(code, values);
     ztrace__take_lock(&process->voice_lock);
     if (process->voice && process->voice->session == session) {
         process->voice->epoch = ZTRACE__ORDERED_LOAD(&session->epoch);
-        ztrace__put_event(process->voice, &event, 0);
+        ztrace__put_event(process->voice, event, 0);
     }
     ztrace__unlock(&process->voice_lock);
+}
+
+ZTRACE__COLD void ztrace__announce(ztrace__session *session, uint64_t code,
+                                   const uint64_t *values) {
+    ztrace__full_event event = ztrace__event_of(code, values);
+    ztrace__announce_event(session, &event);
 }
 
 /* Makes every writer look at the session before its next event. */
@@ -8003,12 +8023,6 @@ ZTRACE__FN void ztrace__announce_parameter(ztrace__session *session, uint32_t id
                      &value);
 }
 
-/* At the start of a trace and in each snapshot, as earlier records of them may be gone. */
-ZTRACE__FN void ztrace__announce_parameters(ztrace__session *session) {
-    for (uint32_t id = 1; id <= ZTRACE__ACQUIRE(&ztrace__lasting.parameter_count); id++)
-        ztrace__announce_parameter(session, id);
-}
-
 /* Returns 0 if the value is out of its bounds. */
 ZTRACE__FN int ztrace__set_parameter(ztrace__session *session, uint32_t id, int64_t value) {
     if (value < ztrace__lasting.parameters[id - 1].least ||
@@ -8018,6 +8032,78 @@ ZTRACE__FN int ztrace__set_parameter(ztrace__session *session, uint32_t id, int6
     if (session)
         ztrace__announce_parameter(session, id);
     return 1;
+}
+
+#endif
+
+enum {
+    ZTRACE__NAMED_LOCKS = 4096,
+    ZTRACE__LOCK_PROBES = 8
+};
+
+static struct {
+    int has_any;
+    struct {
+        ztrace__shared64 lock; /* 0 in a free slot */
+        uint64_t name[ZTRACE__NAME_WORDS];
+    } slots[ZTRACE__NAMED_LOCKS];
+} ztrace__lock_names;
+
+/* Lock-free. An empty name forgets the lock. */
+ZTRACE__COLD void ztrace__keep_lock_name(uint64_t lock, ztrace__text name) {
+    size_t first = (size_t)(ztrace__mix(0, lock) % ZTRACE__NAMED_LOCKS);
+    for (size_t probe = 0; ZTRACE__LOAD(&ztrace__lock_names.has_any) && probe < ZTRACE__LOCK_PROBES;
+         probe++)
+        if (ZTRACE__LOAD(&ztrace__lock_names.slots[(first + probe) % ZTRACE__NAMED_LOCKS].lock) ==
+            lock)
+            ZTRACE__STORE(&ztrace__lock_names.slots[(first + probe) % ZTRACE__NAMED_LOCKS].lock,
+                          0U);
+    for (size_t probe = 0; name.size && probe < ZTRACE__LOCK_PROBES; probe++) {
+        size_t slot = (first + probe) % ZTRACE__NAMED_LOCKS;
+        uint64_t none = 0;
+        if (ZTRACE__REPLACE(&ztrace__lock_names.slots[slot].lock, &none, UINT64_MAX)) {
+            ztrace__store_name(ztrace__lock_names.slots[slot].name, name);
+            ZTRACE__RELEASE(&ztrace__lock_names.slots[slot].lock, lock);
+            ZTRACE__STORE(&ztrace__lock_names.has_any, 1);
+            return;
+        }
+    }
+}
+
+ZTRACE__COLD void ztrace__restate(ztrace__session *session) {
+    for (uint32_t id = 1; id <= ZTRACE__ACQUIRE(&ztrace__lasting.parameter_count); id++)
+        ztrace__announce_parameter(session, id);
+    for (size_t slot = 0; ZTRACE__LOAD(&ztrace__lock_names.has_any) && slot < ZTRACE__NAMED_LOCKS;
+         slot++) {
+        uint64_t name[ZTRACE__NAME_WORDS + 1] = {0}, lock = ZTRACE__ACQUIRE(
+                                                         &ztrace__lock_names.slots[slot].lock);
+        if (!lock || lock == UINT64_MAX)
+            continue;
+        for (size_t i = 0; i < ZTRACE__NAME_WORDS; i++)
+            name[i] = ZTRACE__ACQUIRE(&ztrace__lock_names.slots[slot].name[i]);
+        ztrace__full_event event =
+            ztrace__event_of(ZTRACE__CODE(ZTRACE__LOCK_NAME, 0, 1) | ZTRACE__WITH_TEXT, &lock);
+        event.record.text = ztrace__string((const char *)name);
+        if (ZTRACE__LOAD(&ztrace__lock_names.slots[slot].lock) == lock)
+            ztrace__announce_event(session, &event);
+    }
+}
+
+/* In each new part, and whenever the last time has slid into the older half of the history. */
+ZTRACE__COLD void ztrace__restate_if_due(ztrace__session *session) {
+    if (!ztrace__try_lock(&session->output))
+        return;
+    const ztrace__spool *history = &session->history;
+    uint64_t now = session->is_flight ? history->end : session->part;
+    int is_due = session->is_flight
+                     ? session->restated_at < history->start + (history->end - history->start) / 2
+                     : session->restated_at != now;
+    ztrace__unlock(&session->output);
+    if (!is_due || !ztrace__process->voice)
+        return;
+    session->restated_at = now;
+    ztrace__restate(session);
+    ztrace__drain(session, ztrace__process->voice, ZTRACE__DRAIN_ALL);
 }
 
 #endif
@@ -8304,7 +8390,7 @@ ZTRACE__FN int ztrace__pin(ztrace__session *session, ztrace__snapshot *snapshot)
 
 ZTRACE__FN int ztrace__fill_snapshot(ztrace__session *session, ztrace__snapshot *snapshot) {
     ztrace__file *file = &snapshot->file, *source = &snapshot->source;
-    ztrace__announce_parameters(session);
+    ztrace__restate(session);
     ztrace__drain_streams(session, ZTRACE__DRAIN_ALL);
     int error = ztrace__pin(session, snapshot);
     if (error)
@@ -8536,7 +8622,7 @@ ZTRACE__COLD void ztrace__set_paused(ztrace__session *session, int is_paused) {
         ztrace__new_epoch(session);
     ztrace__update_switch(session);
     if (!is_paused) {
-        ztrace__announce_parameters(session);
+        ztrace__restate(session);
         ztrace__save_definitions(session);
     }
 }
@@ -8646,6 +8732,7 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__tend(ztrace__session *session) {
             ztrace__check_hangs(session);
         }
         ztrace__save_triggered(session, now);
+        ztrace__restate_if_due(session);
         if (session->is_unmapped && !session->is_flight &&
             now - session->flushed_ns > ZTRACE__SECOND) {
             session->flushed_ns = now;
@@ -11548,7 +11635,7 @@ ZTRACE__COLD int ztrace__start_session(int saw_the_start) {
     ztrace__new_epoch(session);
     ztrace__give_voice(session);
     if (!session->is_paused)
-        ztrace__announce_parameters(session);
+        ztrace__restate(session);
     ztrace__os_watch_crashes(1);
     ZTRACE__RELEASE(&ztrace__process->session, session);
     ZTRACE__STORE(&ztrace__lasting.is_stopped, 0);
@@ -12409,6 +12496,9 @@ ZTRACE_API ZTRACE__NOINLINE void ztrace__emit(uint64_t code, const uint64_t *val
     if (code & ZTRACE__WITH_TEXT)
         ztrace__give_text(&event, text, size);
     ztrace__record_for(&event, &caller);
+    if (ZTRACE__CODE_KIND(code) == ZTRACE__LOCK_NAME ||
+        ZTRACE__CODE_KIND(code) == ZTRACE__LOCK_DESTROY)
+        ztrace__keep_lock_name(values[0], event.record.text);
 }
 
 /* What is only in private memory, or would have no trace to be read with, goes out now if it can.
@@ -14118,6 +14208,10 @@ ZTRACE_API void ztrace_lock_name(uint64_t lock, const char *name) {
     ztrace__record_string(name, ZTRACE__CODE(ZTRACE__LOCK_NAME, 0, 1), lock, 0);
 }
 
+ZTRACE_API void ztrace_lock_destroy(uint64_t lock) {
+    ztrace__emit(ZTRACE__CODE(ZTRACE__LOCK_DESTROY, 0, 1), &lock, NULL, 0);
+}
+
 ZTRACE_API void ztrace_track_begin(ztrace_track_id track, const char *name, uint64_t ns) {
     ztrace__record_string(name, ZTRACE__CODE(ZTRACE__TRACK_BEGIN, 0, 2), track, ns);
 }
@@ -14178,7 +14272,6 @@ ZTRACE__PLAIN(ztrace_gpu_begin(ztrace_track_id gpu, ztrace_site_id site, uint64_
 ZTRACE__SITELESS(ztrace_zone_color(uint32_t rgb), ZTRACE__ZONE_COLOR, 1, rgb & 0xffffffU, 0, 0)
 ZTRACE__SITELESS(ztrace_flow(uint64_t id), ZTRACE__FLOW, 1, id, 0, 0)
 ZTRACE__SITELESS(ztrace_flow_end(uint64_t id), ZTRACE__FLOW_END, 1, id, 0, 0)
-ZTRACE__SITELESS(ztrace_lock_destroy(uint64_t lock), ZTRACE__LOCK_DESTROY, 1, lock, 0, 0)
 ZTRACE__SITELESS(ztrace_track_end(ztrace_track_id track, uint64_t ns), ZTRACE__TRACK_END, 2, track, ns, 0)
 ZTRACE__SITELESS(ztrace_gpu_end(ztrace_track_id gpu, uint64_t query), ZTRACE__GPU_END, 2, gpu, query, 0)
 ZTRACE__SITELESS(ztrace_gpu_time(ztrace_track_id gpu, uint64_t query, uint64_t gpu_ns), ZTRACE__GPU_TIME, 3, gpu, query, gpu_ns)

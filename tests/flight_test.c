@@ -46,6 +46,10 @@ static void check_wrapped(const char *path, long last) {
     CHECK(track->history_cut && whole->start < wait->start && wait->start < whole[2].start);
     CHECK(wait->flags & ZONE_UNFINISHED);
     CHECK_TEXT(wait->track_name, "sleeper");
+    CHECK_EQ(find_event(&got, ZTRACE__PARAMETER, "early", 0)->values[0], 4);
+    CHECK(count_events(&got, ZTRACE__LOCK_NAME, NULL) > 0);
+    for (size_t i = 0; i < count_events(&got, ZTRACE__LOCK_NAME, NULL); i++)
+        CHECK_TEXT(find_event(&got, ZTRACE__LOCK_NAME, NULL, i)->text, "kept");
     CHECK_EQ(got.process->dropped, 0);
     CHECK(!strstr(got.notes, "damage") && !strstr(got.notes, "missing"));
 }

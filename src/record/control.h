@@ -38,7 +38,7 @@ ZTRACE__COLD void ztrace__set_paused(ztrace__session *session, int is_paused) {
         ztrace__new_epoch(session);
     ztrace__update_switch(session);
     if (!is_paused) {
-        ztrace__announce_parameters(session);
+        ztrace__restate(session);
         ztrace__save_definitions(session);
     }
 }
@@ -148,6 +148,7 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__tend(ztrace__session *session) {
             ztrace__check_hangs(session);
         }
         ztrace__save_triggered(session, now);
+        ztrace__restate_if_due(session);
         if (session->is_unmapped && !session->is_flight &&
             now - session->flushed_ns > ZTRACE__SECOND) {
             session->flushed_ns = now;

@@ -73,6 +73,9 @@ ZTRACE_API ZTRACE__NOINLINE void ztrace__emit(uint64_t code, const uint64_t *val
     if (code & ZTRACE__WITH_TEXT)
         ztrace__give_text(&event, text, size);
     ztrace__record_for(&event, &caller);
+    if (ZTRACE__CODE_KIND(code) == ZTRACE__LOCK_NAME ||
+        ZTRACE__CODE_KIND(code) == ZTRACE__LOCK_DESTROY)
+        ztrace__keep_lock_name(values[0], event.record.text);
 }
 
 /* What is only in private memory, or would have no trace to be read with, goes out now if it can.

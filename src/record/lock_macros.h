@@ -22,8 +22,8 @@
 #define ZTRACE_LOCK_FAIL(...) ZTRACE__PADDED(ZTRACE__LOCK_STEP, ZTRACE__LOCK_FAIL, __VA_ARGS__)
 #define ZTRACE_LOCK_RELEASE(...) \
     ZTRACE__PADDED(ZTRACE__LOCK_STEP, ZTRACE__LOCK_RELEASE, __VA_ARGS__)
-#define ZTRACE_LOCK_NAME(lock, name) ZTRACE__IF_ON(ztrace_lock_name((uintptr_t)(lock), name))
-#define ZTRACE_LOCK_DESTROY(lock) ZTRACE__ONE(ZTRACE__LOCK_DESTROY, "", (uintptr_t)(lock), 0, )
+#define ZTRACE_LOCK_NAME(lock, name) ZTRACE__EVEN_IF_OFF(ztrace_lock_name((uintptr_t)(lock), name))
+#define ZTRACE_LOCK_DESTROY(lock) ZTRACE__EVEN_IF_OFF(ztrace_lock_destroy((uintptr_t)(lock)))
 
 #define ZTRACE_MUTEX_LOCK(...) ZTRACE__PADDED(ZTRACE__TAKE, mutex, lock, 1, 0, __VA_ARGS__)
 #define ZTRACE_MUTEX_TRYLOCK(...) ZTRACE__PADDED(ZTRACE__TAKE, mutex, trylock, 0, 0, __VA_ARGS__)
@@ -73,10 +73,14 @@
 
 #ifdef ZTRACE_DISABLE
 
+#define ZTRACE__EVEN_IF_OFF ZTRACE__CALL
 #define ZTRACE__THE(lock) lock
 #define ZTRACE__WRAP(type, lock, options, before, on_error, shared, call) call
 
 #else
+
+/* A name outlasts a pause, so these two are never skipped. */
+#define ZTRACE__EVEN_IF_OFF(call) call
 
 /* `before` and `on_error` are kinds of event, or 0 for none; without the second, nothing follows
  * the call. */
@@ -89,7 +93,9 @@
 
 ZTRACE__INLINE void ztrace__lock_step(unsigned kind, uint32_t site, uint64_t lock,
                                       unsigned shared) {
-    if (kind && site)
+    if (kind == ZTRACE__LOCK_DESTROY)
+        ztrace_lock_destroy(lock);
+    else if (kind && site)
         ztrace__event(kind, site, 2, lock, shared, 0);
 }
 

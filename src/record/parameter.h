@@ -20,12 +20,6 @@ ZTRACE__FN void ztrace__announce_parameter(ztrace__session *session, uint32_t id
                      &value);
 }
 
-/* At the start of a trace and in each snapshot, as earlier records of them may be gone. */
-ZTRACE__FN void ztrace__announce_parameters(ztrace__session *session) {
-    for (uint32_t id = 1; id <= ZTRACE__ACQUIRE(&ztrace__lasting.parameter_count); id++)
-        ztrace__announce_parameter(session, id);
-}
-
 /* Returns 0 if the value is out of its bounds. */
 ZTRACE__FN int ztrace__set_parameter(ztrace__session *session, uint32_t id, int64_t value) {
     if (value < ztrace__lasting.parameters[id - 1].least ||

@@ -54,6 +54,10 @@ ZTRACE_API void ztrace_lock_name(uint64_t lock, const char *name) {
     ztrace__record_string(name, ZTRACE__CODE(ZTRACE__LOCK_NAME, 0, 1), lock, 0);
 }
 
+ZTRACE_API void ztrace_lock_destroy(uint64_t lock) {
+    ztrace__emit(ZTRACE__CODE(ZTRACE__LOCK_DESTROY, 0, 1), &lock, NULL, 0);
+}
+
 ZTRACE_API void ztrace_track_begin(ztrace_track_id track, const char *name, uint64_t ns) {
     ztrace__record_string(name, ZTRACE__CODE(ZTRACE__TRACK_BEGIN, 0, 2), track, ns);
 }
@@ -114,7 +118,6 @@ ZTRACE__PLAIN(ztrace_gpu_begin(ztrace_track_id gpu, ztrace_site_id site, uint64_
 ZTRACE__SITELESS(ztrace_zone_color(uint32_t rgb), ZTRACE__ZONE_COLOR, 1, rgb & 0xffffffU, 0, 0)
 ZTRACE__SITELESS(ztrace_flow(uint64_t id), ZTRACE__FLOW, 1, id, 0, 0)
 ZTRACE__SITELESS(ztrace_flow_end(uint64_t id), ZTRACE__FLOW_END, 1, id, 0, 0)
-ZTRACE__SITELESS(ztrace_lock_destroy(uint64_t lock), ZTRACE__LOCK_DESTROY, 1, lock, 0, 0)
 ZTRACE__SITELESS(ztrace_track_end(ztrace_track_id track, uint64_t ns), ZTRACE__TRACK_END, 2, track, ns, 0)
 ZTRACE__SITELESS(ztrace_gpu_end(ztrace_track_id gpu, uint64_t query), ZTRACE__GPU_END, 2, gpu, query, 0)
 ZTRACE__SITELESS(ztrace_gpu_time(ztrace_track_id gpu, uint64_t query, uint64_t gpu_ns), ZTRACE__GPU_TIME, 3, gpu, query, gpu_ns)

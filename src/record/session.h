@@ -81,7 +81,7 @@ ZTRACE__COLD int ztrace__start_session(int saw_the_start) {
     ztrace__new_epoch(session);
     ztrace__give_voice(session);
     if (!session->is_paused)
-        ztrace__announce_parameters(session);
+        ztrace__restate(session);
     ztrace__os_watch_crashes(1);
     ZTRACE__RELEASE(&ztrace__process->session, session);
     ZTRACE__STORE(&ztrace__lasting.is_stopped, 0);

@@ -2,7 +2,7 @@
 #ifndef ZTRACE__SNAPSHOT_H
 #define ZTRACE__SNAPSHOT_H
 
-#include "record/parameter.h"
+#include "record/restate.h"
 #include "record/settings.h"
 
 /* Too large for a stack. */
@@ -34,7 +34,7 @@ ZTRACE__FN int ztrace__pin(ztrace__session *session, ztrace__snapshot *snapshot)
 
 ZTRACE__FN int ztrace__fill_snapshot(ztrace__session *session, ztrace__snapshot *snapshot) {
     ztrace__file *file = &snapshot->file, *source = &snapshot->source;
-    ztrace__announce_parameters(session);
+    ztrace__restate(session);
     ztrace__drain_streams(session, ZTRACE__DRAIN_ALL);
     int error = ztrace__pin(session, snapshot);
     if (error)

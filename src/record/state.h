@@ -126,7 +126,7 @@ typedef struct ztrace__session {
     ztrace__shared64 fired_ns, save_at_ns, last_culprit[ZTRACE__MAX_TRIGGERS];
     ztrace__watched frames[ZTRACE__MAX_TRIGGERS];
     int watches_spans;
-    uint64_t checked_ns, flushed_ns;
+    uint64_t checked_ns, flushed_ns, restated_at;
     char command[ZTRACE__MAX_TEXT + 64];
 
     ztrace__file trace, live, last_part;

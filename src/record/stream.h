@@ -14,16 +14,21 @@ ZTRACE__FN void ztrace__offer_signal_stack(ztrace__stream *stream) {
         ztrace__os_offer_signal_stack(stream->signal_stack);
 }
 
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__set_name(ztrace__stream *stream, ztrace__text name) {
-    uint64_t words[ZTRACE__NAME_WORDS] = {0};
+/* Others may be reading it. Returns whether it changed. */
+ZTRACE__COLD int ztrace__store_name(uint64_t place[ZTRACE__NAME_WORDS], ztrace__text name) {
+    uint64_t words[ZTRACE__NAME_WORDS] = {0}, changes = 0;
     name = ztrace__cut(name, sizeof words);
     memcpy(words, name.data, name.size);
     for (size_t i = 0; i < ZTRACE__NAME_WORDS; i++) {
-        if (ZTRACE__LOAD(&stream->identity.name[i]) == words[i])
-            continue;
-        ZTRACE__STORE(&stream->identity.name[i], words[i]);
-        ZTRACE__STORE(&stream->is_renamed, 1);
+        changes |= ZTRACE__LOAD(&place[i]) ^ words[i];
+        ZTRACE__STORE(&place[i], words[i]);
     }
+    return changes != 0;
+}
+
+ZTRACE__FN void ztrace__set_name(ztrace__stream *stream, ztrace__text name) {
+    if (ztrace__store_name(stream->identity.name, name))
+        ZTRACE__STORE(&stream->is_renamed, 1);
 }
 
 /* By its writer: so that the name is in the live file too. */
@@ -159,16 +164,20 @@ ZTRACE__COLD ztrace__stream *ztrace__new_stream(uint32_t kind, uint32_t tid) {
 }
 
 /* Records an event of the tracer's own, on a track of its own. */
-ZTRACE__COLD void ztrace__announce(ztrace__session *session, uint64_t code,
-                                   const uint64_t *values) {
+ZTRACE__COLD void ztrace__announce_event(ztrace__session *session, ztrace__full_event *event) {
     ztrace__process_state *process = ztrace__process;
-    ztrace__full_event event = ztrace__event_of(code, values);
     ztrace__take_lock(&process->voice_lock);
     if (process->voice && process->voice->session == session) {
         process->voice->epoch = ZTRACE__ORDERED_LOAD(&session->epoch);
-        ztrace__put_event(process->voice, &event, 0);
+        ztrace__put_event(process->voice, event, 0);
     }
     ztrace__unlock(&process->voice_lock);
+}
+
+ZTRACE__COLD void ztrace__announce(ztrace__session *session, uint64_t code,
+                                   const uint64_t *values) {
+    ztrace__full_event event = ztrace__event_of(code, values);
+    ztrace__announce_event(session, &event);
 }
 
 /* Makes every writer look at the session before its next event. */

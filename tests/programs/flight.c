@@ -50,6 +50,10 @@ static void *sleep_in_zone(void *unused) {
 static void wrap(const char *ending) {
     pthread_t sleeper;
     ZONE("whole run");
+    ztrace_parameter("early", 4, 0, 9);
+    ztrace_lock_name(1, "kept");
+    ztrace_lock_name(2, "destroyed");
+    ztrace_lock_destroy(2);
     pthread_create(&sleeper, NULL, sleep_in_zone, NULL);
     await_file("asleep");
     ztrace_flush();
