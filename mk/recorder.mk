@@ -22,6 +22,8 @@ $(RECORDER)/guest-%.so: tests/programs/parts/plugin.c $(RECORDER)/private.o
 $(RECORDER)/private-%.so: tests/programs/parts/plugin.c $(RECORDER)/private.o
 	$(PLUGIN) $(filter %.c %.o,$^) $(LDLIBS) -o $@
 
+$(BUILD)/lint/tests/programs/parts/plugin.c: LINT_FLAGS += -DNAME='"one"'
+
 test-inputs: $(foreach kind,guest private,$(RECORDER)/$(kind)-one.so $(RECORDER)/$(kind)-two.so)
 
 .PHONY: test-recorder test-recorder-at-scale test-header-matrix test-ring-model test-sanitized
