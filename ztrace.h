@@ -6613,20 +6613,21 @@ ZTRACE__FN int ztrace__judge_file(int descriptor) {
     return writer.numbers[ZTRACE__PROCESS_WALL_NS] < began ? ZTRACE__LEFTOVER : ZTRACE__OF_THIS_RUN;
 }
 
-/* Empties the file and returns 1 if the rule allows. The lock settles a race between newcomers:
- * once emptied it is no cleanly ended trace. */
+/* Empties the file and returns 0 if the rule allows; -EAGAIN if another newcomer is at it. The lock
+ * settles that race: once emptied it is no cleanly ended trace. */
 ZTRACE__FN int ztrace__replace_old_trace(ztrace__file *file) {
     int descriptor = ztrace__open_file(file, ZTRACE__OPEN_EXISTING);
-    if (descriptor >= 0 && ztrace__os_lock_file(descriptor) == 0) {
-        int replaced = ztrace__judge_file(descriptor) == ZTRACE__FINISHED_BEFORE &&
-                       ztrace__os_truncate(descriptor, 0) == 0;
+    int error = descriptor < 0 ? descriptor : ztrace__os_lock_file(descriptor);
+    if (!error) {
+        error = ztrace__judge_file(descriptor) == ZTRACE__FINISHED_BEFORE
+                    ? ztrace__os_truncate(descriptor, 0)
+                    : -EEXIST;
         ztrace__os_unlock_file(descriptor);
         file->status.size = 0;
-        if (replaced)
-            return 1;
     }
-    ztrace__close_file(file);
-    return 0;
+    if (error)
+        ztrace__close_file(file);
+    return error;
 }
 
 ZTRACE__FN int ztrace__is_leftover(const char *path) {
@@ -6667,9 +6668,10 @@ ZTRACE__COLD int ztrace__create_trace(ztrace__file *file, const char *pattern, c
     if (is_given && exists && found.is_stream)
         return ztrace__open_file(file, ZTRACE__OPEN_STREAM);
     if (is_given && exists && live == ZTRACE__NO_LIVE && found.is_regular &&
-        ztrace__replace_old_trace(file))
+        (result = ztrace__replace_old_trace(file)) == 0)
         return ztrace__descriptor_of(file);
-    int is_leftover = live != ZTRACE__LIVE_IN_USE && ztrace__is_leftover(wanted);
+    int is_leftover =
+        result != -EAGAIN && live != ZTRACE__LIVE_IN_USE && ztrace__is_leftover(wanted);
     file->suffix = 1;
     result = ztrace__create_numbered(file, wanted, "", scratch);
     if (result >= 0 && is_leftover)

@@ -58,7 +58,7 @@ TEST(stopped_process_loses_nothing) {
 /* On a tmpfs of its own, which has room for the live file, and one that has none. */
 TEST(full_disk) {
     need_namespaces();
-    const char *sizes[] = {"4m", "200k", "32k"};
+    const char *sizes[] = {"1m", "200k", "32k"};
     for (size_t i = 0; i < 3; i++) {
         struct result result = run_traced(
             "mkdir -p disk; unshare -Urm sh -ec 'mount -t tmpfs -o size=%s none disk; cd disk;"
