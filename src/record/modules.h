@@ -43,8 +43,16 @@ ZTRACE__FN void ztrace__find_tables(ztrace__module *module, const ztrace__image_
     ztrace__unwind_tables *tables = &module->tables;
     ztrace__range index = ztrace__readable_from(image, image->unwind_index.start);
     uintptr_t frames = ztrace__read_index(tables, index, !image->permanent);
-    tables->frames =
-        frames ? ztrace__readable_from(image, frames) : ztrace__os_frames_in_file(image, file);
+    tables->frames = ztrace__readable_from(image, frames);
+    /* Zig's own linker leaves Zig's code, which comes first, out of the index and of `frames`. */
+    if (!tables->index.start ||
+        ztrace__index_field(tables, 0, 1) - image->code.start > ZTRACE__SMALL_PAGE) {
+        ztrace__range whole = ztrace__os_frames_in_file(image, file);
+        if (!frames || (whole.start < frames && frames < whole.end)) {
+            tables->frames = whole;
+            tables->index.start = tables->index.end = 0;
+        }
+    }
     if (!tables->index.start)
         ztrace__build_index(tables, !image->permanent);
 }
