@@ -132,6 +132,9 @@ static bool replay_event(void *context, const struct event *event) {
                 add_clamped(thread->cpu_time, (int64_t)(event_value(event, 0) & INT64_MAX));
         return true;
     }
+    /* A script's sample names no CPU, and does not show that switches were recorded. */
+    if (event->kind == ZTRACE__SAMPLE && event->count < 2)
+        return true;
     if (!thread->is_watched)
         replay->cursors[event->track] = (struct cursor){
             .state = THREAD_UNWATCHED,

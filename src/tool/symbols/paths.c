@@ -153,7 +153,8 @@ static const struct own_rule *rule_for(const char *path) {
 }
 
 static bool is_tracer_module(const char *module) {
-    return strcmp(path_base_name(module), "libztrace-preload.so") == 0;
+    const char *name = path_base_name(module);
+    return strcmp(name, "libztrace-preload.so") == 0 || strcmp(name, "libztrace.so") == 0;
 }
 
 static bool module_is_own(const char *module) {
@@ -162,8 +163,11 @@ static bool module_is_own(const char *module) {
                 : module[0] != '[' && !path_is_system(module) && !is_tracer_module(module);
 }
 
+/* The header, or a binding of it. */
 static bool is_tracer_source(const char *file) {
-    return strcmp(path_base_name(file), "ztrace.h") == 0;
+    const char *name = path_base_name(file);
+    return strcmp(name, "ztrace.h") == 0 || strcmp(name, "ztrace.zig") == 0 ||
+           strcmp(name, "ztrace.rs") == 0;
 }
 
 bool source_is_own(const char *file, const char *module) {
