@@ -1,10 +1,16 @@
-/* The functions of language_api.h. Beside an interpreter they cost little, so they are built for
- * size. */
+/* ztrace_message and the functions of language_api.h. Beside an interpreter they cost little, so
+ * they are built for size. */
 #ifndef ZTRACE__LANGUAGE_H
 #define ZTRACE__LANGUAGE_H
 
 #include "record/fiber.h"
 #include "record/thread.h"
+
+#ifdef __GNUC__
+#define ZTRACE__SMALL_API ZTRACE_API __attribute__((noinline, cold))
+#else
+#define ZTRACE__SMALL_API ZTRACE_API ZTRACE__NOINLINE
+#endif
 
 /* A NUL at the end, as of a size taken with sizeof, would make a text look like a message's list of
  * strings. */
@@ -25,10 +31,11 @@ ZTRACE__COLD const char *ztrace__terminated(const char *data, size_t size, ztrac
     return copy;
 }
 
-ZTRACE_API ztrace_site_id ztrace_site_n(const char *name, size_t name_size, const char *function,
-                                        size_t function_size, const char *file, size_t file_size,
-                                        uint32_t line, const char *category, size_t category_size,
-                                        uint64_t options) {
+ZTRACE__SMALL_API ztrace_site_id ztrace_site_n(const char *name, size_t name_size,
+                                               const char *function, size_t function_size,
+                                               const char *file, size_t file_size, uint32_t line,
+                                               const char *category, size_t category_size,
+                                               uint64_t options) {
     ztrace__entry site;
     ztrace__new_entry(&site, ZTRACE__SITE_ENTRY);
     site.numbers[1] = line;
@@ -47,47 +54,48 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__record_sized(const char *data, size_t s
     ztrace__emit(code | ZTRACE__WITH_TEXT, values, text.data, text.size);
 }
 
-ZTRACE_API void ztrace_zone_text_n(const char *text, size_t size) {
+ZTRACE__SMALL_API void ztrace_zone_text_n(const char *text, size_t size) {
     ztrace__record_sized(text, size, ZTRACE__CODE(ZTRACE__ZONE_TEXT, 0, 0), 0, 0);
 }
 
-ZTRACE_API void ztrace_zone_name_n(const char *name, size_t size) {
+ZTRACE__SMALL_API void ztrace_zone_name_n(const char *name, size_t size) {
     if (name && size && *name)
         ztrace__record_sized(name, size, ZTRACE__CODE(ZTRACE__ZONE_NAME, 0, 0), 0, 0);
 }
 
-ZTRACE_API void ztrace_lock_name_n(uint64_t lock, const char *name, size_t size) {
+ZTRACE__SMALL_API void ztrace_lock_name_n(uint64_t lock, const char *name, size_t size) {
     ztrace__record_sized(name, size, ZTRACE__CODE(ZTRACE__LOCK_NAME, 0, 1), lock, 0);
 }
 
-ZTRACE_API void ztrace_track_begin_n(ztrace_track_id track, const char *name, size_t size,
-                                     uint64_t ns) {
+ZTRACE__SMALL_API void ztrace_track_begin_n(ztrace_track_id track, const char *name, size_t size,
+                                            uint64_t ns) {
     ztrace__record_sized(name, size, ZTRACE__CODE(ZTRACE__TRACK_BEGIN, 0, 2), track, ns);
 }
 
-ZTRACE_API void ztrace_app_info_n(const char *key, size_t key_size, const char *value,
-                                  size_t value_size) {
+ZTRACE__SMALL_API void ztrace_app_info_n(const char *key, size_t key_size, const char *value,
+                                         size_t value_size) {
     ztrace__name_copy copies[2];
     ztrace__define_info(ztrace__terminated(key, key_size, copies[0]),
                         ztrace__terminated(value, value_size, copies[1]));
 }
 
-ZTRACE_API void ztrace_thread_name_n(const char *name, size_t size) {
+ZTRACE__SMALL_API void ztrace_thread_name_n(const char *name, size_t size) {
     ztrace__name_copy copy;
     ztrace_thread_name(ztrace__terminated(name, size, copy));
 }
 
-ZTRACE_API ztrace_fiber_id ztrace_fiber_n(const char *name, size_t size) {
+ZTRACE__SMALL_API ztrace_fiber_id ztrace_fiber_n(const char *name, size_t size) {
     ztrace__name_copy copy;
     return ztrace_fiber(ztrace__terminated(name, size, copy));
 }
 
-ZTRACE_API ztrace_track_id ztrace_gpu_n(const char *name, size_t size) {
+ZTRACE__SMALL_API ztrace_track_id ztrace_gpu_n(const char *name, size_t size) {
     ztrace__name_copy copy;
     return ztrace__define_track(0, ztrace__terminated(name, size, copy), 1);
 }
 
-ZTRACE_API ztrace_track_id ztrace_track_in_n(ztrace_track_id group, const char *name, size_t size) {
+ZTRACE__SMALL_API ztrace_track_id ztrace_track_in_n(ztrace_track_id group, const char *name,
+                                                    size_t size) {
     ztrace__name_copy copy;
     return ztrace__define_track(group, ztrace__terminated(name, size, copy), 0);
 }
@@ -117,22 +125,30 @@ ZTRACE__COLD void ztrace__record_script(uint64_t code, uint64_t first, uint64_t 
 }
 
 #define ZTRACE__SCRIPT(declaration, kind, site, count, first, second, stack, depth)         \
-    ZTRACE_API ZTRACE__NOINLINE void declaration {                                          \
+    ZTRACE__SMALL_API void declaration {                                                    \
         ztrace__caller caller = ZTRACE__CALLER();                                           \
         ztrace__record_script(ZTRACE__CODE(kind, ztrace__checked_site(site), count), first, \
                               second, stack, depth, &caller);                               \
     }
 
 /* clang-format off */
+ZTRACE__SCRIPT(ztrace_message(ztrace_site_id site, const char *text), ZTRACE__MESSAGE, site, 0, (uintptr_t)text, text ? strlen(text) : 0, NULL, 0)
 ZTRACE__SCRIPT(ztrace_message_n(ztrace_site_id site, const char *text, size_t size), ZTRACE__MESSAGE, site, 0, (uintptr_t)text, size, NULL, 0)
 ZTRACE__SCRIPT(ztrace_script_message(ztrace_site_id site, const char *text, size_t size, const ztrace_site_id *stack, size_t depth), ZTRACE__MESSAGE, site, 0, (uintptr_t)text, size, stack, depth)
 ZTRACE__SCRIPT(ztrace_script_begin(ztrace_site_id site, const ztrace_site_id *stack, size_t depth), ZTRACE__ZONE, site, 0, 0, 0, stack, depth)
 ZTRACE__SCRIPT(ztrace_script_alloc(ztrace_site_id pool, uint64_t address, uint64_t size, const ztrace_site_id *stack, size_t depth), ZTRACE__ALLOC, pool, 2, address, size, stack, depth)
 /* clang-format on */
 
-/* Site 0 has no mode that takes a stack, so there is no need of a caller. */
-ZTRACE_API void ztrace_script_sample(uint64_t ns, const ztrace_site_id *stack, size_t depth) {
-    ztrace__record_script(ZTRACE__CODE(ZTRACE__SAMPLE, 0, 1), ns, 0, stack, depth, NULL);
+/* Beside the sampler's own it would count the same time twice, so it then goes to a counter. */
+ZTRACE__SMALL_API void ztrace_script_sample(uint64_t ns, const ztrace_site_id *stack,
+                                            size_t depth) {
+    const ztrace__stream *stream = (const ztrace__stream *)ztrace__this_ring;
+    const ztrace__session *session =
+        stream && !ztrace__is_muted(&stream->ring) ? stream->session : NULL;
+    uint64_t code = ZTRACE__CODE(ZTRACE__SAMPLE, 0, 1);
+    if (session && ZTRACE__ACQUIRE(&session->sampler.hz) && !session->sampler.is_refused)
+        code = ZTRACE__CODE(ZTRACE__COUNTED, 0, 1) | ztrace_site("script", NULL, NULL, 0);
+    ztrace__record_script(code, ns, 0, stack, depth, NULL);
 }
 
 /* Returns how many zones stay open. Claiming the stream first forgets those that a pause cut off.
@@ -151,17 +167,17 @@ ZTRACE__COLD uint32_t ztrace__keep_zones(uint32_t most) {
     return depth;
 }
 
-ZTRACE_API uint32_t ztrace_depth(void) {
+ZTRACE__SMALL_API uint32_t ztrace_depth(void) {
     return ztrace__keep_zones(UINT32_MAX);
 }
 
-ZTRACE_API void ztrace_unwind_to(uint32_t depth) {
+ZTRACE__SMALL_API void ztrace_unwind_to(uint32_t depth) {
     ztrace__keep_zones(depth);
 }
 
 /* A stack is named by the code that was there when it was first stored, so all are stored anew.
  * With no trace yet there is no clock, and counting keeps the names in order. */
-ZTRACE__COLD void ztrace__define_code(ztrace_site_id site, uint64_t address, uint64_t size) {
+ZTRACE__SMALL_API void ztrace_code(ztrace_site_id site, uint64_t address, uint64_t size) {
     static uint64_t ticks;
     ztrace__guard guard;
     ztrace__entry code;
@@ -179,13 +195,9 @@ ZTRACE__COLD void ztrace__define_code(ztrace_site_id site, uint64_t address, uin
     ztrace__define(&code);
 }
 
-ZTRACE_API void ztrace_code(ztrace_site_id site, uint64_t address, uint64_t size) {
-    ztrace__define_code(site, address, size);
-}
-
 /* Entries are compared without their first number, so two more tell a part from all others. */
-ZTRACE__COLD void ztrace__define_text(const char *file, size_t file_size, const char *data,
-                                      size_t size) {
+ZTRACE__SMALL_API void ztrace_source(const char *file, size_t file_size, const char *data,
+                                     size_t size) {
     ztrace__text text = ztrace__sized(data, size);
     ztrace__entry part;
     ztrace__new_entry(&part, ZTRACE__SOURCE_ENTRY);
@@ -197,10 +209,6 @@ ZTRACE__COLD void ztrace__define_text(const char *file, size_t file_size, const 
             text.data + at, ZTRACE__MIN(text.size - at, (size_t)ZTRACE__MAX_ENTRY_TEXT));
         ztrace__define_once(&part);
     }
-}
-
-ZTRACE_API void ztrace_source(const char *file, size_t file_size, const char *text, size_t size) {
-    ztrace__define_text(file, file_size, text, size);
 }
 
 #endif

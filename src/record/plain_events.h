@@ -1,4 +1,5 @@
-/* The functions of event_api.h, but for fibers. Each is the frame that a stack starts outside of.
+/* The functions of event_api.h, but for fibers and messages. Each is the frame that a stack starts
+ * outside of.
  */
 #ifndef ZTRACE__PLAIN_EVENTS_H
 #define ZTRACE__PLAIN_EVENTS_H
@@ -60,14 +61,6 @@ ZTRACE_API void ztrace_lock_destroy(uint64_t lock) {
 
 ZTRACE_API void ztrace_track_begin(ztrace_track_id track, const char *name, uint64_t ns) {
     ztrace__record_string(name, ZTRACE__CODE(ZTRACE__TRACK_BEGIN, 0, 2), track, ns);
-}
-
-ZTRACE_API ZTRACE__NOINLINE void ztrace_message(ztrace_site_id site, const char *text) {
-    ztrace__caller caller = ZTRACE__CALLER();
-    ztrace__full_event event =
-        ztrace__event_of(ZTRACE__CODE(ZTRACE__MESSAGE, ztrace__checked_site(site), 0), NULL);
-    ztrace__give_text(&event, text, text ? strlen(text) : 0);
-    ztrace__record_for(&event, &caller);
 }
 
 /* The main series needs a site for triggers to know it by. */

@@ -15,9 +15,10 @@
  *   ZTRACE_DISABLE           everywhere: no code and no symbols
  *   ZTRACE_STATIC            with the implementation: a tracer private to that file
  *   ZTRACE_AUTO              with the implementation: trace code built with -finstrument-functions
- *   ZTRACE_EXPORT            Windows: in the DLL or program that has the implementation, to share
- * it ZTRACE_IMPORT            Windows: in the others ZTRACE_NO_SHORT_NAMES    ZTRACE_ZONE and so
- * on, without ZONE
+ *   ZTRACE_TRACY_ABI         with the implementation: the entry points of Tracy's C interface
+ *   ZTRACE_EXPORT            Windows: with the implementation, to share it with other modules
+ *   ZTRACE_IMPORT            Windows: in those others
+ *   ZTRACE_NO_SHORT_NAMES    ZTRACE_ZONE and so on, without ZONE
  *
  * ztrace.h is generated from the files in src/record and src/format: edit those. */
 #ifndef ZTRACE_H
@@ -58,6 +59,8 @@
 #include "record/fiber.h"
 #include "record/language.h"
 #include "record/message.h"
+
+#include "record/tracy.h"
 
 #endif
 
