@@ -15,9 +15,10 @@
  *   ZTRACE_DISABLE           everywhere: no code and no symbols
  *   ZTRACE_STATIC            with the implementation: a tracer private to that file
  *   ZTRACE_AUTO              with the implementation: trace code built with -finstrument-functions
- *   ZTRACE_EXPORT            Windows: in the DLL or program that has the implementation, to share
- * it ZTRACE_IMPORT            Windows: in the others ZTRACE_NO_SHORT_NAMES    ZTRACE_ZONE and so
- * on, without ZONE
+ *   ZTRACE_TRACY_ABI         with the implementation: the entry points of Tracy's C interface
+ *   ZTRACE_EXPORT            Windows: with the implementation, to share it with other modules
+ *   ZTRACE_IMPORT            Windows: in those others
+ *   ZTRACE_NO_SHORT_NAMES    ZTRACE_ZONE and so on, without ZONE
  *
  * ztrace.h is generated from the files in src/record and src/format: edit those. */
 #ifndef ZTRACE_H
@@ -9973,8 +9974,16 @@ ZTRACE__FN void ztrace__find_tables(ztrace__module *module, const ztrace__image_
     ztrace__unwind_tables *tables = &module->tables;
     ztrace__range index = ztrace__readable_from(image, image->unwind_index.start);
     uintptr_t frames = ztrace__read_index(tables, index, !image->permanent);
-    tables->frames =
-        frames ? ztrace__readable_from(image, frames) : ztrace__os_frames_in_file(image, file);
+    tables->frames = ztrace__readable_from(image, frames);
+    /* Zig's own linker leaves Zig's code, which comes first, out of the index and of `frames`. */
+    if (!tables->index.start ||
+        ztrace__index_field(tables, 0, 1) - image->code.start > ZTRACE__SMALL_PAGE) {
+        ztrace__range whole = ztrace__os_frames_in_file(image, file);
+        if (!frames || (whole.start < frames && frames < whole.end)) {
+            tables->frames = whole;
+            tables->index.start = tables->index.end = 0;
+        }
+    }
     if (!tables->index.start)
         ztrace__build_index(tables, !image->permanent);
 }
@@ -14155,7 +14164,8 @@ __attribute__((used)) void __cyg_profile_func_exit(void *function, void *caller)
 #ifndef ZTRACE__FIBER_H
 #define ZTRACE__FIBER_H
 
-/* The functions of event_api.h, but for fibers. Each is the frame that a stack starts outside of.
+/* The functions of event_api.h, but for fibers and messages. Each is the frame that a stack starts
+ * outside of.
  */
 #ifndef ZTRACE__PLAIN_EVENTS_H
 #define ZTRACE__PLAIN_EVENTS_H
@@ -14216,14 +14226,6 @@ ZTRACE_API void ztrace_lock_destroy(uint64_t lock) {
 
 ZTRACE_API void ztrace_track_begin(ztrace_track_id track, const char *name, uint64_t ns) {
     ztrace__record_string(name, ZTRACE__CODE(ZTRACE__TRACK_BEGIN, 0, 2), track, ns);
-}
-
-ZTRACE_API ZTRACE__NOINLINE void ztrace_message(ztrace_site_id site, const char *text) {
-    ztrace__caller caller = ZTRACE__CALLER();
-    ztrace__full_event event =
-        ztrace__event_of(ZTRACE__CODE(ZTRACE__MESSAGE, ztrace__checked_site(site), 0), NULL);
-    ztrace__give_text(&event, text, text ? strlen(text) : 0);
-    ztrace__record_for(&event, &caller);
 }
 
 /* The main series needs a site for triggers to know it by. */
@@ -14498,11 +14500,17 @@ ZTRACE_API void ztrace_fiber_destroy(ztrace_fiber_id id) {
 }
 
 #endif
-/* The functions of language_api.h. Beside an interpreter they cost little, so they are built for
- * size. */
+/* ztrace_message and the functions of language_api.h. Beside an interpreter they cost little, so
+ * they are built for size. */
 #ifndef ZTRACE__LANGUAGE_H
 #define ZTRACE__LANGUAGE_H
 
+
+#ifdef __GNUC__
+#define ZTRACE__SMALL_API ZTRACE_API __attribute__((noinline, cold))
+#else
+#define ZTRACE__SMALL_API ZTRACE_API ZTRACE__NOINLINE
+#endif
 
 /* A NUL at the end, as of a size taken with sizeof, would make a text look like a message's list of
  * strings. */
@@ -14523,10 +14531,11 @@ ZTRACE__COLD const char *ztrace__terminated(const char *data, size_t size, ztrac
     return copy;
 }
 
-ZTRACE_API ztrace_site_id ztrace_site_n(const char *name, size_t name_size, const char *function,
-                                        size_t function_size, const char *file, size_t file_size,
-                                        uint32_t line, const char *category, size_t category_size,
-                                        uint64_t options) {
+ZTRACE__SMALL_API ztrace_site_id ztrace_site_n(const char *name, size_t name_size,
+                                               const char *function, size_t function_size,
+                                               const char *file, size_t file_size, uint32_t line,
+                                               const char *category, size_t category_size,
+                                               uint64_t options) {
     ztrace__entry site;
     ztrace__new_entry(&site, ZTRACE__SITE_ENTRY);
     site.numbers[1] = line;
@@ -14545,47 +14554,48 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__record_sized(const char *data, size_t s
     ztrace__emit(code | ZTRACE__WITH_TEXT, values, text.data, text.size);
 }
 
-ZTRACE_API void ztrace_zone_text_n(const char *text, size_t size) {
+ZTRACE__SMALL_API void ztrace_zone_text_n(const char *text, size_t size) {
     ztrace__record_sized(text, size, ZTRACE__CODE(ZTRACE__ZONE_TEXT, 0, 0), 0, 0);
 }
 
-ZTRACE_API void ztrace_zone_name_n(const char *name, size_t size) {
+ZTRACE__SMALL_API void ztrace_zone_name_n(const char *name, size_t size) {
     if (name && size && *name)
         ztrace__record_sized(name, size, ZTRACE__CODE(ZTRACE__ZONE_NAME, 0, 0), 0, 0);
 }
 
-ZTRACE_API void ztrace_lock_name_n(uint64_t lock, const char *name, size_t size) {
+ZTRACE__SMALL_API void ztrace_lock_name_n(uint64_t lock, const char *name, size_t size) {
     ztrace__record_sized(name, size, ZTRACE__CODE(ZTRACE__LOCK_NAME, 0, 1), lock, 0);
 }
 
-ZTRACE_API void ztrace_track_begin_n(ztrace_track_id track, const char *name, size_t size,
-                                     uint64_t ns) {
+ZTRACE__SMALL_API void ztrace_track_begin_n(ztrace_track_id track, const char *name, size_t size,
+                                            uint64_t ns) {
     ztrace__record_sized(name, size, ZTRACE__CODE(ZTRACE__TRACK_BEGIN, 0, 2), track, ns);
 }
 
-ZTRACE_API void ztrace_app_info_n(const char *key, size_t key_size, const char *value,
-                                  size_t value_size) {
+ZTRACE__SMALL_API void ztrace_app_info_n(const char *key, size_t key_size, const char *value,
+                                         size_t value_size) {
     ztrace__name_copy copies[2];
     ztrace__define_info(ztrace__terminated(key, key_size, copies[0]),
                         ztrace__terminated(value, value_size, copies[1]));
 }
 
-ZTRACE_API void ztrace_thread_name_n(const char *name, size_t size) {
+ZTRACE__SMALL_API void ztrace_thread_name_n(const char *name, size_t size) {
     ztrace__name_copy copy;
     ztrace_thread_name(ztrace__terminated(name, size, copy));
 }
 
-ZTRACE_API ztrace_fiber_id ztrace_fiber_n(const char *name, size_t size) {
+ZTRACE__SMALL_API ztrace_fiber_id ztrace_fiber_n(const char *name, size_t size) {
     ztrace__name_copy copy;
     return ztrace_fiber(ztrace__terminated(name, size, copy));
 }
 
-ZTRACE_API ztrace_track_id ztrace_gpu_n(const char *name, size_t size) {
+ZTRACE__SMALL_API ztrace_track_id ztrace_gpu_n(const char *name, size_t size) {
     ztrace__name_copy copy;
     return ztrace__define_track(0, ztrace__terminated(name, size, copy), 1);
 }
 
-ZTRACE_API ztrace_track_id ztrace_track_in_n(ztrace_track_id group, const char *name, size_t size) {
+ZTRACE__SMALL_API ztrace_track_id ztrace_track_in_n(ztrace_track_id group, const char *name,
+                                                    size_t size) {
     ztrace__name_copy copy;
     return ztrace__define_track(group, ztrace__terminated(name, size, copy), 0);
 }
@@ -14615,22 +14625,30 @@ ZTRACE__COLD void ztrace__record_script(uint64_t code, uint64_t first, uint64_t 
 }
 
 #define ZTRACE__SCRIPT(declaration, kind, site, count, first, second, stack, depth)         \
-    ZTRACE_API ZTRACE__NOINLINE void declaration {                                          \
+    ZTRACE__SMALL_API void declaration {                                                    \
         ztrace__caller caller = ZTRACE__CALLER();                                           \
         ztrace__record_script(ZTRACE__CODE(kind, ztrace__checked_site(site), count), first, \
                               second, stack, depth, &caller);                               \
     }
 
 /* clang-format off */
+ZTRACE__SCRIPT(ztrace_message(ztrace_site_id site, const char *text), ZTRACE__MESSAGE, site, 0, (uintptr_t)text, text ? strlen(text) : 0, NULL, 0)
 ZTRACE__SCRIPT(ztrace_message_n(ztrace_site_id site, const char *text, size_t size), ZTRACE__MESSAGE, site, 0, (uintptr_t)text, size, NULL, 0)
 ZTRACE__SCRIPT(ztrace_script_message(ztrace_site_id site, const char *text, size_t size, const ztrace_site_id *stack, size_t depth), ZTRACE__MESSAGE, site, 0, (uintptr_t)text, size, stack, depth)
 ZTRACE__SCRIPT(ztrace_script_begin(ztrace_site_id site, const ztrace_site_id *stack, size_t depth), ZTRACE__ZONE, site, 0, 0, 0, stack, depth)
 ZTRACE__SCRIPT(ztrace_script_alloc(ztrace_site_id pool, uint64_t address, uint64_t size, const ztrace_site_id *stack, size_t depth), ZTRACE__ALLOC, pool, 2, address, size, stack, depth)
 /* clang-format on */
 
-/* Site 0 has no mode that takes a stack, so there is no need of a caller. */
-ZTRACE_API void ztrace_script_sample(uint64_t ns, const ztrace_site_id *stack, size_t depth) {
-    ztrace__record_script(ZTRACE__CODE(ZTRACE__SAMPLE, 0, 1), ns, 0, stack, depth, NULL);
+/* Beside the sampler's own it would count the same time twice, so it then goes to a counter. */
+ZTRACE__SMALL_API void ztrace_script_sample(uint64_t ns, const ztrace_site_id *stack,
+                                            size_t depth) {
+    const ztrace__stream *stream = (const ztrace__stream *)ztrace__this_ring;
+    const ztrace__session *session =
+        stream && !ztrace__is_muted(&stream->ring) ? stream->session : NULL;
+    uint64_t code = ZTRACE__CODE(ZTRACE__SAMPLE, 0, 1);
+    if (session && ZTRACE__ACQUIRE(&session->sampler.hz) && !session->sampler.is_refused)
+        code = ZTRACE__CODE(ZTRACE__COUNTED, 0, 1) | ztrace_site("script", NULL, NULL, 0);
+    ztrace__record_script(code, ns, 0, stack, depth, NULL);
 }
 
 /* Returns how many zones stay open. Claiming the stream first forgets those that a pause cut off.
@@ -14649,17 +14667,17 @@ ZTRACE__COLD uint32_t ztrace__keep_zones(uint32_t most) {
     return depth;
 }
 
-ZTRACE_API uint32_t ztrace_depth(void) {
+ZTRACE__SMALL_API uint32_t ztrace_depth(void) {
     return ztrace__keep_zones(UINT32_MAX);
 }
 
-ZTRACE_API void ztrace_unwind_to(uint32_t depth) {
+ZTRACE__SMALL_API void ztrace_unwind_to(uint32_t depth) {
     ztrace__keep_zones(depth);
 }
 
 /* A stack is named by the code that was there when it was first stored, so all are stored anew.
  * With no trace yet there is no clock, and counting keeps the names in order. */
-ZTRACE__COLD void ztrace__define_code(ztrace_site_id site, uint64_t address, uint64_t size) {
+ZTRACE__SMALL_API void ztrace_code(ztrace_site_id site, uint64_t address, uint64_t size) {
     static uint64_t ticks;
     ztrace__guard guard;
     ztrace__entry code;
@@ -14677,13 +14695,9 @@ ZTRACE__COLD void ztrace__define_code(ztrace_site_id site, uint64_t address, uin
     ztrace__define(&code);
 }
 
-ZTRACE_API void ztrace_code(ztrace_site_id site, uint64_t address, uint64_t size) {
-    ztrace__define_code(site, address, size);
-}
-
 /* Entries are compared without their first number, so two more tell a part from all others. */
-ZTRACE__COLD void ztrace__define_text(const char *file, size_t file_size, const char *data,
-                                      size_t size) {
+ZTRACE__SMALL_API void ztrace_source(const char *file, size_t file_size, const char *data,
+                                     size_t size) {
     ztrace__text text = ztrace__sized(data, size);
     ztrace__entry part;
     ztrace__new_entry(&part, ZTRACE__SOURCE_ENTRY);
@@ -14695,10 +14709,6 @@ ZTRACE__COLD void ztrace__define_text(const char *file, size_t file_size, const 
             text.data + at, ZTRACE__MIN(text.size - at, (size_t)ZTRACE__MAX_ENTRY_TEXT));
         ztrace__define_once(&part);
     }
-}
-
-ZTRACE_API void ztrace_source(const char *file, size_t file_size, const char *text, size_t size) {
-    ztrace__define_text(file, file_size, text, size);
 }
 
 #endif
@@ -14903,6 +14913,625 @@ ZTRACE_API ZTRACE__NOINLINE void ztrace__format(uint32_t code, uint32_t *cell, c
         ztrace__follow_plan(plan, &event, values, text, arguments);
     va_end(arguments);
     ztrace__record_for(&event, &caller);
+}
+
+#endif
+
+/* ZTRACE_TRACY_ABI: the entry points of Tracy's C interface as of its version 0.13, so that what
+ * was built for TracyC.h links against ztrace. Here are those for all but zones and GPUs. */
+#if defined(ZTRACE_TRACY_ABI) && !defined(ZTRACE__TRACY_H)
+#define ZTRACE__TRACY_H
+
+/* Tracy's entry points for GPUs. A context is a track. Any thread may record to a track, so the
+ * serial forms are the same as the others. */
+#ifndef ZTRACE__TRACY_GPU_H
+#define ZTRACE__TRACY_GPU_H
+
+/* Tracy's entry points for source locations and zones. Its types are declared here by their layout.
+ */
+#ifndef ZTRACE__TRACY_ZONES_H
+#define ZTRACE__TRACY_ZONES_H
+
+/* Finds the site for what Tracy's callers pass on every call: strings that may be literals, or lie
+ * on a stack or in a buffer that is used again.
+ *
+ * Their addresses only suggest a site. It is the right one if it has the same strings, which for
+ * literals is known from the addresses alone. */
+#ifndef ZTRACE__TRACY_SITES_H
+#define ZTRACE__TRACY_SITES_H
+
+/* Tells memory that can never change. Where the system's layer cannot tell, none is such. */
+#ifndef ZTRACE__OS_CONSTANT_H
+#define ZTRACE__OS_CONSTANT_H
+
+
+ZTRACE__FN int ztrace__os_is_constant(uintptr_t address) {
+#ifdef __linux__
+    const uint32_t writable = 2;
+    const ztrace__module *module = ztrace__module_at(address, 1);
+    ztrace__elf_segment segment;
+    ztrace__range range;
+    for (uintptr_t i = 0; module && ztrace__image_segment(&module->image, i, &segment, &range); i++)
+        if (segment.type == ZTRACE__SEGMENT_LOAD && ztrace__range_has(range, address))
+            return module->image.permanent && !(segment.flags & writable);
+#endif
+    (void)address;
+    return 0;
+}
+
+#endif
+
+/* Threads that fill one in at once store equal texts, so any mixture is right. */
+typedef struct ztrace__tracy_site {
+    const char *name, *function, *file; /* the caller's if they are constant, else copies */
+    ztrace__shared64 options;
+    uint32_t line, is_filled;
+    uint32_t meaning; /* of a plot's name, the site as configured; of a fiber's, the fiber */
+} ztrace__tracy_site;
+
+enum {
+    ZTRACE__TRACY_HINT_BITS = 15
+};
+
+static struct {
+    ztrace__tracy_site *sites;                       /* by id */
+    uint32_t hints[1 << ZTRACE__TRACY_HINT_BITS][2]; /* the latest first */
+} ztrace__tracy;
+
+ZTRACE__INLINE uint32_t *ztrace__tracy_hints(const ztrace__source *source) {
+    uint64_t key = (uint64_t)(uintptr_t)source->name + 31 * (uint64_t)(uintptr_t)source->function +
+                   ((uint64_t)source->line << 24) + source->options;
+    return ztrace__tracy.hints[key * 0x9E3779B97F4A7C15ULL >> (64 - ZTRACE__TRACY_HINT_BITS)];
+}
+
+ZTRACE__INLINE int ztrace__same_string(const char *given, const char *known) {
+    return given == known || strcmp(given ? given : "", known ? known : "") == 0;
+}
+
+ZTRACE__FN int ztrace__tracy_site_is(uint32_t id, const ztrace__source *source) {
+    const ztrace__tracy_site *site = id ? &ztrace__tracy.sites[id] : NULL;
+    return site && ZTRACE__LOAD(&site->line) == source->line &&
+           ZTRACE__LOAD(&site->options) == source->options &&
+           ztrace__same_string(source->name, ZTRACE__ACQUIRE(&site->name)) &&
+           ztrace__same_string(source->function, ZTRACE__ACQUIRE(&site->function)) &&
+           ztrace__same_string(source->file, ZTRACE__ACQUIRE(&site->file));
+}
+
+/* Returns 0 if there is no memory for a copy. */
+ZTRACE__FN int ztrace__keep_string(const char **place, const char *string) {
+    ztrace__name_copy copy;
+    if (string && !ztrace__os_is_constant((uintptr_t)string)) {
+        ztrace__terminated(string, strlen(string), copy);
+        uint32_t offset =
+            ztrace__intern(ZTRACE__PRIVATE_ENTRY, ztrace__text_of(copy, strlen(copy) + 1));
+        if (!offset)
+            return 0;
+        string = ztrace__interned_text(offset).data;
+    }
+    ZTRACE__RELEASE(place, string);
+    return 1;
+}
+
+/* NULL for ids that stand for no one source, and if there is no memory. */
+ZTRACE__FN ztrace__tracy_site *ztrace__tracy_site_of(uint64_t id) {
+    const size_t size = ZTRACE__SITE_LIMIT * sizeof(ztrace__tracy_site);
+    ztrace__tracy_site *sites = ZTRACE__ACQUIRE(&ztrace__tracy.sites), *fresh;
+    if (id <= ZTRACE__OVERFLOW_SITE || id >= ZTRACE__SITE_LIMIT)
+        return NULL;
+    if (!sites && (fresh = (ztrace__tracy_site *)ztrace__os_reserve(size)) != NULL) {
+        if (ZTRACE__REPLACE(&ztrace__tracy.sites, &sites, fresh))
+            return fresh + id;
+        ztrace__os_release(fresh, size);
+    }
+    return sites ? sites + id : NULL;
+}
+
+ZTRACE__COLD int ztrace__remember_source(uint32_t id, const ztrace__source *source) {
+    ztrace__tracy_site *site = ztrace__tracy_site_of(id);
+    if (!site || ZTRACE__ACQUIRE(&site->is_filled))
+        return site != NULL;
+    ZTRACE__STORE(&site->line, source->line);
+    ZTRACE__STORE(&site->options, source->options);
+    if (!ztrace__keep_string(&site->name, source->name) ||
+        !ztrace__keep_string(&site->function, source->function) ||
+        !ztrace__keep_string(&site->file, source->file))
+        return 0;
+    ZTRACE__RELEASE(&site->is_filled, 1U);
+    return 1;
+}
+
+ZTRACE__FN ZTRACE__NOINLINE uint32_t ztrace__tracy_search(const char *name, const char *function,
+                                                          const char *file, uint32_t line,
+                                                          uint64_t options) {
+    const ztrace__source source = {name, function, file, NULL, line, options};
+    uint32_t *hints = ztrace__tracy_hints(&source), id;
+    for (size_t i = 0; i < 2; i++)
+        if (ztrace__tracy_site_is(id = ZTRACE__ACQUIRE(&hints[i]), &source))
+            return id;
+    int saved = errno;
+    id = ztrace__is_muted(ztrace__this_ring) ? 0 : ztrace__define_source(&source);
+    if (ztrace__remember_source(id, &source)) {
+        ZTRACE__RELEASE(&hints[1], ZTRACE__ACQUIRE(&hints[0]));
+        ZTRACE__RELEASE(&hints[0], id);
+    }
+    errno = saved;
+    return id;
+}
+
+/* Inline, for literals. */
+ZTRACE__INLINE uint32_t ztrace__tracy_find(const char *name, const char *function, const char *file,
+                                           uint32_t line, uint64_t options) {
+    const ztrace__source source = {name, function, file, NULL, line, options};
+    uint32_t id = ZTRACE__ACQUIRE(ztrace__tracy_hints(&source));
+    if (ZTRACE__LIKELY(id)) {
+        const ztrace__tracy_site *site = &ztrace__tracy.sites[id];
+        if (ZTRACE__LIKELY(ZTRACE__LOAD(&site->name) == name &&
+                           ZTRACE__LOAD(&site->function) == function &&
+                           ZTRACE__LOAD(&site->file) == file && ZTRACE__LOAD(&site->line) == line &&
+                           ZTRACE__LOAD(&site->options) == options))
+            return id;
+    }
+    return ztrace__tracy_search(name, function, file, line, options);
+}
+
+/* To Tracy black is no colour, and a depth of 0 no stack. */
+ZTRACE__INLINE uint64_t ztrace__tracy_options(uint32_t color, int32_t depth) {
+    return (color ? ZTRACE_COLOR(color) : 0) |
+           (depth > 0 ? ZTRACE_STACK_DEPTH((uint32_t)depth) : 0);
+}
+
+/* For a pool, plot, series or message. */
+ZTRACE__FN uint32_t ztrace__tracy_named(const char *name, uint64_t options) {
+    return (name || options) && !ztrace__is_off() ? ztrace__tracy_find(name, NULL, NULL, 0, options)
+                                                  : 0;
+}
+
+/* The same place as `id`, with a stack of this depth. */
+ZTRACE__FN uint32_t ztrace__tracy_deepened(uint64_t id, int32_t depth) {
+    const ztrace__tracy_site *site = depth > 0 ? ztrace__tracy_site_of(id) : NULL;
+    if (!site || !ZTRACE__ACQUIRE(&site->is_filled))
+        return ztrace__checked_site((uint32_t)id);
+    return ztrace__tracy_find(ZTRACE__ACQUIRE(&site->name), ZTRACE__ACQUIRE(&site->function),
+                              ZTRACE__ACQUIRE(&site->file), ZTRACE__LOAD(&site->line),
+                              ZTRACE__LOAD(&site->options) | ztrace__tracy_options(0, depth));
+}
+
+#endif
+
+#if defined(_WIN32)
+#define ZTRACE__TRACY_VISIBLE __declspec(dllexport)
+#else
+#define ZTRACE__TRACY_VISIBLE __attribute__((visibility("default")))
+#endif
+
+/* Declares and begins to define one. Not inlined, as a stack starts at its caller. */
+#ifdef __cplusplus
+#define ZTRACE__TRACY(...) \
+    extern "C" ZTRACE__TRACY_VISIBLE ZTRACE__UNTRACED ZTRACE__NOINLINE __VA_ARGS__
+#else
+#define ZTRACE__TRACY(...)                              \
+    ZTRACE__TRACY_VISIBLE ZTRACE__UNTRACED __VA_ARGS__; \
+    ZTRACE__NOINLINE __VA_ARGS__
+#endif
+
+typedef struct ztrace__tracy_place {
+    const char *name, *function, *file;
+    uint32_t line, color;
+} ztrace__tracy_place;
+
+typedef struct ztrace__tracy_zone {
+    uint32_t site;
+    int32_t is_active;
+} ztrace__tracy_zone;
+
+ZTRACE__INLINE uint32_t ztrace__tracy_site_at(const ztrace__tracy_place *place, int32_t depth) {
+    return ztrace__tracy_find(place->name ? place->name : place->function, place->function,
+                              place->file, place->line, ztrace__tracy_options(place->color, depth));
+}
+
+/* What Tracy allocates for one use is here a site, good for any number. */
+ZTRACE__TRACY(uint64_t ___tracy_alloc_srcloc_name(uint32_t line, const char *file, size_t file_size,
+                                                  const char *function, size_t function_size,
+                                                  const char *name, size_t name_size,
+                                                  uint32_t color)) {
+    ztrace__name_copy copies[3];
+    ztrace__tracy_place place = {name && name_size ? ztrace__terminated(name, name_size, copies[0])
+                                                   : NULL,
+                                 ztrace__terminated(function, function_size, copies[1]),
+                                 ztrace__terminated(file, file_size, copies[2]), line, color};
+    return ztrace__tracy_site_at(&place, 0);
+}
+
+ZTRACE__TRACY(uint64_t ___tracy_alloc_srcloc(uint32_t line, const char *file, size_t file_size,
+                                             const char *function, size_t function_size,
+                                             uint32_t color)) {
+    return ___tracy_alloc_srcloc_name(line, file, file_size, function, function_size, NULL, 0,
+                                      color);
+}
+
+#define ZTRACE__TRACY_BEGIN(declaration, site_id)                                           \
+    ZTRACE__TRACY(ztrace__tracy_zone declaration) {                                         \
+        ztrace__tracy_zone zone = {0, is_active && !ztrace__is_off()};                      \
+        if (zone.is_active &&                                                               \
+            ZTRACE__UNLIKELY(!ztrace__try_begin(zone.site = (site_id), ZTRACE__BY_CALL,     \
+                                                &ztrace__called_scope, 0)))                 \
+            ztrace__begin_from(zone.site | ZTRACE__BY_CALL, &ztrace__called_scope, NULL, 0, \
+                               ZTRACE__CALLER());                                           \
+        return zone;                                                                        \
+    }
+
+/* clang-format off */
+ZTRACE__TRACY_BEGIN(___tracy_emit_zone_begin(const ztrace__tracy_place *place, int32_t is_active), ztrace__tracy_site_at(place, 0))
+ZTRACE__TRACY_BEGIN(___tracy_emit_zone_begin_callstack(const ztrace__tracy_place *place, int32_t depth, int32_t is_active), ztrace__tracy_site_at(place, depth))
+ZTRACE__TRACY_BEGIN(___tracy_emit_zone_begin_alloc(uint64_t site, int32_t is_active), ztrace__checked_site((uint32_t)site))
+ZTRACE__TRACY_BEGIN(___tracy_emit_zone_begin_alloc_callstack(uint64_t site, int32_t depth, int32_t is_active), ztrace__tracy_deepened(site, depth))
+/* clang-format on */
+
+ZTRACE__TRACY(void ___tracy_emit_zone_end(ztrace__tracy_zone zone)) {
+    if (zone.is_active && ztrace__end(&ztrace__called_scope))
+        ztrace__end_unmatched(&ztrace__called_scope, ZTRACE__BY_CALL);
+}
+
+ZTRACE__TRACY(void ___tracy_emit_zone_text(ztrace__tracy_zone zone, const char *text,
+                                           size_t size)) {
+    if (zone.is_active)
+        ztrace_zone_text_n(text, size);
+}
+
+ZTRACE__TRACY(void ___tracy_emit_zone_name(ztrace__tracy_zone zone, const char *name,
+                                           size_t size)) {
+    if (zone.is_active)
+        ztrace_zone_name_n(name, size);
+}
+
+ZTRACE__TRACY(void ___tracy_emit_zone_color(ztrace__tracy_zone zone, uint32_t color)) {
+    if (zone.is_active && color)
+        ztrace_zone_color(color);
+}
+
+ZTRACE__TRACY(void ___tracy_emit_zone_value(ztrace__tracy_zone zone, uint64_t value)) {
+    if (zone.is_active)
+        ztrace_zone_uint(ztrace__tracy_named("value", 0), value);
+}
+
+#endif
+
+typedef struct ztrace__tracy_gpu_context {
+    int64_t ticks;
+    float period; /* nanoseconds a tick */
+    uint8_t context, flags, type;
+} ztrace__tracy_gpu_context;
+
+typedef struct ztrace__tracy_gpu_name {
+    uint8_t context;
+    const char *name;
+    uint16_t size;
+} ztrace__tracy_gpu_name;
+
+typedef struct ztrace__tracy_gpu_begin {
+    uint64_t place;
+    uint16_t query;
+    uint8_t context;
+} ztrace__tracy_gpu_begin;
+
+typedef struct ztrace__tracy_gpu_deep_begin {
+    uint64_t place;
+    int32_t depth;
+    uint16_t query;
+    uint8_t context;
+} ztrace__tracy_gpu_deep_begin;
+
+typedef struct ztrace__tracy_gpu_end {
+    uint16_t query;
+    uint8_t context;
+} ztrace__tracy_gpu_end;
+
+typedef struct ztrace__tracy_gpu_time {
+    int64_t ticks;
+    uint16_t query;
+    uint8_t context;
+} ztrace__tracy_gpu_time;
+
+typedef struct ztrace__tracy_gpu_calibration {
+    int64_t ticks, cpu_delta;
+    uint8_t context;
+} ztrace__tracy_gpu_calibration;
+
+typedef struct ztrace__tracy_gpu_sync {
+    int64_t ticks;
+    uint8_t context;
+} ztrace__tracy_gpu_sync;
+
+static struct {
+    ztrace_track_id track;
+    double period;
+    uint64_t first_ticks, first_ns;
+} ztrace__tracy_gpus[UINT8_MAX + 1];
+
+/* Counted from the context's beginning, so that a double holds it exactly. */
+ZTRACE__FN uint64_t ztrace__tracy_gpu_ns(uint8_t context, int64_t ticks) {
+    const double most = 4e18;
+    double ns = (double)(int64_t)((uint64_t)ticks - ztrace__tracy_gpus[context].first_ticks) *
+                ztrace__tracy_gpus[context].period;
+    return ztrace__tracy_gpus[context].first_ns +
+           (uint64_t)(ns > -most && ns < most ? (int64_t)ns : 0);
+}
+
+ZTRACE__FN void ztrace__tracy_calibrate(uint8_t context, int64_t ticks) {
+    ztrace_gpu_calibrate(ztrace__tracy_gpus[context].track, ztrace__tracy_gpu_ns(context, ticks),
+                         ztrace_now());
+}
+
+ZTRACE__FN void ztrace__tracy_new_gpu(ztrace__tracy_gpu_context gpu) {
+    char name[16];
+    ztrace__out out = ztrace__out_to(name, sizeof name);
+    ztrace__put_signed(&out, "GPU ", gpu.context);
+    ztrace__tracy_gpus[gpu.context].track = ztrace_gpu_n(name, ztrace__written(&out, name).size);
+    ztrace__tracy_gpus[gpu.context].period = gpu.period;
+    ztrace__tracy_gpus[gpu.context].first_ticks = (uint64_t)gpu.ticks;
+    ztrace__tracy_gpus[gpu.context].first_ns = ztrace_now();
+    ztrace__tracy_calibrate(gpu.context, gpu.ticks);
+}
+
+/* A track's last definition counts. */
+ZTRACE__FN void ztrace__tracy_name_gpu(ztrace__tracy_gpu_name gpu) {
+    ztrace__entry track;
+    ztrace__new_entry(&track, ZTRACE__TRACK_ENTRY);
+    track.numbers[0] = ztrace__tracy_gpus[gpu.context].track;
+    track.numbers[1] = 1;
+    track.texts[0] = ztrace__sized(gpu.name, gpu.size);
+    if (track.numbers[0])
+        ztrace__define(&track);
+}
+
+#define ZTRACE__TRACY_GPU(name, type, statement)                       \
+    ZTRACE__TRACY(void ___tracy_emit_gpu_##name(type data)) {          \
+        statement;                                                     \
+    }                                                                  \
+    ZTRACE__TRACY(void ___tracy_emit_gpu_##name##_serial(type data)) { \
+        statement;                                                     \
+    }
+#define ZTRACE__TRACY_TRACK ztrace__tracy_gpus[data.context].track
+#define ZTRACE__TRACY_PLACE ((const ztrace__tracy_place *)(uintptr_t)data.place)
+#define ZTRACE__TRACY_GPU_BEGIN(name, type, site)                                           \
+    ZTRACE__TRACY_GPU(name, type,                                                           \
+                      ztrace__record_plain(ZTRACE__GPU_BEGIN, site, 2, ZTRACE__TRACY_TRACK, \
+                                           data.query, ZTRACE__CALLER()))
+
+/* clang-format off */
+ZTRACE__TRACY_GPU(new_context, ztrace__tracy_gpu_context, ztrace__tracy_new_gpu(data))
+ZTRACE__TRACY_GPU(context_name, ztrace__tracy_gpu_name, ztrace__tracy_name_gpu(data))
+ZTRACE__TRACY_GPU(calibration, ztrace__tracy_gpu_calibration, ztrace__tracy_calibrate(data.context, data.ticks))
+ZTRACE__TRACY_GPU(time_sync, ztrace__tracy_gpu_sync, ztrace__tracy_calibrate(data.context, data.ticks))
+ZTRACE__TRACY_GPU_BEGIN(zone_begin, ztrace__tracy_gpu_begin, ztrace__tracy_site_at(ZTRACE__TRACY_PLACE, 0))
+ZTRACE__TRACY_GPU_BEGIN(zone_begin_callstack, ztrace__tracy_gpu_deep_begin, ztrace__tracy_site_at(ZTRACE__TRACY_PLACE, data.depth))
+ZTRACE__TRACY_GPU_BEGIN(zone_begin_alloc, ztrace__tracy_gpu_begin, (uint32_t)data.place)
+ZTRACE__TRACY_GPU_BEGIN(zone_begin_alloc_callstack, ztrace__tracy_gpu_deep_begin, ztrace__tracy_deepened(data.place, data.depth))
+ZTRACE__TRACY_GPU(zone_end, ztrace__tracy_gpu_end, ztrace_gpu_end(ZTRACE__TRACY_TRACK, data.query))
+ZTRACE__TRACY_GPU(time, ztrace__tracy_gpu_time, ztrace_gpu_time(ZTRACE__TRACY_TRACK, data.query, ztrace__tracy_gpu_ns(data.context, data.ticks)))
+/* clang-format on */
+
+#endif
+
+/* `secure` asks Tracy to check that it is still running, which here is always done. */
+#define ZTRACE__TRACY_MEMORY(declaration, kind, pool, depth, count, address, size)                 \
+    ZTRACE__TRACY(void declaration) {                                                              \
+        (void)secure;                                                                              \
+        if (!(count) || (address))                                                                 \
+            ztrace__record_plain(kind, ztrace__tracy_named(pool, ztrace__tracy_options(0, depth)), \
+                                 count, (uintptr_t)(address), size, ZTRACE__CALLER());             \
+    }
+
+#define ZTRACE__TRACY_MESSAGE(declaration, size, color)                                            \
+    ZTRACE__TRACY(void declaration) {                                                              \
+        ztrace__caller caller = ZTRACE__CALLER();                                                  \
+        uint32_t site = ztrace__tracy_named(NULL, ztrace__tracy_options(color, depth));            \
+        ztrace__record_script(ZTRACE__CODE(ZTRACE__MESSAGE, site, 0), (uintptr_t)text, size, NULL, \
+                              0, &caller);                                                         \
+    }
+
+/* clang-format off */
+ZTRACE__TRACY_MEMORY(___tracy_emit_memory_alloc(const void *block, size_t size, int32_t secure), ZTRACE__ALLOC, NULL, 0, 2, block, size)
+ZTRACE__TRACY_MEMORY(___tracy_emit_memory_alloc_callstack(const void *block, size_t size, int32_t depth, int32_t secure), ZTRACE__ALLOC, NULL, depth, 2, block, size)
+ZTRACE__TRACY_MEMORY(___tracy_emit_memory_alloc_named(const void *block, size_t size, int32_t secure, const char *pool), ZTRACE__ALLOC, pool, 0, 2, block, size)
+ZTRACE__TRACY_MEMORY(___tracy_emit_memory_alloc_callstack_named(const void *block, size_t size, int32_t depth, int32_t secure, const char *pool), ZTRACE__ALLOC, pool, depth, 2, block, size)
+ZTRACE__TRACY_MEMORY(___tracy_emit_memory_free(const void *block, int32_t secure), ZTRACE__FREE, NULL, 0, 1, block, 0)
+ZTRACE__TRACY_MEMORY(___tracy_emit_memory_free_callstack(const void *block, int32_t depth, int32_t secure), ZTRACE__FREE, NULL, depth, 1, block, 0)
+ZTRACE__TRACY_MEMORY(___tracy_emit_memory_free_named(const void *block, int32_t secure, const char *pool), ZTRACE__FREE, pool, 0, 1, block, 0)
+ZTRACE__TRACY_MEMORY(___tracy_emit_memory_free_callstack_named(const void *block, int32_t depth, int32_t secure, const char *pool), ZTRACE__FREE, pool, depth, 1, block, 0)
+ZTRACE__TRACY_MEMORY(___tracy_emit_memory_discard(const char *pool, int32_t secure), ZTRACE__POOL_RESET, pool, 0, 0, 0, 0)
+ZTRACE__TRACY_MEMORY(___tracy_emit_memory_discard_callstack(const char *pool, int32_t secure, int32_t depth), ZTRACE__POOL_RESET, pool, depth, 0, 0, 0)
+
+ZTRACE__TRACY_MESSAGE(___tracy_emit_message(const char *text, size_t size, int32_t depth), size, 0)
+ZTRACE__TRACY_MESSAGE(___tracy_emit_messageC(const char *text, size_t size, uint32_t color, int32_t depth), size, color)
+ZTRACE__TRACY_MESSAGE(___tracy_emit_messageL(const char *text, int32_t depth), ztrace__string(text).size, 0)
+ZTRACE__TRACY_MESSAGE(___tracy_emit_messageLC(const char *text, uint32_t color, int32_t depth), ztrace__string(text).size, color)
+/* clang-format on */
+
+ZTRACE__TRACY(void ___tracy_emit_message_appinfo(const char *text, size_t size)) {
+    ztrace_app_info_n("info", 4, text, size);
+}
+
+ZTRACE__TRACY(void ___tracy_emit_frame_mark(const char *series)) {
+    ztrace_frame(ztrace__tracy_named(series, 0));
+}
+
+ZTRACE__TRACY(void ___tracy_emit_frame_mark_start(const char *series)) {
+    ztrace_frame_begin(ztrace__tracy_named(series, 0));
+}
+
+ZTRACE__TRACY(void ___tracy_emit_frame_mark_end(const char *series)) {
+    ztrace_frame_end(ztrace__tracy_named(series, 0));
+}
+
+ZTRACE__TRACY(void ___tracy_emit_frame_image(const void *pixels, uint16_t width, uint16_t height,
+                                             uint8_t frames_ago, int32_t is_bottom_up)) {
+    int32_t stride = 4 * width;
+    if (pixels && height && is_bottom_up)
+        ztrace_frame_image((const char *)pixels + (size_t)stride * (height - 1U), width, height,
+                           -stride, frames_ago);
+    else
+        ztrace_frame_image(pixels, width, height, 0, frames_ago);
+}
+
+ZTRACE__FN uint32_t ztrace__tracy_plot(const char *name) {
+    uint32_t id = ztrace__tracy_named(name, 0);
+    const ztrace__tracy_site *site = ztrace__tracy_site_of(id);
+    uint32_t configured = site ? ZTRACE__ACQUIRE(&site->meaning) : 0;
+    return configured ? configured : id;
+}
+
+/* The formats are number, memory, percentage and watts. */
+ZTRACE__TRACY(void ___tracy_emit_plot_config(const char *name, int32_t format, int32_t is_step,
+                                             int32_t is_filled, uint32_t color)) {
+    ztrace__tracy_site *site = ztrace__tracy_site_of(ztrace__tracy_search(name, NULL, NULL, 0, 0));
+    uint64_t options = ztrace__tracy_options(color, 0) | (is_step ? ZTRACE_STEP : 0) |
+                       (format == 1 ? ZTRACE_BYTES : 0) | (format == 2 ? ZTRACE_PERCENT : 0);
+    (void)is_filled;
+    if (site)
+        ZTRACE__RELEASE(&site->meaning, ztrace__tracy_search(name, NULL, NULL, 0, options));
+}
+
+ZTRACE__TRACY(void ___tracy_emit_plot(const char *name, double value)) {
+    ztrace_plot(ztrace__tracy_plot(name), value);
+}
+
+ZTRACE__TRACY(void ___tracy_emit_plot_float(const char *name, float value)) {
+    ztrace_plot(ztrace__tracy_plot(name), value);
+}
+
+ZTRACE__TRACY(void ___tracy_emit_plot_int(const char *name, int64_t value)) {
+    ztrace_plot_int(ztrace__tracy_plot(name), value);
+}
+
+/* A lock's handle points at nothing. It is a count, and where there is room the lock's site. */
+#define ZTRACE__TRACY_LOCK_SITES (sizeof(void *) > 4 ? (uintptr_t)ZTRACE__SITE_LIMIT : 1)
+
+/* No address has the top bit. */
+ZTRACE__INLINE uint64_t ztrace__tracy_lock(const void *handle) {
+    return 1ULL << 63 | (uintptr_t)handle / ZTRACE__TRACY_LOCK_SITES;
+}
+
+ZTRACE__INLINE uint32_t ztrace__tracy_lock_site(const void *handle) {
+    return (uint32_t)((uintptr_t)handle % ZTRACE__TRACY_LOCK_SITES);
+}
+
+ZTRACE__TRACY(void *___tracy_announce_lockable_ctx(const ztrace__tracy_place *place)) {
+    static uintptr_t count;
+    void *handle = (void *)((ZTRACE__ADD(&count, 1U) + 1) * ZTRACE__TRACY_LOCK_SITES +
+                            ztrace__tracy_site_at(place, 0) % ZTRACE__TRACY_LOCK_SITES);
+    ztrace_lock_name(ztrace__tracy_lock(handle), place->name ? place->name : place->function);
+    return handle;
+}
+
+ZTRACE__TRACY(void ___tracy_custom_name_lockable_ctx(void *handle, const char *name, size_t size)) {
+    ztrace_lock_name_n(ztrace__tracy_lock(handle), name, size);
+}
+
+ZTRACE__TRACY(void ___tracy_terminate_lockable_ctx(void *handle)) {
+    ztrace_lock_destroy(ztrace__tracy_lock(handle));
+}
+
+/* Returns that the caller is to say when it has the lock. */
+ZTRACE__TRACY(int32_t ___tracy_before_lock_lockable_ctx(void *handle)) {
+    ztrace_lock_wait(ztrace__tracy_lock_site(handle), ztrace__tracy_lock(handle), 0);
+    return 1;
+}
+
+ZTRACE__TRACY(void ___tracy_after_try_lock_lockable_ctx(void *handle, int32_t is_held)) {
+    if (is_held)
+        ztrace_lock_obtain(ztrace__tracy_lock_site(handle), ztrace__tracy_lock(handle), 0);
+    else
+        ztrace_lock_fail(ztrace__tracy_lock_site(handle), ztrace__tracy_lock(handle), 0);
+}
+
+ZTRACE__TRACY(void ___tracy_after_lock_lockable_ctx(void *handle)) {
+    ___tracy_after_try_lock_lockable_ctx(handle, 1);
+}
+
+ZTRACE__TRACY(void ___tracy_after_unlock_lockable_ctx(void *handle)) {
+    ztrace_lock_release(ztrace__tracy_lock_site(handle), ztrace__tracy_lock(handle), 0);
+}
+
+/* It comes after the event whose place it gives, so it is an event of its own. */
+ZTRACE__TRACY(void ___tracy_mark_lockable_ctx(void *handle, const ztrace__tracy_place *place)) {
+    (void)handle;
+    ztrace_instant(ztrace__tracy_find(place->name ? place->name : "lock mark", place->function,
+                                      place->file, place->line, 0));
+}
+
+/* Tracy tells fibers apart by their names' addresses. */
+ZTRACE__TRACY(void ___tracy_fiber_enter(const char *name)) {
+    uint64_t address = (uintptr_t)name;
+    ztrace__tracy_site *site = ztrace__tracy_site_of(
+        ztrace__tracy_find(name, "fiber", NULL, (uint32_t)(address ^ address >> 32), 0));
+    if (site && !ZTRACE__ACQUIRE(&site->meaning))
+        ZTRACE__RELEASE(&site->meaning, ztrace_fiber(name));
+    ztrace_fiber_enter(site ? ZTRACE__ACQUIRE(&site->meaning) : 0);
+}
+
+ZTRACE__TRACY(void ___tracy_fiber_leave(void)) {
+    ztrace_fiber_leave();
+}
+
+ZTRACE__TRACY(void ___tracy_set_thread_name(const char *name)) {
+    ztrace_thread_name(name);
+}
+
+ZTRACE__TRACY(int32_t ___tracy_connected(void)) {
+    return ztrace_is_on(NULL);
+}
+
+static int32_t ztrace__tracy_is_started;
+
+ZTRACE__TRACY(void ___tracy_startup_profiler(void)) {
+    ztrace_start(NULL);
+    ZTRACE__STORE(&ztrace__tracy_is_started, 1);
+}
+
+ZTRACE__TRACY(void ___tracy_shutdown_profiler(void)) {
+    ZTRACE__STORE(&ztrace__tracy_is_started, 0);
+    ztrace_stop();
+}
+
+ZTRACE__TRACY(int32_t ___tracy_profiler_started(void)) {
+    return ZTRACE__LOAD(&ztrace__tracy_is_started);
+}
+
+/* Returns whether samples are now being taken. */
+ZTRACE__COLD int ztrace__tracy_sample(uint64_t hz) {
+    ztrace__guard guard;
+    ztrace__session *session = ztrace__enter_session(&guard, hz != 0);
+    if (!session)
+        return 0;
+    if (!hz || !session->settings.sample_hz)
+        ZTRACE__STORE(&session->settings.sample_hz, hz);
+    ztrace__leave_session(&guard, session);
+    if (!hz || !ztrace__enter_life(&guard, 0))
+        return 0;
+    if ((session = ztrace__process->session) != NULL)
+        ztrace__start_flusher(session);
+    int is_sampling =
+        session && ZTRACE__ACQUIRE(&session->sampler.hz_in_effect) && !session->sampler.is_refused;
+    ztrace__leave_life(&guard);
+    return is_sampling;
+}
+
+/* TracyC.h declares the first two and calls the last two. */
+ZTRACE__TRACY(int ___tracy_begin_sampling_profiler(void)) {
+    return ztrace__tracy_sample(1000);
+}
+
+ZTRACE__TRACY(void ___tracy_end_sampling_profiler(void)) {
+    ztrace__tracy_sample(0);
+}
+
+ZTRACE__TRACY(int ___tracy_begin_sampling_profiling(void)) {
+    return ___tracy_begin_sampling_profiler();
+}
+
+ZTRACE__TRACY(void ___tracy_end_sampling_profiling(void)) {
+    ___tracy_end_sampling_profiler();
 }
 
 #endif
