@@ -2,7 +2,8 @@
 # A file that needs more flags gets them with `$(BUILD)/lint/FILE: LINT_FLAGS += ...`.
 
 C_FILES := $(sort $(shell find src tests examples -name '*.[ch]' -o -name '*.cpp'))
-LINTED := $(patsubst %,$(BUILD)/lint/%,$(filter %.c %.cpp,$(C_FILES)))
+# tests/full/ported needs other systems' headers; mk/platforms.mk compiles it strictly.
+LINTED := $(patsubst %,$(BUILD)/lint/%,$(filter-out tests/full/ported/%,$(filter %.c %.cpp,$(C_FILES))))
 LINT_FLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Isrc -Itests -Itests/bench -I$(BUILD)/include \
     -isystem $(DUKTAPE) -isystem /usr/include/lua5.4 -isystem $(TOOLS)/conda/include/tracy
 LIBRARY_LINT_FLAGS = -Isrc -DZTRACE_IMPLEMENTATION -DZTRACE_AUTO -DZTRACE_TRACY_ABI -DZTRACE__SHOW_WARNINGS

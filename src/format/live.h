@@ -22,8 +22,6 @@
 
 #define ZTRACE__LIVE_MAGIC "\x89ZTLIVE\n"
 #define ZTRACE__LIVE_SUFFIX ".live"
-#define ZTRACE__LOCKED_BYTE (1ULL << 62) /* for flock on Windows, where a lock keeps readers out \
-                                          */
 
 enum {
     ZTRACE__BLOCK_SIZE = 16384,

@@ -10,7 +10,6 @@
 #ifndef ZTRACE__OS_H
 #define ZTRACE__OS_H
 
-#include "format/live.h"
 #include "format/quantity.h"
 #include "record/arch_cpu.h"
 #include "record/atomic.h"

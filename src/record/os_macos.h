@@ -1,7 +1,7 @@
 /* macOS: memory, clocks, signals and facts about the process.
  *
  * _POSIX_C_SOURCE hides Darwin's own names, so those are declared here under private ones;
- * tests/full/macos_definitions.c compares the two. A guard keeps errno; so does each function here
+ * tests/full/ported/macos.c compares the two. A guard keeps errno; so does each function here
  * that is called outside one. */
 #ifndef ZTRACE__OS_MACOS_H
 #define ZTRACE__OS_MACOS_H

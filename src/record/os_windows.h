@@ -5,20 +5,11 @@
 #ifndef ZTRACE__OS_WINDOWS_H
 #define ZTRACE__OS_WINDOWS_H
 
-#pragma push_macro("WIN32_LEAN_AND_MEAN")
-#pragma push_macro("NOMINMAX")
-#undef WIN32_LEAN_AND_MEAN
-#undef NOMINMAX
-#define WIN32_LEAN_AND_MEAN
-#define NOMINMAX
-#include <windows.h>
-#pragma pop_macro("NOMINMAX")
-#pragma pop_macro("WIN32_LEAN_AND_MEAN")
+#include "format/os_windows.h"
 
 #include <intrin.h>
 
 #define ZTRACE__UNTOUCHED_IS_FREE 0
-#define ZTRACE__UNIX_EPOCH 116444736000000000ULL /* in tenths of a microsecond since 1601 */
 
 /* Of ntdll, which no compiler links by default. Windows 8 and later have them all. */
 static struct {
@@ -106,18 +97,6 @@ ZTRACE__FN void ztrace__os_release(void *memory, size_t size) {
         UnmapViewOfFile(memory);
     else
         VirtualFree(memory, 0, MEM_RELEASE);
-}
-
-ZTRACE__FN uint64_t ztrace__os_monotonic(void) {
-    LARGE_INTEGER counter, frequency;
-    QueryPerformanceCounter(&counter);
-    QueryPerformanceFrequency(&frequency);
-    uint64_t ticks = (uint64_t)counter.QuadPart, rate = (uint64_t)frequency.QuadPart;
-    return ticks / rate * ZTRACE__SECOND + ticks % rate * ZTRACE__SECOND / rate;
-}
-
-ZTRACE__FN uint64_t ztrace__unix_ns(FILETIME time) {
-    return (((uint64_t)time.dwHighDateTime << 32 | time.dwLowDateTime) - ZTRACE__UNIX_EPOCH) * 100;
 }
 
 ZTRACE__FN uint64_t ztrace__os_wall(void) {

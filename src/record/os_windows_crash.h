@@ -21,7 +21,13 @@ static struct {
 } ztrace__crashes;
 
 ZTRACE__INLINE const NT_TIB *ztrace__thread_block(void) {
+#ifdef ZTRACE__GNU /* MinGW's NtCurrentTeb draws a warning from gcc 12 */
+    const NT_TIB *block;
+    __asm__ __volatile__("{movq %%gs:0x30, %0|mov %0, gs:0x30}" : "=r"(block));
+    return block;
+#else
     return (const NT_TIB *)(void *)NtCurrentTeb();
+#endif
 }
 
 ZTRACE__FN int ztrace__os_on_signal_stack(void) {

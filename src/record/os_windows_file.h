@@ -14,43 +14,11 @@
 
 #define ZTRACE__SHARED_MEMORY_DIRECTORY ztrace__temporary_directory()
 #define ZTRACE__MAPPING_HOLDS_LOCK 0
-#define ZTRACE__SHARE_ALL (FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE)
 
 typedef WCHAR ztrace__wide_path[ZTRACE__PATH_SIZE + 32];
 
 ZTRACE__INLINE HANDLE ztrace__handle(int descriptor) {
     return (HANDLE)(intptr_t)descriptor;
-}
-
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__last_errno(void) {
-    switch (GetLastError()) {
-    case ERROR_FILE_NOT_FOUND:
-    case ERROR_PATH_NOT_FOUND:
-        return -ENOENT;
-    case ERROR_FILE_EXISTS:
-    case ERROR_ALREADY_EXISTS:
-        return -EEXIST;
-    case ERROR_ACCESS_DENIED:
-    case ERROR_SHARING_VIOLATION:
-    case ERROR_LOCK_VIOLATION:
-    case ERROR_WRITE_PROTECT:
-        return -EACCES;
-    case ERROR_DISK_FULL:
-    case ERROR_HANDLE_DISK_FULL:
-        return -ENOSPC;
-    case ERROR_NOT_ENOUGH_MEMORY:
-    case ERROR_COMMITMENT_LIMIT:
-        return -ENOMEM;
-    case ERROR_BROKEN_PIPE:
-    case ERROR_NO_DATA:
-        return -EPIPE;
-    case ERROR_FILENAME_EXCED_RANGE:
-        return -ENAMETOOLONG;
-    case ERROR_INVALID_NAME:
-        return -EINVAL;
-    default:
-        return -EIO;
-    }
 }
 
 /* A long path takes a prefix, after which only backslashes will do. */
@@ -113,14 +81,6 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__os_status(int descriptor, const char *pa
     if (path)
         ztrace__os_close(descriptor);
     return result;
-}
-
-ZTRACE__FN OVERLAPPED ztrace__at_offset(uint64_t offset) {
-    OVERLAPPED place;
-    memset(&place, 0, sizeof place);
-    place.Offset = (DWORD)offset;
-    place.OffsetHigh = (DWORD)(offset >> 32);
-    return place;
 }
 
 /* Appends: the last offset stands for the end. */

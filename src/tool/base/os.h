@@ -33,6 +33,9 @@ char *os_real_path(const char *path);
 FILE *os_create_beside(const char *path, char **name);
 bool os_replace(const char *from, const char *to);
 
+/* A file that goes when it is closed, or NULL. */
+FILE *os_temporary_file(void);
+
 /* The one file to remove on exit or a fatal signal, or NULL. The caller keeps the string alive. */
 void os_remove_at_exit(const char *path);
 

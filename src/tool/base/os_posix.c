@@ -86,6 +86,10 @@ bool os_replace(const char *from, const char *to) {
     return rename(from, to) == 0;
 }
 
+FILE *os_temporary_file(void) {
+    return tmpfile();
+}
+
 static const char *_Atomic doomed_path;
 
 static void remove_doomed(void) {

@@ -1,5 +1,6 @@
 /* Stacks, source files and machine code, with the samples that fell on each line. */
 #include "tool/analyse/samples.h"
+#include "tool/base/os.h"
 #include "tool/base/text.h"
 #include "tool/serve/answers.h"
 #include "tool/symbols/binaries.h"
@@ -97,7 +98,7 @@ static FILE *run_objdump(const char *path, uint64_t start, uint64_t end) {
     snprintf(to, sizeof to, "--stop-address=0x%" PRIx64, end);
     const char *arguments[] = {"objdump", "-d", "-C", "--no-show-raw-insn", from, to,
                                "--",      path, NULL};
-    FILE *input = tmpfile(), *output = tmpfile();
+    FILE *input = os_temporary_file(), *output = os_temporary_file();
     intptr_t objdump = input && output ? os_start_filter(arguments, input, output) : -1;
     bool succeeded = objdump != -1 && os_filter_succeeded(objdump);
     if (input)

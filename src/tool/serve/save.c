@@ -1,4 +1,5 @@
 /* The selected range as a trace of its own, for the browser to download. */
+#include "tool/base/os.h"
 #include "tool/serve/answers.h"
 #include "tool/write/pack.h"
 
@@ -6,7 +7,7 @@
 
 void answer_save(struct query *query) {
     struct http_request *request = query->request;
-    request->file = tmpfile();
+    request->file = os_temporary_file();
     struct pack_options options = {.filter = query->scan.filter};
     const char *problem =
         request->file ? pack_trace(query->trace, &options, request->file) : strerror(errno);

@@ -5,6 +5,7 @@
 #include "tool/symbols/cache.h"
 #include "tool/symbols/paths.h"
 
+#define BUNDLE ".dSYM/Contents/Resources/DWARF/" /* where dsymutil puts its file */
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
 
 struct search {
@@ -55,6 +56,7 @@ static void search_folder(struct search *search, const char *folder) {
     consider(search, format_text("%s/%s", folder, path));
     consider(search, format_text("%s/%s.debug", folder, name));
     consider(search, format_text("%s/%s.debug", folder, path));
+    consider(search, format_text("%s/%s" BUNDLE "%s", folder, name, name));
     if (search->link[0])
         consider(search, format_text("%s/%s", folder, search->link));
     if (has_build_id(search->module)) {
@@ -67,6 +69,7 @@ static void search_beside(struct search *search) {
     const char *path = search->module->path;
     int length = (int)(path_base_name(path) - path);
     consider(search, format_text("%s.debug", path));
+    consider(search, format_text("%s" BUNDLE "%s", path, path + length));
     if (!search->link[0])
         return;
     consider(search, format_text("%.*s%s", length, path, search->link));

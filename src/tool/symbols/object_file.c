@@ -1,5 +1,7 @@
 #include "tool/symbols/object_file.h"
 
+#include "tool/symbols/object_formats.h"
+
 #include <string.h>
 
 enum {
@@ -13,14 +15,8 @@ enum {
     NAMES_ELSEWHERE = 0xffff
 };
 
-struct bytes {
-    uint8_t *data; /* with a NUL after them */
-    size_t size;
-};
-
 struct elf {
-    FILE *file;
-    uint64_t size;
+    struct opened file;
     size_t word, header_size, count;
     struct bytes headers, names;
 };
@@ -29,23 +25,6 @@ struct section {
     const char *name;
     uint64_t type, offset, size, link;
 };
-
-/* 0 beyond the end. */
-static uint64_t field(struct bytes bytes, uint64_t offset, size_t size) {
-    uint64_t value = 0;
-    if (offset <= bytes.size && size <= bytes.size - offset)
-        for (size_t i = 0; i < size; i++)
-            value |= (uint64_t)bytes.data[offset + i] << (8 * i);
-    return value;
-}
-
-static struct bytes read_part(const struct elf *elf, uint64_t offset, uint64_t size) {
-    bool inside = offset <= elf->size && size <= elf->size - offset && size < SIZE_MAX;
-    struct bytes bytes = {allocate(inside ? (size_t)size + 1 : 1, 1), 0};
-    if (inside && fseeko(elf->file, (off_t)offset, SEEK_SET) == 0)
-        bytes.size = fread(bytes.data, 1, (size_t)size, elf->file);
-    return bytes;
-}
 
 static struct section section_at(const struct elf *elf, uint64_t index) {
     uint64_t at = index * elf->header_size, name = field(elf->headers, at, 4);
@@ -64,26 +43,22 @@ static void read_sections(struct elf *elf, struct bytes header) {
     uint64_t offset = field(header, 24 + 2 * elf->word, elf->word);
     uint64_t count = field(header, 36 + 3 * elf->word, 2);
     uint64_t names = field(header, 38 + 3 * elf->word, 2);
-    elf->headers = read_part(elf, offset, offset ? elf->header_size : 0);
+    elf->headers = read_part(elf->file, offset, offset ? elf->header_size : 0);
     struct section first = section_at(elf, 0);
     free(elf->headers.data);
     elf->headers =
-        read_part(elf, offset, (count ? count : (uint32_t)first.size) * elf->header_size);
+        read_part(elf->file, offset, (count ? count : (uint32_t)first.size) * elf->header_size);
     elf->count = elf->headers.size / elf->header_size;
     struct section strings = section_at(elf, names == NAMES_ELSEWHERE ? first.link : names);
-    elf->names = read_part(elf, strings.offset, strings.size);
+    elf->names = read_part(elf->file, strings.offset, strings.size);
 }
 
 /* A file of another format opens with no sections and a word size of 0. */
 static bool open_elf(const char *path, struct elf *elf, struct file_stamp *stamp) {
     *elf = (struct elf){0};
-    if (!os_file_stamp(path, stamp))
+    if (!open_binary(path, &elf->file, stamp))
         return false;
-    elf->size = stamp->size;
-    elf->file = fopen(path, "rb");
-    if (!elf->file)
-        return false;
-    struct bytes header = read_part(elf, 0, 64);
+    struct bytes header = read_part(elf->file, 0, 64);
     if (header.size == 64 && memcmp(header.data, "\177ELF", 4) == 0 && header.data[5] == 1)
         read_sections(elf, header);
     free(header.data);
@@ -91,7 +66,7 @@ static bool open_elf(const char *path, struct elf *elf, struct file_stamp *stamp
 }
 
 static void close_elf(struct elf *elf) {
-    fclose(elf->file);
+    fclose(elf->file.stream);
     free(elf->headers.data);
     free(elf->names.data);
 }
@@ -102,14 +77,14 @@ static uint64_t padded(uint64_t size) {
 
 static void read_build_id(const struct elf *elf, struct section section,
                           struct object_file *object) {
-    struct bytes notes = read_part(elf, section.offset, section.size < 4096 ? section.size : 4096);
+    struct bytes notes =
+        read_part(elf->file, section.offset, section.size < 4096 ? section.size : 4096);
     for (uint64_t at = 0; at < notes.size;) {
         uint64_t name_size = field(notes, at, 4), size = field(notes, at + 4, 4);
         uint64_t content = at + 12 + padded(name_size);
         if (field(notes, at + 8, 4) == NOTE_BUILD_ID && name_size == 4 &&
             content + size <= notes.size && memcmp(notes.data + at + 12, "GNU", 4) == 0)
-            for (size_t i = 0; i < size && 2 * i + 2 < sizeof object->build_id; i++)
-                snprintf(object->build_id + 2 * i, 3, "%02x", notes.data[content + i]);
+            set_build_id(object, notes, content, size);
         at = content + padded(size);
     }
     free(notes.data);
@@ -117,7 +92,8 @@ static void read_build_id(const struct elf *elf, struct section section,
 
 static void read_debug_link(const struct elf *elf, struct section section,
                             struct object_file *object) {
-    struct bytes name = read_part(elf, section.offset, section.size < 256 ? section.size : 255);
+    struct bytes name =
+        read_part(elf->file, section.offset, section.size < 256 ? section.size : 255);
     memcpy(object->debug_link, name.data, name.size + 1);
     free(name.data);
 }
@@ -135,6 +111,10 @@ void object_file_inspect(const char *path, struct object_file *object) {
     if (!open_elf(path, &elf, &object->stamp))
         return;
     object->detail = DETAIL_EXPORTS;
+    if (!elf.word) {
+        inspect_pe(elf.file, path, object);
+        inspect_mach_o(elf.file, object);
+    }
     for (size_t i = 0; i < elf.count; i++) {
         struct section section = section_at(&elf, i);
         if (section.type == SECTION_NOTE)
@@ -148,7 +128,7 @@ void object_file_inspect(const char *path, struct object_file *object) {
 }
 
 static void add_extents(const struct elf *elf, struct section section, struct extents *extents) {
-    struct bytes table = read_part(elf, section.offset, section.size);
+    struct bytes table = read_part(elf->file, section.offset, section.size);
     size_t word = elf->word, kind_at = word == 8 ? 4 : 12;
     for (size_t at = 0; at < table.size; at += 8 + 2 * word) {
         uint64_t kind = field(table, at + kind_at, 1) & 15;

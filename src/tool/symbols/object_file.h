@@ -1,5 +1,6 @@
 /* The little that is read from a binary itself: its identity and its functions' extents. DWARF is
- * left to the symbolizer. Little-endian ELF is understood; the file may be damaged in any way. */
+ * left to the symbolizer. Little-endian ELF is understood, and for the identity 64-bit PE and
+ * Mach-O; the file may be damaged in any way. */
 #ifndef TOOL_SYMBOLS_OBJECT_FILE_H
 #define TOOL_SYMBOLS_OBJECT_FILE_H
 
@@ -16,6 +17,7 @@ enum object_detail {
 struct object_file {
     struct file_stamp stamp;
     enum object_detail detail;
+    uint64_t base;        /* what the symbolizer needs added to a frame's offset */
     char build_id[129];   /* in hex, or empty */
     char debug_link[256]; /* the name of its separate debug file, or empty */
 };

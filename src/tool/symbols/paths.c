@@ -42,7 +42,8 @@ static const char *const system_folders[] = {"/bin",
 static const char *const toolchain_parts[] = {
     "include/c++",     "lib/gcc",     "lib/gcc-cross",     "lib/clang",          "lib/zig",
     "sysroot",         "usr/include", "aarch64-linux-gnu", "x86_64-w64-mingw32", "Xcode.app",
-    ".cargo/registry", ".conan2",     "vcpkg_installed"};
+    ".cargo/registry", ".conan2",     "vcpkg_installed",   "Windows Kits",       "VC/Tools/MSVC",
+    "mingw-w64-crt"};
 
 static bool is_under(const char *path, const char *folder) {
     size_t length = strlen(folder);
@@ -71,12 +72,13 @@ static void add_component(struct buffer *out, size_t *fixed, const char *name, s
     }
 }
 
+/* A backslash separates too, as a trace may come from Windows; two begin a server's name. */
 char *path_tidied(const char *path) {
     struct buffer out = {0};
-    buffer_add(&out, "/", path[0] == '/');
+    buffer_add(&out, "//", text_starts_with(path, "\\\\") ? 2 : path[0] == '/' || path[0] == '\\');
     size_t fixed = out.size;
-    for (const char *at = path; *at; at += *at == '/') {
-        size_t length = strcspn(at, "/");
+    for (const char *at = path; *at; at += *at != 0) {
+        size_t length = strcspn(at, "/\\");
         add_component(&out, &fixed, at, length);
         at += length;
     }
@@ -92,7 +94,7 @@ char *path_mapped(const char *path) {
     const struct source_map *best = NULL;
     for (size_t i = 0; i < source_maps.count; i++) {
         const struct source_map *map = &source_maps.items[i];
-        bool matches = *map->from ? is_under(path, map->from) : path[0] != '/';
+        bool matches = *map->from ? is_under(path, map->from) : !path_is_absolute(path);
         if (matches && (!best || strlen(map->from) >= strlen(best->from)))
             best = map;
     }
@@ -119,6 +121,13 @@ const char *symbols_add_source_map(const char *rule) {
     return NULL;
 }
 
+static bool is_in_windows_folder(const char *path) {
+    char *start = copy_bytes(path, ZTRACE__MIN(strlen(path), strlen("C:/Windows/")));
+    bool is_in = *start && text_equal_ignoring_case(start + 1, ":/Windows/");
+    free(start);
+    return is_in;
+}
+
 bool path_is_system(const char *path) {
     for (size_t i = 0; i < ZTRACE__COUNT(system_folders); i++)
         if (is_under(path, system_folders[i]))
@@ -126,7 +135,7 @@ bool path_is_system(const char *path) {
     for (size_t i = 0; i < ZTRACE__COUNT(toolchain_parts); i++)
         if (has_part(path, toolchain_parts[i]))
             return true;
-    return false;
+    return is_in_windows_folder(path);
 }
 
 const char *symbols_add_own(const char *rule) {
@@ -145,7 +154,8 @@ const char *symbols_add_own(const char *rule) {
 static const struct own_rule *rule_for(const char *path) {
     for (size_t i = own_rules.count; path && i-- > 0;) {
         const struct own_rule *rule = &own_rules.items[i];
-        bool (*matches)(const char *, const char *) = rule->typed[0] == '/' ? is_under : has_part;
+        bool (*matches)(const char *, const char *) =
+            path_is_absolute(rule->typed) ? is_under : has_part;
         if (is_under(path, rule->real) || (*rule->typed && matches(path, rule->typed)))
             return rule;
     }

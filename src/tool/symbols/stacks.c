@@ -183,8 +183,8 @@ static const struct source_request *full_form_of(const struct named_files *files
     char *tidy = path_tidied(file), *ending = format_text("/%s", tidy);
     const struct source_request *found = NULL;
     size_t count = 0;
-    for (size_t i = 0; i < files->requests.count && file[0] != '/'; i++)
-        if (files->requests.items[i].file[0] == '/' &&
+    for (size_t i = 0; i < files->requests.count && !path_is_absolute(file); i++)
+        if (path_is_absolute(files->requests.items[i].file) &&
             text_ends_with(files->requests.items[i].file, ending)) {
             found = &files->requests.items[i];
             count++;

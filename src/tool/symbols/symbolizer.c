@@ -12,6 +12,7 @@ enum {
 
 struct job {
     const uint64_t *addresses;
+    uint64_t base;
     size_t count;
     FILE *input, *output;
     intptr_t process;
@@ -28,13 +29,13 @@ static void start_job(struct job *job, const char *path) {
     bool llvm = name && name[0] == 'l';
     const char *arguments[] = {
         name, "-a", "-f", "-i", "-C", "-e", path, llvm ? "--output-style=GNU" : NULL, NULL};
-    job->input = tmpfile();
-    job->output = tmpfile();
+    job->input = os_temporary_file();
+    job->output = os_temporary_file();
     job->process = -1;
     if (!name || !job->input || !job->output)
         return;
     for (size_t i = 0; i < job->count; i++)
-        fprintf(job->input, "0x%" PRIx64 "\n", job->addresses[i]);
+        fprintf(job->input, "0x%" PRIx64 "\n", job->base + job->addresses[i]);
     if (fflush(job->input) == 0 && fseek(job->input, 0, SEEK_SET) == 0)
         job->process = os_start_filter(arguments, job->input, job->output);
 }
@@ -77,7 +78,7 @@ static void parse_position(char *line, struct place *place) {
         return;
     *colon = '\0';
     place->line = (uint32_t)strtoul(colon + 1, NULL, 10);
-    if (strcmp(line, "??") != 0 && (place->line || strchr(line, '/')))
+    if (strcmp(line, "??") != 0 && (place->line || strpbrk(line, "/\\")))
         place->file = store_text(line);
 }
 
@@ -88,7 +89,8 @@ static bool read_answers(const struct job *job, struct answers *answers) {
     bool sound = fseek(job->output, 0, SEEK_SET) == 0;
     for (char *text; sound && (text = next_line(job->output, &line));) {
         if (text_starts_with(text, "0x")) {
-            sound = seen < job->count && strtoull(text, NULL, 16) == job->addresses[seen++];
+            sound =
+                seen < job->count && strtoull(text, NULL, 16) == job->base + job->addresses[seen++];
             array_push(&answers->ends, answers->places.count);
             continue;
         }
@@ -115,14 +117,14 @@ static bool finish_job(const struct job *job, struct answers *answers) {
     return done;
 }
 
-bool symbolizer_run(const char *path, const uint64_t *addresses, size_t count,
+bool symbolizer_run(const char *path, uint64_t base, const uint64_t *addresses, size_t count,
                     struct answers *answers) {
     struct job jobs[MAX_PROCESSES];
     size_t most = ZTRACE__MIN(os_core_count(), MAX_PROCESSES);
     size_t job_count = ZTRACE__MIN(1 + count / ADDRESSES_WORTH_A_PROCESS, most);
     for (size_t i = 0; i < job_count; i++) {
         size_t first = count * i / job_count, end = count * (i + 1) / job_count;
-        jobs[i] = (struct job){.addresses = addresses + first, .count = end - first};
+        jobs[i] = (struct job){.addresses = addresses + first, .base = base, .count = end - first};
         start_job(&jobs[i], path);
     }
     bool done = true;

@@ -13,7 +13,7 @@ struct answers {
 };
 
 /* Returns false unless every address got an answer, which may be one empty place. */
-bool symbolizer_run(const char *path, const uint64_t *addresses, size_t count,
+bool symbolizer_run(const char *path, uint64_t base, const uint64_t *addresses, size_t count,
                     struct answers *answers);
 
 #endif

@@ -29,7 +29,7 @@ struct symbol {
 
 struct code_address {
     const struct module *module;
-    uint64_t address; /* link-time */
+    uint64_t address; /* link-time; in PE and Mach-O, from the module's first byte */
 };
 
 /* The options, each of which may be repeated. They return NULL, or what is wrong with the value.

@@ -1,0 +1,216 @@
+#include "tool/base/os.h"
+
+#ifdef _WIN32
+
+#include "tool/base/alloc.h"
+#include "tool/base/buffer.h"
+#include "tool/base/os_windows.h"
+#include "tool/base/text.h"
+
+#include <fcntl.h>
+#include <io.h>
+
+enum {
+    LONGEST_PATH = 3 * 32768
+};
+
+int _dowildcard = -1; /* has the C runtime expand app-*.ztrace, which Windows's shells do not */
+
+static UINT earlier_code_page;
+
+static void restore_console(void) {
+    fflush(stdout);
+    SetConsoleOutputCP(earlier_code_page);
+}
+
+__attribute__((constructor)) static void prepare_console(void) {
+    earlier_code_page = GetConsoleOutputCP();
+    if (SetConsoleOutputCP(CP_UTF8))
+        atexit(restore_console);
+    os_set_binary(stdout);
+    os_set_binary(stderr);
+}
+
+bool windows_check(BOOL succeeded) {
+    if (!succeeded)
+        errno = -ztrace__last_errno();
+    return succeeded;
+}
+
+HANDLE windows_open(const char *path, DWORD access, DWORD creation, DWORD flags) {
+    HANDLE file = CreateFileA(path, access, ZTRACE__SHARE_ALL, NULL, creation, flags, NULL);
+    windows_check(file != INVALID_HANDLE_VALUE);
+    return file;
+}
+
+static HANDLE open_to_inspect(const char *path) {
+    return windows_open(path, 0, OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS);
+}
+
+bool windows_inspect(const char *path, BY_HANDLE_FILE_INFORMATION *details) {
+    HANDLE file = open_to_inspect(path);
+    if (file == INVALID_HANDLE_VALUE)
+        return false;
+    bool known = GetFileType(file) == FILE_TYPE_DISK && GetFileInformationByHandle(file, details);
+    CloseHandle(file);
+    errno = known ? errno : ENODEV;
+    return known;
+}
+
+/* Backslashes count double only before a quote. */
+static void add_argument(struct buffer *line, const char *argument) {
+    buffer_char(line, '"');
+    for (const char *at = argument; *at; at++) {
+        char after = at[strspn(at, "\\")];
+        if (after == '"' || !after)
+            buffer_char(line, '\\');
+        buffer_char(line, *at);
+    }
+    buffer_add(line, "\" ", 2);
+}
+
+HANDLE windows_start(const char *path, const char *const *arguments, const HANDLE *streams) {
+    STARTUPINFOA start = {.cb = sizeof start, .dwFlags = streams ? STARTF_USESTDHANDLES : 0};
+    HANDLE *places[] = {&start.hStdInput, &start.hStdOutput, &start.hStdError};
+    PROCESS_INFORMATION started = {0};
+    struct buffer line = {0};
+    for (; *arguments; arguments++)
+        add_argument(&line, *arguments);
+    for (size_t i = 0; streams && i < ZTRACE__COUNT(places); i++)
+        SetHandleInformation(*places[i] = streams[i], HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT);
+    if (windows_check(CreateProcessA(path, buffer_string(&line), NULL, NULL, TRUE, 0, NULL, NULL,
+                                     &start, &started)))
+        CloseHandle(started.hThread);
+    buffer_free(&line);
+    return started.hProcess;
+}
+
+DWORD windows_wait(HANDLE process) {
+    DWORD status = 1;
+    WaitForSingleObject(process, INFINITE);
+    GetExitCodeProcess(process, &status);
+    CloseHandle(process);
+    return status;
+}
+
+int64_t os_now(void) {
+    return (int64_t)ztrace__os_monotonic();
+}
+
+void os_sleep(int64_t ns) {
+    Sleep((DWORD)((ns + 999999) / 1000000));
+}
+
+unsigned os_core_count(void) {
+    DWORD_PTR allowed = 0, all;
+    GetProcessAffinityMask(GetCurrentProcess(), &allowed, &all);
+    return allowed ? (unsigned)__builtin_popcountll(allowed)
+                   : GetActiveProcessorCount(ALL_PROCESSOR_GROUPS);
+}
+
+size_t os_terminal_width(FILE *stream) {
+    HANDLE console = (HANDLE)_get_osfhandle(_fileno(stream));
+    CONSOLE_SCREEN_BUFFER_INFO screen;
+    DWORD mode;
+    if (!GetConsoleMode(console, &mode) || !GetConsoleScreenBufferInfo(console, &screen) ||
+        !SetConsoleMode(console, mode | ENABLE_VIRTUAL_TERMINAL_PROCESSING))
+        return 0;
+    return (size_t)(screen.srWindow.Right - screen.srWindow.Left + 1);
+}
+
+void os_set_binary(FILE *stream) {
+    _setmode(_fileno(stream), _O_BINARY);
+}
+
+enum file_type os_file_type(const char *path) {
+    BY_HANDLE_FILE_INFORMATION details;
+    if (!windows_inspect(path, &details))
+        return errno == ENODEV ? FILE_SPECIAL : FILE_MISSING;
+    return details.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY ? FILE_FOLDER : FILE_REGULAR;
+}
+
+bool os_same_file(const char *a, const char *b) {
+    BY_HANDLE_FILE_INFORMATION first, second;
+    return windows_inspect(a, &first) && windows_inspect(b, &second) &&
+           first.dwVolumeSerialNumber == second.dwVolumeSerialNumber &&
+           first.nFileIndexHigh == second.nFileIndexHigh &&
+           first.nFileIndexLow == second.nFileIndexLow;
+}
+
+/* The system's answer is \\?\C:\folder or \\?\UNC\server\share. */
+char *os_real_path(const char *path) {
+    char *found = allocate(LONGEST_PATH, 1);
+    HANDLE file = open_to_inspect(path);
+    if (file != INVALID_HANDLE_VALUE) {
+        GetFinalPathNameByHandleA(file, found, LONGEST_PATH - 1, 0);
+        CloseHandle(file);
+    }
+    for (char *at = found; (at = strchr(at, '\\'));)
+        *at = '/';
+    char *real = text_starts_with(found, "//?/UNC/")
+                     ? format_text("/%s", found + strlen("//?/UNC"))
+                     : copy_text(*found ? found + strlen("//?/") : path);
+    free(found);
+    return real;
+}
+
+static FILE *create(const char *path, DWORD flags) {
+    HANDLE file = windows_open(path, GENERIC_READ | GENERIC_WRITE, CREATE_NEW, flags);
+    return file == INVALID_HANDLE_VALUE
+               ? NULL
+               : _fdopen(_open_osfhandle((intptr_t)file, _O_BINARY), "w+b");
+}
+
+static FILE *create_beside(const char *path, char **name, DWORD flags) {
+    static _Atomic unsigned attempt;
+    for (;; free(*name)) {
+        *name = format_text("%.*s.ztrace-%lu-%u.part", (int)(path_base_name(path) - path), path,
+                            GetCurrentProcessId(), attempt++);
+        FILE *file = create(*name, flags);
+        if (file || errno != EEXIST)
+            return file;
+    }
+}
+
+FILE *os_create_beside(const char *path, char **name) {
+    return create_beside(path, name, 0);
+}
+
+bool os_replace(const char *from, const char *to) {
+    return windows_check(MoveFileExA(from, to, MOVEFILE_REPLACE_EXISTING));
+}
+
+/* tmpfile would try the root of the drive. */
+FILE *os_temporary_file(void) {
+    char folder[3 * (MAX_PATH + 1)] = "", *name;
+    GetTempPathA(sizeof folder, folder);
+    FILE *file = create_beside(folder, &name, FILE_ATTRIBUTE_TEMPORARY | FILE_FLAG_DELETE_ON_CLOSE);
+    free(name);
+    return file;
+}
+
+static const char *_Atomic doomed_path;
+
+static void remove_doomed(void) {
+    const char *path = doomed_path;
+    if (path)
+        DeleteFileA(path);
+}
+
+static BOOL WINAPI remove_and_pass_on(DWORD event) {
+    (void)event;
+    remove_doomed();
+    return FALSE;
+}
+
+void os_remove_at_exit(const char *path) {
+    static bool watching;
+    doomed_path = path;
+    if (path && !watching) {
+        watching = true;
+        atexit(remove_doomed);
+        SetConsoleCtrlHandler(remove_and_pass_on, TRUE);
+    }
+}
+
+#endif

@@ -1,0 +1,72 @@
+#include "tool/serve/os_net.h"
+
+#ifndef _WIN32
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
+
+#ifndef __linux__
+extern char **environ;
+#endif
+
+bool os_random(void *bytes, size_t size) {
+    FILE *source = fopen("/dev/urandom", "rb");
+    if (!source)
+        return false;
+    bool filled = fread(bytes, 1, size, source) == size;
+    fclose(source);
+    return filled;
+}
+
+void os_sleep_ms(int milliseconds) {
+    struct timespec pause = {milliseconds / 1000, milliseconds % 1000 * 1000000L};
+    nanosleep(&pause, NULL);
+}
+
+void os_lower_thread_priority(void) {
+#ifdef __linux__
+    /* Linux keeps a nice value for each thread, and 0 means the caller. */
+    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 10);
+#endif
+}
+
+static bool is_set(const char *variable) {
+    const char *value = getenv(variable);
+    return value && *value;
+}
+
+static const char *browser_program(void) {
+    if (is_set("BROWSER"))
+        return getenv("BROWSER");
+#ifdef __APPLE__
+    return is_set("SSH_CONNECTION") ? NULL : "open";
+#else
+    return is_set("DISPLAY") || is_set("WAYLAND_DISPLAY") ? "xdg-open" : NULL;
+#endif
+}
+
+bool os_open_browser(const char *address) {
+    char *arguments[] = {(char *)browser_program(), (char *)address, NULL};
+    if (!arguments[0])
+        return false;
+    posix_spawn_file_actions_t quiet;
+    posix_spawn_file_actions_init(&quiet);
+    for (int stream = 0; stream < 3; stream++)
+        posix_spawn_file_actions_addopen(&quiet, stream, "/dev/null", O_RDWR, 0);
+    /* A group of its own, so that the Ctrl-C that ends us spares a browser that we started. */
+    posix_spawnattr_t apart;
+    posix_spawnattr_init(&apart);
+    posix_spawnattr_setflags(&apart, POSIX_SPAWN_SETPGROUP);
+    pid_t child;
+    bool started = posix_spawnp(&child, arguments[0], &quiet, &apart, arguments, environ) == 0;
+    posix_spawnattr_destroy(&apart);
+    posix_spawn_file_actions_destroy(&quiet);
+    return started;
+}
+
+#endif

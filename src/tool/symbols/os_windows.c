@@ -1,0 +1,97 @@
+#include "tool/symbols/os.h"
+
+#ifdef _WIN32
+
+#include "tool/base/alloc.h"
+#include "tool/base/buffer.h"
+#include "tool/base/os.h"
+#include "tool/base/os_windows.h"
+#include "tool/base/text.h"
+
+#include <io.h>
+
+bool os_file_stamp(const char *path, struct file_stamp *stamp) {
+    BY_HANDLE_FILE_INFORMATION details;
+    if (!windows_inspect(path, &details) || (details.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY))
+        return false;
+    stamp->size = (uint64_t)details.nFileSizeHigh << 32 | details.nFileSizeLow;
+    stamp->time = ztrace__unix_ns(details.ftLastWriteTime);
+    return true;
+}
+
+void os_touch(const char *path) {
+    HANDLE file = windows_open(path, FILE_WRITE_ATTRIBUTES, OPEN_EXISTING, 0);
+    FILETIME now;
+    if (file == INVALID_HANDLE_VALUE)
+        return;
+    GetSystemTimeAsFileTime(&now);
+    SetFileTime(file, NULL, &now, &now);
+    CloseHandle(file);
+}
+
+char *os_cache_home(void) {
+    const char *folder = getenv("LOCALAPPDATA");
+    return folder && path_is_absolute(folder) ? copy_text(folder) : NULL;
+}
+
+/* They inherit the rights of the user's own folder. */
+void os_make_private_folders(const char *path) {
+    for (size_t length = 1; length <= strlen(path); length++) {
+        char *folder = strchr("/\\", path[length]) ? copy_bytes(path, length) : NULL;
+        if (folder)
+            CreateDirectoryA(folder, NULL);
+        free(folder);
+    }
+}
+
+/* The "A" functions have no room for a long name in UTF-8. */
+void os_each_file_in(const char *folder, void (*visit)(void *context, const char *path),
+                     void *context) {
+    WIN32_FIND_DATAW entry;
+    char name[3 * MAX_PATH], *pattern = format_text("%s/*", folder);
+    int size = (int)strlen(pattern) + 1;
+    WCHAR *wide = allocate((size_t)size, sizeof *wide);
+    MultiByteToWideChar(CP_UTF8, 0, pattern, size, wide, size);
+    HANDLE listing = FindFirstFileW(wide, &entry);
+    free(wide);
+    free(pattern);
+    if (listing == INVALID_HANDLE_VALUE)
+        return;
+    do {
+        WideCharToMultiByte(CP_UTF8, 0, entry.cFileName, -1, name, sizeof name, NULL, NULL);
+        char *path = format_text("%s/%s", folder, name);
+        visit(context, path);
+        free(path);
+    } while (FindNextFileW(listing, &entry));
+    FindClose(listing);
+}
+
+/* Only PATH counts: the system would also look in the working folder, which may be a stranger's. */
+static bool find_program(const char *name, char path[3 * MAX_PATH]) {
+    const char *folders = getenv("PATH");
+    DWORD size = folders ? SearchPathA(folders, name, ".exe", 3 * MAX_PATH, path, NULL) : 0;
+    return size && size < 3 * MAX_PATH;
+}
+
+intptr_t os_start_filter(const char *const *arguments, FILE *input, FILE *output) {
+    char path[3 * MAX_PATH];
+    if (!find_program(arguments[0], path))
+        return -1;
+    HANDLE streams[] = {(HANDLE)_get_osfhandle(_fileno(input)),
+                        (HANDLE)_get_osfhandle(_fileno(output)),
+                        windows_open("NUL", GENERIC_WRITE, OPEN_EXISTING, 0)};
+    HANDLE process = windows_start(path, arguments, streams);
+    CloseHandle(streams[2]);
+    return process ? (intptr_t)process : -1;
+}
+
+bool os_filter_succeeded(intptr_t filter) {
+    return windows_wait((HANDLE)filter) == 0;
+}
+
+bool os_has_program(const char *name) {
+    char path[3 * MAX_PATH];
+    return find_program(name, path);
+}
+
+#endif
