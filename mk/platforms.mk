@@ -75,10 +75,10 @@ $(WINDOWS)/msvc.exe:
 	$(WINDOWS_CLANG) $(WINDOWS_FLAGS) -O1 -DZTRACE_IMPLEMENTATION -fms-extensions -include $(PORTED)/as_msvc.h $(PORTED)/windows.c -o $@
 
 $(WINDOWS)/addr2line.exe:
-	$(MINGW)gcc $(WINDOWS_FLAGS) $(PORTED)/addr2line.c -o $@
+	$(MINGW)gcc $(WINDOWS_FLAGS) $(PORTED)/addr2line.c $(WINDOWS)/manifest.o -o $@
 
 test-platforms: PORTED_CFLAGS = -O0 -Werror
-test-platforms: $(BUILD)/platforms/tests $(BUILD)/ztrace $(BUILD)/examples/demo $(WINDOWS_PROGRAMS) windows macos
+test-platforms: $(BUILD)/platforms/tests $(BUILD)/ztrace $(BUILD)/tests/programs/events $(WINDOWS_PROGRAMS) windows macos
 	ROOT='$(CURDIR)' BUILD='$(abspath $(BUILD))' ZIG='$(ZIG)' tests/full/with-wine '$(abspath $(WINDOWS))/prefix' $< $(ONLY)
 
 -include $(shell find $(WINDOWS)/src $(MACOS) -name '*.d' 2>/dev/null)

@@ -17,7 +17,7 @@ enum {
 /* gcc's own thread-locals go through a library that calls malloc, and frees them while the thread
  * still runs. This is what the other compilers do. */
 #if defined(__GNUC__) && !defined(__clang__)
-__attribute__((section(".tls$ztrace"))) static ztrace__ring *ztrace__first_ring;
+__attribute__((section(".tls$"))) static ztrace__ring *ztrace__first_ring;
 extern char ztrace__tls_start __asm__("_tls_start");
 extern ULONG ztrace__tls_index __asm__("_tls_index");
 

@@ -62,7 +62,7 @@ TEST(windows_library_compiles_as_cplusplus) {
            "-x c++ -std=c++14 -UZTRACE_AUTO");
 }
 
-/* With glibc's headers, as Android's are not to be had from a package. */
+/* With glibc's headers, as Android's are not to be had from a package. bionic.txt lists names that Android 11 has, and two that those headers and gcc bring. */
 TEST(android_build_calls_only_what_bionic_has) {
     run_ok("printf '#include <%%s.h>\\n' errno fcntl limits pthread signal stdio stdlib string "
            "sys/mman sys/vfs > b.h;"

@@ -179,7 +179,7 @@ TEST(windows_process_ends_when_its_main_thread_does) {
 
 TEST(windows_control_steers_a_running_program) {
     run_ok("ZTRACE_FILE=t.ztrace " WINE "gcc.exe steered & program=$!\n"
-           "until [ -e ready ]; do sleep 0.05; done\n" TOOL
+           "until [ -e ready ] || ! kill -0 $program; do sleep 0.05; done\n" TOOL
            "control t.ztrace snapshot s.ztrace && " TOOL
            "control t.ztrace set go=0 && wait $program");
     struct recording got = load("s.ztrace");
@@ -214,7 +214,7 @@ TEST(windows_takes_any_name) {
 }
 
 TEST(windows_tool_reads_a_linux_trace_as_linux_does) {
-    run_ok("ZTRACE_FILE=demo.ztrace example demo && ztrace pack -o t.ztrace demo.ztrace");
+    run_ok("mkdir parts; for mode in annotations marks locks memory; do ZTRACE_FILE=parts program events $mode; done; ztrace pack -o t.ztrace parts");
     static const char *const commands[] = {"dump",
                                            "stats",
                                            "stats --json",
@@ -232,11 +232,11 @@ TEST(windows_tool_reads_a_linux_trace_as_linux_does) {
     run_ok(TOOL "pack -o again.ztrace t.ztrace");
     CHECK_TEXT(run_ok("ztrace stats --json again.ztrace").out,
                run_ok("ztrace stats --json t.ztrace").out);
-    CHECK_HAS(run_ok(TOOL "info 'ag*.ztrace'").out, "again.ztrace");
+    CHECK_HAS(run_ok(TOOL "info 'ag*.ztrace'").out, "events");
 }
 
 TEST(windows_and_linux_traces_line_up_by_the_wall_clock) {
-    run_ok("ZTRACE_FILE=a.ztrace " WINE "gcc.exe timed; ZTRACE_FILE=b.ztrace example demo;"
+    run_ok("ZTRACE_FILE=a.ztrace " WINE "gcc.exe timed; ZTRACE_FILE=b.ztrace program events annotations;"
            "ZTRACE_FILE=c.ztrace " WINE "gcc.exe timed");
     struct recording got = load("b.ztrace a.ztrace c.ztrace");
     CHECK_BETWEEN(got.process->start - find_zone(&got, "sleep", 0)->end, 0, 60000000000);
