@@ -17,9 +17,9 @@ $(WINDOWS)/%.o: %.c
 	@mkdir -p $(@D)
 	@$(MINGW)gcc $(PORTED_FLAGS) -Wno-float-conversion $(PORTED_CFLAGS) -c $< -o $@
 
-$(WINDOWS)/manifest.o: src/tool/windows.manifest
+$(WINDOWS)/manifest.o: src/tool/windows.rc src/tool/windows.manifest
 	@mkdir -p $(@D)
-	echo '1 24 "$<"' | $(MINGW)windres -O coff -o $@
+	$(MINGW)windres -I $(<D) $< -o $@
 
 $(WINDOWS)/ztrace.exe: $(PORTED_SOURCES:%.c=$(WINDOWS)/%.o) $(WINDOWS)/manifest.o
 	@$(MINGW)gcc $^ -static -pthread -lws2_32 -lbcrypt -Wl,--stack,8388608 -o $@
@@ -30,10 +30,10 @@ MAC_CC = ZIG_GLOBAL_CACHE_DIR='$(abspath $(BUILD))/zig-cache' $(ZIG) cc -fno-san
 define MAC_RULES
 $(MACOS)/$1/%.o: %.c
 	@mkdir -p $$(@D)
-	@$(MAC_CC) -target $1-macos.11 $(PORTED_FLAGS) $$(PORTED_CFLAGS) -c $$< -o $$@
+	@$(MAC_CC) -target $1-macos.11.0 $(PORTED_FLAGS) $$(PORTED_CFLAGS) -c $$< -o $$@
 
 $(MACOS)/$1/ztrace: $(PORTED_SOURCES:%.c=$(MACOS)/$1/%.o)
-	@$(MAC_CC) -target $1-macos.11 $$^ -o $$@
+	@$(MAC_CC) -target $1-macos.11.0 $$^ -o $$@
 
 macos: $(MACOS)/$1/ztrace
 endef

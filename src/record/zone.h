@@ -31,7 +31,8 @@ ZTRACE__FN void ztrace__close_skipped(ztrace__stream *stream, uint32_t depth, ui
 /* Only zones that are never closed get this deep. Closing the inner half lets recording go on. */
 ZTRACE__COLD void ztrace__make_depth(ztrace__stream *stream) {
     ztrace__close_skipped(stream, ZTRACE__MAX_DEPTH / 2, 0);
-    ztrace__note("zones were nested past the limit of 65,535 (16,383 on a 32-bit CPU); the inner "
+    ztrace__note("zones were nested past the limit of 65,535 (16,383 on a 32-bit CPU, 4,095 on "
+                 "Windows); the inner "
                  "half were closed");
 }
 

@@ -23,7 +23,7 @@ TEST(macos_library_compiles_whatever_the_feature_macros) {
                                        "-x c -D_XOPEN_SOURCE=500", "-x c++ -std=c++11"};
     for (size_t cpu = 0; cpu < 2; cpu++)
         for (size_t i = 0; i < ZTRACE__COUNT(ways); i++)
-            run_ok(WHOLE_LIBRARY, format_text(ZIG_CC "-O0 -target %s-macos.11", cpus[cpu]),
+            run_ok(WHOLE_LIBRARY, format_text(ZIG_CC "-O0 -target %s-macos.11.0", cpus[cpu]),
                    ways[i]);
 }
 
@@ -47,9 +47,9 @@ static void check_names(void) {
 /* Linking proves that the system has every function that is declared under a private name. */
 TEST(macos_programs_link_and_their_symbols_are_read) {
     for (size_t cpu = 0; cpu < 2; cpu++) {
-        run_ok(ZIG_CC "-target %s-macos.11 -O0 -g " STRICT_FLAGS "-c " PORTED "macos.c -o app.o",
+        run_ok(ZIG_CC "-target %s-macos.11.0 -O0 -g " STRICT_FLAGS "-c " PORTED "macos.c -o app.o",
                cpus[cpu]);
-        run_ok(ZIG_CC "-target %s-macos.11 -g app.o -o app && dsymutil app", cpus[cpu]);
+        run_ok(ZIG_CC "-target %s-macos.11.0 -g app.o -o app && dsymutil app", cpus[cpu]);
         check_names();
     }
 }
@@ -62,7 +62,8 @@ TEST(windows_library_compiles_as_cplusplus) {
            "-x c++ -std=c++14 -UZTRACE_AUTO");
 }
 
-/* With glibc's headers, as Android's are not to be had from a package. bionic.txt lists names that Android 11 has, and two that those headers and gcc bring. */
+/* With glibc's headers, as Android's are not to be had from a package. bionic.txt lists names that
+ * Android 11 has, and two that those headers and gcc bring. */
 TEST(android_build_calls_only_what_bionic_has) {
     run_ok("printf '#include <%%s.h>\\n' errno fcntl limits pthread signal stdio stdlib string "
            "sys/mman sys/vfs > b.h;"
@@ -74,7 +75,7 @@ TEST(android_build_calls_only_what_bionic_has) {
         "");
 }
 
-TEST(damaged_windows_and_macos_binaries_are_harmless) {
+TEST(damaged_pe_and_mach_o_files_are_harmless) {
     static const char *const files[] = {"windows/clang.exe", "windows/gcc.exe",
                                         "macos/aarch64/ztrace", "windows/clang.pdb"};
     uint64_t seed = 1;

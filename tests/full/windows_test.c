@@ -9,6 +9,10 @@
 #define WINE "wine " BUILT
 #define TOOL WINE "ztrace.exe "
 
+/* Wine's server removes a process's last files a moment after the process has ended. */
+#define AWAIT_REMOVAL "for try in $(seq 100); do ls *.gone-* >&2 || break; sleep 0.05; done"
+#define CHECK_LEFT(names) (run_ok(AWAIT_REMOVAL), CHECK_FILES(names))
+
 static const char *const compilers[] = {"gcc", "clang", "msvc"};
 
 /* Wine's Z:/ is the root here, which the reader cannot know. */
@@ -37,7 +41,7 @@ TEST(windows_records_zones_events_and_threads) {
     for (size_t i = 0; i < ZTRACE__COUNT(compilers); i++) {
         struct recording got = traced(WINE "%s.exe ordinary", compilers[i]);
         CHECK_WHOLE(&got);
-        CHECK_FILES("t.ztrace ");
+        CHECK_LEFT("t.ztrace ");
         CHECK_EQ(count_zones(&got, "work"), 7 * BACKLOG);
         CHECK_TEXT(find_zone(&got, "outer", 0)->track_name, compilers[i]);
         CHECK_TEXT(find_zone(&got, "work", 7 * BACKLOG - 1)->track_name, "w\xc3\xb6rker");
@@ -80,7 +84,8 @@ TEST(windows_pdb_of_another_build_gives_no_names) {
 }
 
 static struct recording ended_by(const char *how, int status) {
-    CHECK_EQ(run_traced(WINE "gcc.exe ending %s", how).status, status);
+    struct result result = run_traced(WINE "gcc.exe ending %s", how);
+    CHECK(status < 0 || result.status == status);
     struct recording got = load("t.ztrace");
     CHECK_EQ(count_zones(&got, "work"), 3 * BACKLOG + 7);
     CHECK_EQ(count_zones(&got, "open"), 1);
@@ -89,8 +94,10 @@ static struct recording ended_by(const char *how, int status) {
 
 TEST(windows_loses_nothing_to_a_kill_and_keeps_the_evidence) {
     ended_by("exit", 4);
+    /* Wine runs no filter for a stack overflow, and its status for one varies. */
+    ended_by("overflow", -1);
     CHECK(!ended_by("kill", 9).process->clean_exit);
-    CHECK_FILES("t.ztrace t.ztrace.live ");
+    CHECK_LEFT("t.ztrace t.ztrace.live ");
     CHECK_HAS(run_ok(TOOL "info t.ztrace").err, "did not exit cleanly");
     check_same_output("dump t.ztrace | cksum");
     CHECK_ONE_LINE(run_ok("ZTRACE_FILE=t.ztrace " WINE "gcc.exe echo").err, "t-2.ztrace");
@@ -108,13 +115,12 @@ static void check_crash(const char *how, int signal, const char *labels) {
 TEST(windows_records_crashes_and_keeps_their_status) {
     check_crash("fault", 11, "<fault<ending<main<");
     check_crash("abort", 6, "<ending<main<");
-    check_crash("overflow", 11, "<recurse<recurse<");
 }
 
 TEST(windows_starts_stops_snapshots_and_replaces) {
     for (int again = 0; again < 2; again++) {
         CHECK_TEXT(run_ok("rm -f snapshot.ztrace; " WINE "gcc.exe restart").err, "");
-        CHECK_FILES("snapshot.ztrace t-again.ztrace t.ztrace ");
+        CHECK_LEFT("snapshot.ztrace t-again.ztrace t.ztrace ");
     }
     struct recording first = load("t.ztrace"), second = load("t-again.ztrace"),
                      snapshot = load("snapshot.ztrace");
@@ -129,7 +135,7 @@ TEST(windows_rotates_and_flies) {
     struct recording got = traced("ZTRACE_MAX_SIZE=64K " WINE "gcc.exe ordinary");
     CHECK(got.process->clean_exit);
     CHECK_HAS(run_ok("ls").out, "t-part");
-    CHECK(!strstr(run_ok("ls").out, "gone"));
+    CHECK(!strstr(run_ok(AWAIT_REMOVAL "; ls").out, "gone"));
     CHECK_EQ(run_traced("ZTRACE_MODE=flight " WINE "gcc.exe ending kill").status, 9);
     got = load("t.ztrace");
     CHECK_EQ(count_zones(&got, "work"), 3 * BACKLOG + 7);
@@ -148,7 +154,7 @@ TEST(windows_plugin_records_in_its_hosts_trace) {
 TEST(windows_host_records_in_its_dlls_trace) {
     struct recording got = traced(WINE "user.exe plugin tracer.dll");
     CHECK_WHOLE(&got);
-    CHECK_FILES("t.ztrace ");
+    CHECK_LEFT("t.ztrace ");
     CHECK_TEXT(find_zone(&got, "plugin", 1)->parent_name, "host");
     got = traced("ZTRACE_MODE=flight " WINE "user.exe ordinary");
     CHECK_EQ(count_zones(&got, "work"), 7 * BACKLOG);
@@ -156,7 +162,7 @@ TEST(windows_host_records_in_its_dlls_trace) {
 
 TEST(windows_dll_with_its_own_tracer_unloads) {
     CHECK_TEXT(run_traced(WINE "gcc.exe plugin tracer.dll").out, "unloaded");
-    CHECK_FILES("t-2.ztrace t-3.ztrace t.ztrace ");
+    CHECK_LEFT("t-2.ztrace t-3.ztrace t.ztrace ");
     struct recording got = load("t*.ztrace");
     CHECK_WHOLE(&got);
     CHECK_EQ(count_zones(&got, "plugin work"), 2 * BACKLOG);
@@ -178,13 +184,14 @@ TEST(windows_process_ends_when_its_main_thread_does) {
 }
 
 TEST(windows_control_steers_a_running_program) {
-    run_ok("ZTRACE_FILE=t.ztrace " WINE "gcc.exe steered & program=$!\n"
+    run_ok("ZTRACE_FILE=t.ztrace " WINE "gcc.exe steered > said & program=$!\n"
            "until [ -e ready ] || ! kill -0 $program; do sleep 0.05; done\n" TOOL
            "control t.ztrace snapshot s.ztrace && " TOOL
-           "control t.ztrace set go=0 && wait $program");
+           "control t.ztrace set level=7 && rm ready && wait $program");
+    CHECK_TEXT(read_whole_file("said", NULL), "level 7");
     struct recording got = load("s.ztrace");
     CHECK_BETWEEN(count_zones(&got, "work"), 10, INT64_MAX);
-    CHECK_FILES("ready s.ztrace t.ztrace ");
+    CHECK_LEFT("s.ztrace said t.ztrace ");
 }
 
 TEST(windows_commit_charge_is_modest) {
@@ -214,7 +221,8 @@ TEST(windows_takes_any_name) {
 }
 
 TEST(windows_tool_reads_a_linux_trace_as_linux_does) {
-    run_ok("mkdir parts; for mode in annotations marks locks memory; do ZTRACE_FILE=parts program events $mode; done; ztrace pack -o t.ztrace parts");
+    run_ok("mkdir parts; for mode in annotations marks locks memory; do ZTRACE_FILE=parts program "
+           "events $mode; done; ztrace pack -o t.ztrace parts");
     static const char *const commands[] = {"dump",
                                            "stats",
                                            "stats --json",
@@ -236,7 +244,8 @@ TEST(windows_tool_reads_a_linux_trace_as_linux_does) {
 }
 
 TEST(windows_and_linux_traces_line_up_by_the_wall_clock) {
-    run_ok("ZTRACE_FILE=a.ztrace " WINE "gcc.exe timed; ZTRACE_FILE=b.ztrace program events annotations;"
+    run_ok("ZTRACE_FILE=a.ztrace " WINE
+           "gcc.exe timed; ZTRACE_FILE=b.ztrace program events annotations;"
            "ZTRACE_FILE=c.ztrace " WINE "gcc.exe timed");
     struct recording got = load("b.ztrace a.ztrace c.ztrace");
     CHECK_BETWEEN(got.process->start - find_zone(&got, "sleep", 0)->end, 0, 60000000000);
@@ -258,7 +267,7 @@ TEST(windows_tool_records_a_program) {
     struct recording got = load("t.ztrace");
     CHECK_TEXT(result.out, "[a \"b\\\" c\\]");
     CHECK_EQ(count_zones(&got, "work"), 1);
-    CHECK_FILES("t.ztrace ");
+    CHECK_LEFT("t.ztrace ");
 }
 
 TEST(windows_tool_serves_the_viewer) {
@@ -271,6 +280,6 @@ TEST(windows_tool_serves_the_viewer) {
         " fetch(process.argv[1] + path).then(r => r.text()).then(console.log)' $(cat address)\n"
         "kill $viewer");
     CHECK_HAS(got.out, "<title>");
-    CHECK_HAS(got.out, "w\\u00f6rker");
+    CHECK_HAS(got.out, "w\xc3\xb6rker");
     CHECK_HAS(got.out, "700000");
 }

@@ -33,6 +33,9 @@ char *os_real_path(const char *path);
 FILE *os_create_beside(const char *path, char **name);
 bool os_replace(const char *from, const char *to);
 
+/* Leaves others free to write and remove it. Else NULL and errno. */
+FILE *os_open_to_update(const char *path);
+
 /* A file that goes when it is closed, or NULL. */
 FILE *os_temporary_file(void);
 

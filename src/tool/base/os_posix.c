@@ -86,6 +86,10 @@ bool os_replace(const char *from, const char *to) {
     return rename(from, to) == 0;
 }
 
+FILE *os_open_to_update(const char *path) {
+    return fopen(path, "r+b");
+}
+
 FILE *os_temporary_file(void) {
     return tmpfile();
 }

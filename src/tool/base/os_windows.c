@@ -154,8 +154,8 @@ char *os_real_path(const char *path) {
     return real;
 }
 
-static FILE *create(const char *path, DWORD flags) {
-    HANDLE file = windows_open(path, GENERIC_READ | GENERIC_WRITE, CREATE_NEW, flags);
+static FILE *open_stream(const char *path, DWORD creation, DWORD flags) {
+    HANDLE file = windows_open(path, GENERIC_READ | GENERIC_WRITE, creation, flags);
     return file == INVALID_HANDLE_VALUE
                ? NULL
                : _fdopen(_open_osfhandle((intptr_t)file, _O_BINARY), "w+b");
@@ -166,7 +166,7 @@ static FILE *create_beside(const char *path, char **name, DWORD flags) {
     for (;; free(*name)) {
         *name = format_text("%.*s.ztrace-%lu-%u.part", (int)(path_base_name(path) - path), path,
                             GetCurrentProcessId(), attempt++);
-        FILE *file = create(*name, flags);
+        FILE *file = open_stream(*name, CREATE_NEW, flags);
         if (file || errno != EEXIST)
             return file;
     }
@@ -178,6 +178,10 @@ FILE *os_create_beside(const char *path, char **name) {
 
 bool os_replace(const char *from, const char *to) {
     return windows_check(MoveFileExA(from, to, MOVEFILE_REPLACE_EXISTING));
+}
+
+FILE *os_open_to_update(const char *path) {
+    return open_stream(path, OPEN_EXISTING, 0);
 }
 
 /* tmpfile would try the root of the drive. */

@@ -69,7 +69,7 @@ char *mailbox_send(const struct process *process, const char *command) {
     struct connection connection = {.process = process};
     if (strlen(command) > ZTRACE__MAX_TEXT)
         fatal("the command is longer than %d bytes", ZTRACE__MAX_TEXT);
-    if (!(connection.writer = fopen(process->live_path, "r+b")) ||
+    if (!(connection.writer = os_open_to_update(process->live_path)) ||
         (connection.reader = os_open_to_read(process->live_path)) == OS_NO_FILE)
         fatal("cannot open %s: %s", process->live_path, strerror(errno));
     intptr_t turn = os_take_turn(process->path);

@@ -40,6 +40,7 @@ SAME(0, offsetof(struct task_dyld_info, all_image_info_addr));
 
 SAME(ZTRACE__PROCESS_DETAILS, PROC_PIDTBSDINFO);
 SAME(ZTRACE__TASK_DETAILS, PROC_PIDTASKINFO);
+SAME(ZTRACE__THREAD_DETAILS, PROC_PIDTHREADID64INFO);
 SIZE(ztrace__process_details, struct proc_bsdinfo);
 PLACE(ztrace__process_details, start_seconds, struct proc_bsdinfo, pbi_start_tvsec);
 PLACE(ztrace__process_details, start_us, struct proc_bsdinfo, pbi_start_tvusec);

@@ -167,13 +167,13 @@ static void main_leaves(void) {
     ExitThread(0);
 }
 
-/* Until `ztrace control` says otherwise. */
 static void steered(void) {
-    ztrace_parameter_id go_on = ztrace_parameter("go", 1, 0, 1);
+    ztrace_parameter_id level = ztrace_parameter("level", 1, 0, 9);
     work(10);
     fclose(fopen("ready", "w"));
-    for (; ztrace_parameter_value(go_on); Sleep(2))
+    for (; GetFileAttributesA("ready") != INVALID_FILE_ATTRIBUTES; Sleep(2))
         work(1);
+    printf("level %d", ztrace_parameter_value(level));
 }
 
 static size_t committed(void) {
