@@ -31,7 +31,12 @@ add_executable(ztrace_tool ${tool_sources} "${PROJECT_BINARY_DIR}/viewer_files.c
 add_executable(ztrace::tool ALIAS ztrace_tool)
 target_include_directories(ztrace_tool PRIVATE src)
 target_compile_definitions(ztrace_tool PRIVATE _GNU_SOURCE _FILE_OFFSET_BITS=64)
-target_link_libraries(ztrace_tool PRIVATE Threads::Threads m $<$<PLATFORM_ID:Windows>:ws2_32>)
+target_link_libraries(ztrace_tool PRIVATE Threads::Threads m)
+if(WIN32)
+  enable_language(RC)
+  target_sources(ztrace_tool PRIVATE src/tool/windows.rc)
+  target_link_libraries(ztrace_tool PRIVATE ws2_32 bcrypt)
+endif()
 set_target_properties(ztrace_tool PROPERTIES OUTPUT_NAME ztrace C_STANDARD 11)
 set(targets ztrace ztrace_tool)
 

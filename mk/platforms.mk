@@ -1,5 +1,5 @@
 # Windows, built with MinGW and run under Wine; macOS, compiled and linked with zig; and bionic's
-# share of the Linux code. `make windows` and `make macos` give the tool for those systems.
+# share of the Linux code. `make windows` gives the tool for Windows.
 
 .PHONY: windows macos test-platforms
 FULL_TESTS += test-platforms
@@ -10,12 +10,11 @@ WINDOWS = $(BUILD)/windows
 MACOS = $(BUILD)/macos
 PORTED_SOURCES = $(TOOL_SOURCES) $(BUILD)/viewer_files.c
 PORTED_FLAGS = -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 $(WARNINGS) -Isrc -MMD -MP
-PORTED_CFLAGS ?= -O2
 
 # MinGW's isfinite and isnan draw the conversion warning.
 $(WINDOWS)/%.o: %.c
 	@mkdir -p $(@D)
-	@$(MINGW)gcc $(PORTED_FLAGS) -Wno-float-conversion $(PORTED_CFLAGS) -c $< -o $@
+	@$(MINGW)gcc $(PORTED_FLAGS) -Wno-float-conversion $(CFLAGS) -c $< -o $@
 
 $(WINDOWS)/manifest.o: src/tool/windows.rc src/tool/windows.manifest
 	@mkdir -p $(@D)
@@ -30,7 +29,7 @@ MAC_CC = ZIG_GLOBAL_CACHE_DIR='$(abspath $(BUILD))/zig-cache' $(ZIG) cc -fno-san
 define MAC_RULES
 $(MACOS)/$1/%.o: %.c
 	@mkdir -p $$(@D)
-	@$(MAC_CC) -target $1-macos.11.0 $(PORTED_FLAGS) $$(PORTED_CFLAGS) -c $$< -o $$@
+	@$(MAC_CC) -target $1-macos.11.0 $(PORTED_FLAGS) -O0 -Werror -Wno-enum-float-conversion -c $$< -o $$@
 
 $(MACOS)/$1/ztrace: $(PORTED_SOURCES:%.c=$(MACOS)/$1/%.o)
 	@$(MAC_CC) -target $1-macos.11.0 $$^ -o $$@
@@ -77,7 +76,6 @@ $(WINDOWS)/msvc.exe:
 $(WINDOWS)/addr2line.exe:
 	$(MINGW)gcc $(WINDOWS_FLAGS) $(PORTED)/addr2line.c $(WINDOWS)/manifest.o -o $@
 
-test-platforms: PORTED_CFLAGS = -O0 -Werror
 test-platforms: $(BUILD)/platforms/tests $(BUILD)/ztrace $(BUILD)/tests/programs/events $(WINDOWS_PROGRAMS) windows macos
 	ROOT='$(CURDIR)' BUILD='$(abspath $(BUILD))' ZIG='$(ZIG)' tests/full/with-wine '$(abspath $(WINDOWS))/prefix' $< $(ONLY)
 
