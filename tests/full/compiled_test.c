@@ -20,7 +20,7 @@ static const char *const cpus[] = {"aarch64", "x86_64"};
 
 TEST(macos_library_compiles_whatever_the_feature_macros) {
     static const char *const ways[] = {"-x c -std=c99", "-x c -std=c11 -D_POSIX_C_SOURCE=200809L",
-                                       "-x c -D_XOPEN_SOURCE=500", "-x c++ -std=c++11"};
+                                       "-x c -D_XOPEN_SOURCE=700", "-x c++ -std=c++11"};
     for (size_t cpu = 0; cpu < 2; cpu++)
         for (size_t i = 0; i < ZTRACE__COUNT(ways); i++)
             run_ok(WHOLE_LIBRARY, format_text(ZIG_CC "-O0 -target %s-macos.11.0", cpus[cpu]),
