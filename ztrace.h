@@ -1641,23 +1641,10 @@ template <class Mutex> Mutex ztrace__type_of(Mutex &);
 #ifndef ZTRACE__OS_H
 #define ZTRACE__OS_H
 
-/* The live file: blocks of one size, in the writer's byte order. The first holds the header. The
- * writer keeps an exclusive flock on it while it lives.
- *
- * A stream is what one thread or fiber records, as a sequence of words (word.h). A block holds a
- * run of them, beginning with a TIME record; no record crosses a block. It is freed only after its
- * words are in a chunk. To read a running program, then:
- *
- *   1. for each block, copy the header, then the published words, then the header again, and keep
- *      it if `stream` and `position` have not changed;
- *   2. do that again, and keep only these copies, up to each stream's highest `position` in the
- *      first round: before a newer block one may have been missed, or copied unfinished;
- *   3. do the same for the spool blocks, and read the trace;
- *   4. from each stream's blocks take the words that no chunk has.
- *
- * A spool's blocks hold bytes, `position` counting bytes: whole chunks, but for the oldest. */
-#ifndef ZTRACE__LIVE_H
-#define ZTRACE__LIVE_H
+/* Lists, durations and sizes as people type them, for the library's settings and the tool's
+ * options. Letter case and spaces make no difference. */
+#ifndef ZTRACE__QUANTITY_H
+#define ZTRACE__QUANTITY_H
 
 /* Bounds-checked writing and reading of bytes. Running out sets `failed` and does no harm, so a
  * caller checks once, at the end. */
@@ -1834,112 +1821,6 @@ ZTRACE__FN uint64_t ztrace__hash(uint64_t seed, const void *data, size_t size) {
 }
 
 #endif
-/* A stack is an array of 64-bit frames, innermost first. A frame is one of:
- *
- *   0                          the stack goes on, but could not be followed or was too deep
- *   below 2^40                 a site id: a frame of a script
- *   module << 40 | offset      code in a module, at its link-time address
- *   2^63 | address             code outside any module, such as a JIT's
- *
- * Addresses lie inside the instruction meant: a return address is stored less one. Naming the
- * module keeps a frame right after its library is unloaded and another takes the address. */
-#ifndef ZTRACE__FRAME_H
-#define ZTRACE__FRAME_H
-
-#define ZTRACE__FRAME_CUT 0
-#define ZTRACE__FRAME_MODULE_SHIFT 40
-#define ZTRACE__FRAME_OFFSET_MASK ((1ULL << ZTRACE__FRAME_MODULE_SHIFT) - 1)
-#define ZTRACE__FRAME_ABSOLUTE (1ULL << 63)
-
-enum {
-    ZTRACE__DEFAULT_FRAMES = 128,
-    ZTRACE__MAX_FRAMES = 1024
-};
-
-#endif
-
-#define ZTRACE__LIVE_MAGIC "\x89ZTLIVE\n"
-#define ZTRACE__LIVE_SUFFIX ".live"
-#define ZTRACE__LOCKED_BYTE (1ULL << 62) /* for flock on Windows, where a lock keeps readers out \
-                                          */
-
-enum {
-    ZTRACE__BLOCK_SIZE = 16384,
-    ZTRACE__BLOCK_WORDS = (ZTRACE__BLOCK_SIZE - 128) / 8,
-    ZTRACE__NAME_WORDS = 12
-};
-
-/* `ztrace control` writes a command as text and raises `asked`. The process sets `taken`,
- * overwrites the text with its reply, and then sets `answered` to the same number. */
-typedef struct ztrace__mailbox {
-    uint32_t asked, taken, answered;
-    uint32_t refused, size;
-    char text[ZTRACE__BLOCK_SIZE - 256];
-} ztrace__mailbox;
-
-typedef struct ztrace__live_header {
-    char magic[8];
-    uint32_t version; /* the trace's major version */
-    uint32_t run;
-    uint64_t dropped; /* so far; a zone counts once */
-    ztrace__mailbox mailbox;
-} ztrace__live_header;
-
-typedef struct ztrace__block_header {
-    uint32_t stream;    /* 0 in a free block; stored last */
-    uint32_t published; /* bytes in use */
-    uint32_t unused;
-    uint32_t kind, tid, parent;        /* as in the stream's entry */
-    uint64_t position;                 /* the stream's words before this block */
-    uint64_t name[ZTRACE__NAME_WORDS]; /* bytes, up to a NUL if there is one */
-} ztrace__block_header;
-
-typedef struct ztrace__block {
-    ztrace__block_header header;
-    uint64_t words[ZTRACE__BLOCK_WORDS];
-} ztrace__block;
-
-ZTRACE__STATIC_ASSERT(block_size, sizeof(ztrace__block) == ZTRACE__BLOCK_SIZE);
-
-typedef struct ztrace__record {
-    uint64_t code;
-    const uint64_t *values, *frames;
-    ztrace__text text;
-    uint32_t frame_count;
-} ztrace__record;
-
-/* Takes apart the record at `at`. Returns the next, or NULL if it does not fit before `end`. */
-ZTRACE__INLINE const uint64_t *ztrace__get_record(const uint64_t *at, const uint64_t *end,
-                                                  ztrace__record *record) {
-    record->code = *at++ & ZTRACE__CODE_MASK;
-    record->values = record->frames = at;
-    record->text = ztrace__text_of(at, 0);
-    record->frame_count = 0;
-    if (ZTRACE__CODE_VALUES(record->code) > (size_t)(end - at))
-        return NULL;
-    at += ZTRACE__CODE_VALUES(record->code);
-    if (record->code & ZTRACE__WITH_TEXT) {
-        if (at == end || *at > (uint64_t)(end - at - 1) * 8)
-            return NULL;
-        record->text = ztrace__text_of(at + 1, (size_t)*at);
-        at += 1 + ZTRACE__TEXT_WORDS(*at);
-    }
-    if (record->code & ZTRACE__WITH_STACK) {
-        if (at == end || *at >= (uint64_t)(end - at) || *at > ZTRACE__MAX_FRAMES)
-            return NULL;
-        record->frame_count = (uint32_t)*at;
-        record->frames = at + 1;
-        at += 1 + *at;
-    }
-    return at;
-}
-
-#endif
-/* Lists, durations and sizes as people type them, for the library's settings and the tool's
- * options. Letter case and spaces make no difference. */
-#ifndef ZTRACE__QUANTITY_H
-#define ZTRACE__QUANTITY_H
-
 
 #define ZTRACE__SECOND 1000000000ULL
 
@@ -2810,7 +2691,7 @@ ZTRACE__FN void ztrace__os_run_last(void (*finish)(void *)) {
 /* macOS: memory, clocks, signals and facts about the process.
  *
  * _POSIX_C_SOURCE hides Darwin's own names, so those are declared here under private ones;
- * tests/full/macos_definitions.c compares the two. A guard keeps errno; so does each function here
+ * tests/full/ported/macos.c compares the two. A guard keeps errno; so does each function here
  * that is called outside one. */
 #ifndef ZTRACE__OS_MACOS_H
 #define ZTRACE__OS_MACOS_H
@@ -3329,6 +3210,13 @@ ZTRACE__FN void ztrace__os_watch_crashes(int watch) {
 #ifndef ZTRACE__OS_WINDOWS_H
 #define ZTRACE__OS_WINDOWS_H
 
+/* What the library and the tool do alike on Windows. */
+#ifndef ZTRACE__FORMAT_OS_WINDOWS_H
+#define ZTRACE__FORMAT_OS_WINDOWS_H
+
+
+#include <errno.h>
+
 #pragma push_macro("WIN32_LEAN_AND_MEAN")
 #pragma push_macro("NOMINMAX")
 #undef WIN32_LEAN_AND_MEAN
@@ -3339,10 +3227,67 @@ ZTRACE__FN void ztrace__os_watch_crashes(int watch) {
 #pragma pop_macro("NOMINMAX")
 #pragma pop_macro("WIN32_LEAN_AND_MEAN")
 
+/* Locking it stands for flock. It is past the end, as a lock keeps readers out. */
+#define ZTRACE__LOCKED_BYTE (1ULL << 62)
+#define ZTRACE__SHARE_ALL (FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE)
+#define ZTRACE__UNIX_EPOCH 116444736000000000ULL /* in tenths of a microsecond since 1601 */
+
+ZTRACE__FN uint64_t ztrace__os_monotonic(void) {
+    LARGE_INTEGER counter, frequency;
+    QueryPerformanceCounter(&counter);
+    QueryPerformanceFrequency(&frequency);
+    uint64_t ticks = (uint64_t)counter.QuadPart, rate = (uint64_t)frequency.QuadPart;
+    return ticks / rate * ZTRACE__SECOND + ticks % rate * ZTRACE__SECOND / rate;
+}
+
+ZTRACE__FN uint64_t ztrace__unix_ns(FILETIME time) {
+    return (((uint64_t)time.dwHighDateTime << 32 | time.dwLowDateTime) - ZTRACE__UNIX_EPOCH) * 100;
+}
+
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__last_errno(void) {
+    switch (GetLastError()) {
+    case ERROR_FILE_NOT_FOUND:
+    case ERROR_PATH_NOT_FOUND:
+        return -ENOENT;
+    case ERROR_FILE_EXISTS:
+    case ERROR_ALREADY_EXISTS:
+        return -EEXIST;
+    case ERROR_ACCESS_DENIED:
+    case ERROR_SHARING_VIOLATION:
+    case ERROR_LOCK_VIOLATION:
+    case ERROR_WRITE_PROTECT:
+        return -EACCES;
+    case ERROR_DISK_FULL:
+    case ERROR_HANDLE_DISK_FULL:
+        return -ENOSPC;
+    case ERROR_NOT_ENOUGH_MEMORY:
+    case ERROR_COMMITMENT_LIMIT:
+        return -ENOMEM;
+    case ERROR_BROKEN_PIPE:
+    case ERROR_NO_DATA:
+        return -EPIPE;
+    case ERROR_FILENAME_EXCED_RANGE:
+        return -ENAMETOOLONG;
+    case ERROR_INVALID_NAME:
+        return -EINVAL;
+    default:
+        return -EIO;
+    }
+}
+
+ZTRACE__FN OVERLAPPED ztrace__at_offset(uint64_t offset) {
+    OVERLAPPED place;
+    memset(&place, 0, sizeof place);
+    place.Offset = (DWORD)offset;
+    place.OffsetHigh = (DWORD)(offset >> 32);
+    return place;
+}
+
+#endif
+
 #include <intrin.h>
 
 #define ZTRACE__UNTOUCHED_IS_FREE 0
-#define ZTRACE__UNIX_EPOCH 116444736000000000ULL /* in tenths of a microsecond since 1601 */
 
 /* Of ntdll, which no compiler links by default. Windows 8 and later have them all. */
 static struct {
@@ -3430,18 +3375,6 @@ ZTRACE__FN void ztrace__os_release(void *memory, size_t size) {
         UnmapViewOfFile(memory);
     else
         VirtualFree(memory, 0, MEM_RELEASE);
-}
-
-ZTRACE__FN uint64_t ztrace__os_monotonic(void) {
-    LARGE_INTEGER counter, frequency;
-    QueryPerformanceCounter(&counter);
-    QueryPerformanceFrequency(&frequency);
-    uint64_t ticks = (uint64_t)counter.QuadPart, rate = (uint64_t)frequency.QuadPart;
-    return ticks / rate * ZTRACE__SECOND + ticks % rate * ZTRACE__SECOND / rate;
-}
-
-ZTRACE__FN uint64_t ztrace__unix_ns(FILETIME time) {
-    return (((uint64_t)time.dwHighDateTime << 32 | time.dwLowDateTime) - ZTRACE__UNIX_EPOCH) * 100;
 }
 
 ZTRACE__FN uint64_t ztrace__os_wall(void) {
@@ -3556,7 +3489,13 @@ static struct {
 } ztrace__crashes;
 
 ZTRACE__INLINE const NT_TIB *ztrace__thread_block(void) {
+#ifdef ZTRACE__GNU /* MinGW's NtCurrentTeb draws a warning from gcc 12 */
+    const NT_TIB *block;
+    __asm__ __volatile__("{movq %%gs:0x30, %0|mov %0, gs:0x30}" : "=r"(block));
+    return block;
+#else
     return (const NT_TIB *)(void *)NtCurrentTeb();
+#endif
 }
 
 ZTRACE__FN int ztrace__os_on_signal_stack(void) {
@@ -3644,43 +3583,11 @@ ZTRACE__FN void ztrace__os_watch_crashes(int watch) {
 
 #define ZTRACE__SHARED_MEMORY_DIRECTORY ztrace__temporary_directory()
 #define ZTRACE__MAPPING_HOLDS_LOCK 0
-#define ZTRACE__SHARE_ALL (FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE)
 
 typedef WCHAR ztrace__wide_path[ZTRACE__PATH_SIZE + 32];
 
 ZTRACE__INLINE HANDLE ztrace__handle(int descriptor) {
     return (HANDLE)(intptr_t)descriptor;
-}
-
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__last_errno(void) {
-    switch (GetLastError()) {
-    case ERROR_FILE_NOT_FOUND:
-    case ERROR_PATH_NOT_FOUND:
-        return -ENOENT;
-    case ERROR_FILE_EXISTS:
-    case ERROR_ALREADY_EXISTS:
-        return -EEXIST;
-    case ERROR_ACCESS_DENIED:
-    case ERROR_SHARING_VIOLATION:
-    case ERROR_LOCK_VIOLATION:
-    case ERROR_WRITE_PROTECT:
-        return -EACCES;
-    case ERROR_DISK_FULL:
-    case ERROR_HANDLE_DISK_FULL:
-        return -ENOSPC;
-    case ERROR_NOT_ENOUGH_MEMORY:
-    case ERROR_COMMITMENT_LIMIT:
-        return -ENOMEM;
-    case ERROR_BROKEN_PIPE:
-    case ERROR_NO_DATA:
-        return -EPIPE;
-    case ERROR_FILENAME_EXCED_RANGE:
-        return -ENAMETOOLONG;
-    case ERROR_INVALID_NAME:
-        return -EINVAL;
-    default:
-        return -EIO;
-    }
 }
 
 /* A long path takes a prefix, after which only backslashes will do. */
@@ -3743,14 +3650,6 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__os_status(int descriptor, const char *pa
     if (path)
         ztrace__os_close(descriptor);
     return result;
-}
-
-ZTRACE__FN OVERLAPPED ztrace__at_offset(uint64_t offset) {
-    OVERLAPPED place;
-    memset(&place, 0, sizeof place);
-    place.Offset = (DWORD)offset;
-    place.OffsetHigh = (DWORD)(offset >> 32);
-    return place;
 }
 
 /* Appends: the last offset stands for the end. */
@@ -3900,7 +3799,7 @@ enum {
 /* gcc's own thread-locals go through a library that calls malloc, and frees them while the thread
  * still runs. This is what the other compilers do. */
 #if defined(__GNUC__) && !defined(__clang__)
-__attribute__((section(".tls$ztrace"))) static ztrace__ring *ztrace__first_ring;
+__attribute__((section(".tls$"))) static ztrace__ring *ztrace__first_ring;
 extern char ztrace__tls_start __asm__("_tls_start");
 extern ULONG ztrace__tls_index __asm__("_tls_index");
 
@@ -4954,6 +4853,29 @@ ZTRACE__FN int ztrace__get_chunk_frame(const uint8_t bytes[ZTRACE__CHUNK_FRAME_S
 }
 
 #endif
+/* A stack is an array of 64-bit frames, innermost first. A frame is one of:
+ *
+ *   0                          the stack goes on, but could not be followed or was too deep
+ *   below 2^40                 a site id: a frame of a script
+ *   module << 40 | offset      code in a module: at its link-time address in ELF, else from its
+ * start 2^63 | address             code outside any module, such as a JIT's
+ *
+ * Addresses lie inside the instruction meant: a return address is stored less one. Naming the
+ * module keeps a frame right after its library is unloaded and another takes the address. */
+#ifndef ZTRACE__FRAME_H
+#define ZTRACE__FRAME_H
+
+#define ZTRACE__FRAME_CUT 0
+#define ZTRACE__FRAME_MODULE_SHIFT 40
+#define ZTRACE__FRAME_OFFSET_MASK ((1ULL << ZTRACE__FRAME_MODULE_SHIFT) - 1)
+#define ZTRACE__FRAME_ABSOLUTE (1ULL << 63)
+
+enum {
+    ZTRACE__DEFAULT_FRAMES = 128,
+    ZTRACE__MAX_FRAMES = 1024
+};
+
+#endif
 
 enum {
     ZTRACE__DICTIONARY_SLOTS = 1 << 17,
@@ -5036,6 +4958,100 @@ ZTRACE__FN void ztrace__put_new_stacks(ztrace__out *head, const ztrace__dictiona
     entry.texts[0] =
         ztrace__text_of(dictionary->bytes, (size_t)(dictionary->out.at - dictionary->bytes));
     ztrace__put_entry(head, &entry);
+}
+
+#endif
+/* The live file: blocks of one size, in the writer's byte order. The first holds the header. The
+ * writer keeps an exclusive flock on it while it lives.
+ *
+ * A stream is what one thread or fiber records, as a sequence of words (word.h). A block holds a
+ * run of them, beginning with a TIME record; no record crosses a block. It is freed only after its
+ * words are in a chunk. To read a running program, then:
+ *
+ *   1. for each block, copy the header, then the published words, then the header again, and keep
+ *      it if `stream` and `position` have not changed;
+ *   2. do that again, and keep only these copies, up to each stream's highest `position` in the
+ *      first round: before a newer block one may have been missed, or copied unfinished;
+ *   3. do the same for the spool blocks, and read the trace;
+ *   4. from each stream's blocks take the words that no chunk has.
+ *
+ * A spool's blocks hold bytes, `position` counting bytes: whole chunks, but for the oldest. */
+#ifndef ZTRACE__LIVE_H
+#define ZTRACE__LIVE_H
+
+
+#define ZTRACE__LIVE_MAGIC "\x89ZTLIVE\n"
+#define ZTRACE__LIVE_SUFFIX ".live"
+
+enum {
+    ZTRACE__BLOCK_SIZE = 16384,
+    ZTRACE__BLOCK_WORDS = (ZTRACE__BLOCK_SIZE - 128) / 8,
+    ZTRACE__NAME_WORDS = 12
+};
+
+/* `ztrace control` writes a command as text and raises `asked`. The process sets `taken`,
+ * overwrites the text with its reply, and then sets `answered` to the same number. */
+typedef struct ztrace__mailbox {
+    uint32_t asked, taken, answered;
+    uint32_t refused, size;
+    char text[ZTRACE__BLOCK_SIZE - 256];
+} ztrace__mailbox;
+
+typedef struct ztrace__live_header {
+    char magic[8];
+    uint32_t version; /* the trace's major version */
+    uint32_t run;
+    uint64_t dropped; /* so far; a zone counts once */
+    ztrace__mailbox mailbox;
+} ztrace__live_header;
+
+typedef struct ztrace__block_header {
+    uint32_t stream;    /* 0 in a free block; stored last */
+    uint32_t published; /* bytes in use */
+    uint32_t unused;
+    uint32_t kind, tid, parent;        /* as in the stream's entry */
+    uint64_t position;                 /* the stream's words before this block */
+    uint64_t name[ZTRACE__NAME_WORDS]; /* bytes, up to a NUL if there is one */
+} ztrace__block_header;
+
+typedef struct ztrace__block {
+    ztrace__block_header header;
+    uint64_t words[ZTRACE__BLOCK_WORDS];
+} ztrace__block;
+
+ZTRACE__STATIC_ASSERT(block_size, sizeof(ztrace__block) == ZTRACE__BLOCK_SIZE);
+
+typedef struct ztrace__record {
+    uint64_t code;
+    const uint64_t *values, *frames;
+    ztrace__text text;
+    uint32_t frame_count;
+} ztrace__record;
+
+/* Takes apart the record at `at`. Returns the next, or NULL if it does not fit before `end`. */
+ZTRACE__INLINE const uint64_t *ztrace__get_record(const uint64_t *at, const uint64_t *end,
+                                                  ztrace__record *record) {
+    record->code = *at++ & ZTRACE__CODE_MASK;
+    record->values = record->frames = at;
+    record->text = ztrace__text_of(at, 0);
+    record->frame_count = 0;
+    if (ZTRACE__CODE_VALUES(record->code) > (size_t)(end - at))
+        return NULL;
+    at += ZTRACE__CODE_VALUES(record->code);
+    if (record->code & ZTRACE__WITH_TEXT) {
+        if (at == end || *at > (uint64_t)(end - at - 1) * 8)
+            return NULL;
+        record->text = ztrace__text_of(at + 1, (size_t)*at);
+        at += 1 + ZTRACE__TEXT_WORDS(*at);
+    }
+    if (record->code & ZTRACE__WITH_STACK) {
+        if (at == end || *at >= (uint64_t)(end - at) || *at > ZTRACE__MAX_FRAMES)
+            return NULL;
+        record->frame_count = (uint32_t)*at;
+        record->frames = at + 1;
+        at += 1 + *at;
+    }
+    return at;
 }
 
 #endif
@@ -12562,7 +12578,8 @@ ZTRACE__FN void ztrace__close_skipped(ztrace__stream *stream, uint32_t depth, ui
 /* Only zones that are never closed get this deep. Closing the inner half lets recording go on. */
 ZTRACE__COLD void ztrace__make_depth(ztrace__stream *stream) {
     ztrace__close_skipped(stream, ZTRACE__MAX_DEPTH / 2, 0);
-    ztrace__note("zones were nested past the limit of 65,535 (16,383 on a 32-bit CPU); the inner "
+    ztrace__note("zones were nested past the limit of 65,535 (16,383 on a 32-bit CPU, 4,095 on "
+                 "Windows); the inner "
                  "half were closed");
 }
 

@@ -174,7 +174,8 @@ TEST(windows_exit_that_kills_a_writing_thread_loses_nothing) {
         CHECK_EQ(count_zones(&got, "last"), 1);
         CHECK_BETWEEN(count_zones(&got, "work"), 20000, INT64_MAX);
         CHECK_EQ(got.process->dropped, 0);
-        CHECK_EQ(count_of(got.notes, "\n"), !got.process->clean_exit);
+        CHECK_EQ(count_of(got.notes, "\n"),
+                 count_of(got.notes, "still open") + !got.process->clean_exit);
     }
 }
 
