@@ -2,7 +2,7 @@
 
 import { jump } from "./address.js";
 import { byId, fill, make } from "./dom.js";
-import { findZone, pan, showSlowFrame, showSpan, spanOf, zoom } from "./navigate.js";
+import { findZone, pan, showFrame, showSlowFrame, showSpan, spanOf, zoom } from "./navigate.js";
 import { change, lengthOf, state, wholeTrace } from "./state.js";
 import { scrollTo, zoomAnchor } from "./timeline/input.js";
 
@@ -20,14 +20,19 @@ const MOTIONS = {
   ArrowDown: (seconds) => scrollTo(state.scroll + 700 * seconds),
 };
 
-const selectedSpan = () => (state.zone ? spanOf(state.zone) : state.range);
+function zoomToSelection() {
+  const { zone, range, selection } = state;
+  if (zone) showSpan(spanOf(zone));
+  else if (range) showSpan(range);
+  else if (selection?.kind === "frame") showFrame({ index: selection.at[1] });
+}
 
 /** @param {string} which */
 const findSibling = (which) => state.zone && findZone(which, { site: state.zone.site.id });
 
 /** @type {Record<string, () => unknown>} */
 const ACTIONS = {
-  f: () => showSpan(selectedSpan() ?? state.view),
+  f: zoomToSelection,
   r: () => jump({ range: state.zone ? spanOf(state.zone) : null, tab: "statistics" }),
   Home: () => jump({ view: wholeTrace(), follow: false }),
   0: () => ACTIONS.Home(),

@@ -95,8 +95,11 @@ export const showFunction = (measure, name, tab) =>
 export const showFrame = (which) =>
   move(async (signal) => {
     const { series, budget } = state;
+    if (!state.info.series[series])
+      return showStatus("This trace has no frames: add ZTRACE_FRAME()");
     const { frame } = await ask("find-frame", { series, budget, ...which }, signal);
-    if (!frame) return showStatus("No such frame");
+    showStatus(frame ? "" : which.slow ? "No frame is over the budget" : "No such frame");
+    if (!frame) return;
     const view = padded({ from: frame.start, to: frame.start + frame.duration }, 0.25);
     const selection = { kind: "frame", at: [series, frame.index] };
     jump({ selection, view, follow: false, tab: "selection" });

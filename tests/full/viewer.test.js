@@ -366,6 +366,8 @@ viewing(
 viewing("a crash opens on its stack", scene("crash"), async () => {
   assert.match(await content(), /crash signal 6/);
   assert.match(await page.locator(".marked").innerText(), /abort\(\);/);
+  await press("n");
+  assert.match(await page.locator("#status").innerText(), /no frames/);
 });
 
 viewing("2,000 threads scroll to the last", scene("calls", "200000", "2000"), async () => {

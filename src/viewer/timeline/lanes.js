@@ -65,7 +65,8 @@ function drawBar(pen, lane, bar, y, height) {
   const note = () => duration(bar.duration) + (bar.flags & UNFINISHED ? ", unfinished" : "");
   const ink = bar.label.dimmed ? theme.muted : paint.text;
   pen.globalAlpha = 1;
-  writeInBar(pen, ink, [barName(lane, bar), note], x, y + height / 2 + 0.5, right - x);
+  const name = lane.kind === "frames" && right - x < 68 ? String(bar.extra) : barName(lane, bar);
+  writeInBar(pen, ink, [name, note], x, y + height / 2 + 0.5, right - x);
 }
 
 /**
