@@ -5,8 +5,8 @@ LINUX = $(BUILD)/linux
 LINUX_CFLAGS = -O1 -g
 
 linux_cpu = $(firstword $(subst -, ,$1))
-linux_emulator = $(if $(filter-out x86_64,$(call linux_cpu,$1)),\
-    qemu-$(patsubst i686,i386,$(call linux_cpu,$1)) -L /usr/$(call linux_cpu,$1)-linux-gnu)
+linux_emulator = $(if $(filter-out x86_64 i686,$(call linux_cpu,$1)),\
+    qemu-$(call linux_cpu,$1) -L /usr/$(call linux_cpu,$1)-linux-gnu)
 
 # $(call for_linux,PLATFORM) makes its targets in a build folder of that name.
 for_linux = ZIG='$(TOOLS)/conda/bin/zig' $(MAKE) BUILD=$(LINUX)/$1 CFLAGS='$(LINUX_CFLAGS)' \
@@ -14,6 +14,12 @@ for_linux = ZIG='$(TOOLS)/conda/bin/zig' $(MAKE) BUILD=$(LINUX)/$1 CFLAGS='$(LIN
 
 build-linux-%:
 	+$(call for_linux,$*) test-inputs
+
+# A static build starts from the objects of the dynamic one.
+build-linux-%-static: build-linux-%
+	mkdir -p $(LINUX)/$*-static
+	cd $(LINUX)/$* && cp -pu --parents include/* *.[co] $$(find src tests -name '*.o') ../$*-static
+	+$(call for_linux,$*-static) test-inputs
 
 test-linux-%: build-linux-%
 	+SKIP="$$(awk -v platform=$* -f tests/full/linux-skips.awk tests/full/linux-skips)" \

@@ -173,7 +173,7 @@ TEST(histogram_percentiles_are_within_one_percent) {
     static int64_t values[3000];
     for (uint64_t round = 0, seed = 1; round < 126; round++) {
         struct histogram halves[2] = {0};
-        size_t count = 1 + next_random(&seed) % (round % 2 ? ZTRACE__COUNT(values) : 5);
+        size_t count = 1 + (size_t)next_random(&seed) % (round % 2 ? ZTRACE__COUNT(values) : 5);
         for (size_t i = 0; i < count; i++) {
             values[i] = (int64_t)(next_random(&seed) >> (63 - round / 2) >>
                                   next_random(&seed) % (1 + round % 20));

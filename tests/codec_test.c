@@ -55,7 +55,8 @@ TEST(codec_columns_round_trip) {
     static uint64_t values[ZTRACE__COLUMN_LIMIT], spoiled[ZTRACE__COLUMN_LIMIT];
     uint64_t seed = 1;
     for (unsigned round = 0; round < 280; round++) {
-        size_t count = round < 14 ? ZTRACE__COLUMN_LIMIT : next_random(&seed) % (2U << round % 12);
+        size_t count =
+            round < 14 ? ZTRACE__COLUMN_LIMIT : (size_t)next_random(&seed) % (2U << round % 12);
         for (size_t i = 0; i < count; i++)
             spoiled[i] = values[i] = random_value(&seed, round, i);
         ztrace__out out = ztrace__out_to(encoder.chunk, sizeof encoder.chunk);

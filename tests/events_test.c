@@ -240,7 +240,7 @@ TEST(events_text_survives_any_arguments) {
                               .values = values,
                               .text = "a\0%n\0",
                               .text_size = (uint32_t)(next_random(&seed) % 6)};
-        size_t room = next_random(&seed) % 60 + 1,
+        size_t room = (size_t)next_random(&seed) % 60 + 1,
                length = event_text(got.trace, &event, whole, sizeof whole);
         memset(part, '!', sizeof part);
         CHECK_EQ(event_text(got.trace, &event, part, room), length);

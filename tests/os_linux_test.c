@@ -8,14 +8,18 @@
 #include <dirent.h>
 #include <dlfcn.h>
 #include <link.h>
-#include <linux/close_range.h>
-#include <linux/futex.h>
 #include <poll.h>
 #include <sys/auxv.h>
 #include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+
+/* musl comes without the kernel's headers. */
+#ifdef __GLIBC__
+#include <linux/close_range.h>
+#include <linux/futex.h>
+#endif
 
 #define SAME(name) CHECK_EQ(ZTRACE__##name, name)
 #define SAME_FIELD(ours, field, theirs, their_field)                 \
@@ -37,8 +41,10 @@ TEST(os_linux_memory_and_time) {
 
 TEST(os_linux_files) {
     SAME(AT_FDCWD), SAME(AT_EMPTY_PATH), SAME(O_CLOEXEC), SAME(F_DUPFD_CLOEXEC);
-    SAME(STATX_BASIC_STATS), SAME(LOCK_UN), SAME(POLLOUT), SAME(RLIMIT_FSIZE);
+    SAME(LOCK_UN), SAME(POLLOUT), SAME(RLIMIT_FSIZE);
     CHECK_EQ(ZTRACE__LOCK_EXCLUSIVE_NOW, LOCK_EX | LOCK_NB);
+#ifdef __GLIBC__
+    SAME(STATX_BASIC_STATS);
     CHECK_EQ(sizeof(ztrace__statx), sizeof(struct statx));
     SAME_FIELD(ztrace__statx, mode, struct statx, stx_mode);
     SAME_FIELD(ztrace__statx, inode, struct statx, stx_ino);
@@ -47,6 +53,7 @@ TEST(os_linux_files) {
     SAME_FIELD(ztrace__statx, modified_ns, struct statx, stx_mtime.tv_nsec);
     SAME_FIELD(ztrace__statx, device_major, struct statx, stx_dev_major);
     SAME_FIELD(ztrace__statx, device_minor, struct statx, stx_dev_minor);
+#endif
     CHECK_EQ(ZTRACE__ENTRY_LENGTH_AT, offsetof(struct dirent64, d_reclen));
     CHECK_EQ(ZTRACE__ENTRY_NAME_AT, offsetof(struct dirent64, d_name));
 }
@@ -67,9 +74,11 @@ TEST(os_linux_signals) {
 }
 
 TEST(os_linux_threads) {
-    SAME(FUTEX_WAIT_PRIVATE), SAME(FUTEX_WAKE_PRIVATE), SAME(PR_SET_NAME), SAME(PR_GET_NAME);
-    SAME(CLOSE_RANGE_UNSHARE);
+    SAME(PR_SET_NAME), SAME(PR_GET_NAME);
+#ifdef __GLIBC__
+    SAME(FUTEX_WAIT_PRIVATE), SAME(FUTEX_WAKE_PRIVATE), SAME(CLOSE_RANGE_UNSHARE);
     CHECK_EQ(ZTRACE__SYS_CLOSE_RANGE, SYS_close_range);
+#endif
 }
 
 TEST(os_linux_images) {

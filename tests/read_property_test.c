@@ -90,7 +90,7 @@ static void make_filter(struct model *model, uint64_t *seed) {
         model->ranges[i].to = time += 1 + (int64_t)(next_random(seed) % 40);
     }
     model->filter = (struct filter){.ranges = model->ranges,
-                                    .range_count = next_random(seed) % 3,
+                                    .range_count = (size_t)next_random(seed) % 3,
                                     .names = names,
                                     .name_count = next_random(seed) % 4 ? 0 : 2,
                                     .conditions = &condition,
