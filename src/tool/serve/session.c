@@ -118,10 +118,10 @@ static void follow(struct session *session, int64_t events_due) {
 
 static void *keep_index(void *argument) {
     struct session *session = argument;
+    os_lower_thread_priority();
     zones_index(session, session->layers[LAYER_ZONES], NULL);
     session->zones_indexed = true;
     session->version++;
-    os_lower_thread_priority();
     int64_t events_due = index_events(session);
     session->indexed = true;
     if (session_is_running(session)) {
