@@ -12788,8 +12788,8 @@ ZTRACE__FN int ztrace__start_as_told(const ztrace_config *config) {
         ztrace__stop_session();
     if (ztrace__lasting.settings.mode == ZTRACE__OFF_MODE)
         return 0;
-    int error =
-        ztrace__process->session ? ztrace__adopt_session(session) : ztrace__start_session(is_first);
+    int error = ztrace__process->session ? ztrace__adopt_session(ztrace__process->session)
+                                         : ztrace__start_session(is_first);
     if (error)
         ztrace__stop_session();
     else
