@@ -802,7 +802,8 @@ enum {
     ZTRACE__GATE_SHUT, /* also what a fork leaves */
     ZTRACE__GATE_OPEN,
     ZTRACE__GATE_OUT_OF_LINE,
-    ZTRACE__DEPTH_UNIT = 1 << 16
+    ZTRACE__DEPTH_UNIT = 1 << 16,
+    ZTRACE__LOOK_AHEAD = 768 /* bytes */
 };
 
 typedef struct ztrace__ring {
@@ -872,6 +873,13 @@ ZTRACE__INLINE uint64_t *ztrace__cursor(const ztrace__ring *ring, uint32_t state
     return (uint64_t *)(void *)((char *)ring->words + ZTRACE__USED(state));
 }
 
+/* The flush thread's core had the block last: asks for its lines well before they are written. */
+ZTRACE__INLINE uint64_t *ztrace__cursor_looking_ahead(const ztrace__ring *ring, uint32_t state) {
+    uint64_t *cursor = ztrace__cursor(ring, state);
+    ztrace__prefetch_to_write((const void *)((uintptr_t)cursor + ZTRACE__LOOK_AHEAD));
+    return cursor;
+}
+
 ZTRACE__INLINE void ztrace__commit(ztrace__ring *ring, uint32_t state) {
     ZTRACE__RELEASE(&ring->state, state);
     ZTRACE__RELEASE(ring->published, ZTRACE__USED(state));
@@ -919,7 +927,7 @@ ZTRACE__INLINE int ztrace__try_begin(uint32_t site, uint32_t by, const void *sco
     ztrace__open *top = ring->top;
     if (!ztrace__fits(ring, state, 8, elapsed) || ZTRACE__UNLIKELY(top >= ring->deepest))
         return ztrace__open_gate(ring, 0);
-    *ztrace__cursor(ring, state) = elapsed << ZTRACE__TIME_SHIFT | site;
+    *ztrace__cursor_looking_ahead(ring, state) = elapsed << ZTRACE__TIME_SHIFT | site;
     ztrace__push(ring, top, site | by, scope, now);
     ztrace__commit(ring, state + ZTRACE__DEPTH_UNIT + 8);
     return ztrace__open_gate(ring, 1);
@@ -980,7 +988,7 @@ ZTRACE__INLINE int ztrace__try_event(uint64_t code, unsigned count, uint64_t fir
     uint32_t state = ring->state;
     if (!ztrace__fits(ring, state, 8 + 8 * count, elapsed))
         return ztrace__open_gate(ring, 0);
-    uint64_t *words = ztrace__cursor(ring, state);
+    uint64_t *words = ztrace__cursor_looking_ahead(ring, state);
     words[0] = elapsed << ZTRACE__TIME_SHIFT | code;
     if (count > 0)
         words[1] = first;
@@ -6883,6 +6891,12 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__free_block(ztrace__session *session, ui
     ZTRACE__ADD(&session->free_count, 1U);
 }
 
+/* For the block that will likely be taken next, as no event looks ahead to its first lines. */
+ZTRACE__FN void ztrace__warm_block(const ztrace__session *session, uint32_t index) {
+    for (size_t at = 0; index && at < sizeof(ztrace__block_header) + ZTRACE__LOOK_AHEAD; at += 64)
+        ztrace__prefetch_to_write((const char *)session->slots[index].block + at);
+}
+
 /* Returns 0 if none is free. */
 ZTRACE__FN uint32_t ztrace__take_free_block(ztrace__session *session) {
     uint64_t head = ZTRACE__ACQUIRE(&session->free_blocks);
@@ -6891,7 +6905,7 @@ ZTRACE__FN uint32_t ztrace__take_free_block(ztrace__session *session) {
         if (ZTRACE__REPLACE(&session->free_blocks, &head,
                             ((head >> 32) + 1) << 32 | ZTRACE__LOAD(next))) {
             ZTRACE__SUBTRACT(&session->free_count, 1U);
-            ZTRACE__STORE(next, 0U);
+            ztrace__warm_block(session, ZTRACE__SWAP(next, 0U));
             break;
         }
     }
@@ -7822,7 +7836,7 @@ ZTRACE__INLINE uint32_t ztrace__write_event(ztrace__stream *stream, ztrace__full
         event->counter = ring->base;
         elapsed = 0;
     }
-    uint64_t *at = ztrace__cursor(ring, ring->state);
+    uint64_t *at = ztrace__cursor_looking_ahead(ring, ring->state);
     *at = elapsed << ZTRACE__TIME_SHIFT | event->record.code;
     ztrace__copy_payload(at + 1, &event->record);
     return bytes;
@@ -11401,6 +11415,7 @@ ZTRACE__COLD void ztrace__prepare_unwinding(ztrace__caller caller) {
 #endif
 
 #define ZTRACE__IDLE_LIFE (200 * ZTRACE__MILLISECOND)
+#define ZTRACE__RUSH (4 * ZTRACE__MILLISECOND) /* chunks that come closer together than this */
 
 enum {
     ZTRACE__ASLEEP = 1, /* in `requests`, which counts in twos */
@@ -11463,7 +11478,7 @@ ZTRACE__FN void ztrace__isolate_flusher(ztrace__session *session) {
 
 ZTRACE__FN void ztrace__flush_until_idle(ztrace__session *session) {
     ztrace__process_state *process = ztrace__process;
-    uint64_t worked_at = ztrace__os_monotonic();
+    uint64_t worked_at = ztrace__os_monotonic(), rush_until = 0;
     for (;;) {
         uint32_t requests =
             ZTRACE__ORDERED_LOAD(&process->flusher.requests) & ~(uint32_t)ZTRACE__ASLEEP;
@@ -11474,7 +11489,9 @@ ZTRACE__FN void ztrace__flush_until_idle(ztrace__session *session) {
         ztrace__tend(session);
         uint64_t nap = ztrace__tend_sampler(session);
         if (worked) {
-            worked_at = ztrace__os_monotonic();
+            uint64_t now = ztrace__os_monotonic();
+            rush_until = now - worked_at < ZTRACE__RUSH ? now + ZTRACE__RUSH : 0;
+            worked_at = now;
             continue;
         }
         if (ztrace__os_monotonic() - worked_at > ZTRACE__IDLE_LIFE) {
@@ -11484,7 +11501,11 @@ ZTRACE__FN void ztrace__flush_until_idle(ztrace__session *session) {
             ztrace__keep_in_bounds(session);
             worked_at = ztrace__os_monotonic();
         }
-        if (ZTRACE__REPLACE(&process->flusher.requests, &requests, requests | ZTRACE__ASLEEP))
+        /* Waking us costs a recording thread microseconds, so in a rush we come back by ourselves.
+         */
+        if (ztrace__os_monotonic() < rush_until)
+            ztrace__os_wait(&process->flusher.requests, requests, ZTRACE__RUSH / 16);
+        else if (ZTRACE__REPLACE(&process->flusher.requests, &requests, requests | ZTRACE__ASLEEP))
             ztrace__os_wait(
                 &process->flusher.requests, requests | ZTRACE__ASLEEP,
                 ZTRACE__LOAD(&session->reserve) ? ZTRACE__MIN(nap, 2 * ZTRACE__MILLISECOND) : nap);
@@ -11517,6 +11538,11 @@ ZTRACE__FN void *ztrace__flusher_main(void *argument) {
 
 ZTRACE__FN int ztrace__flusher_is_running(void) {
     return ZTRACE__ORDERED_LOAD(&ztrace__process->flusher.state) == ZTRACE__FLUSHER_RUNNING;
+}
+
+ZTRACE__FN int ztrace__flusher_is_awake(void) {
+    return ztrace__flusher_is_running() &&
+           !(ZTRACE__LOAD(&ztrace__process->flusher.requests) & ZTRACE__ASLEEP);
 }
 
 ZTRACE__FN void ztrace__wake_flusher(void) {
@@ -12109,12 +12135,10 @@ ZTRACE__FN void ztrace__do_guarded_chores(ztrace__stream *stream, int may_start_
 /* Most of the time nothing needs a guard. */
 ZTRACE__FN int ztrace__has_guarded_chores(ztrace__stream *stream) {
     ztrace__session *session = stream->session;
-    if (ZTRACE__LOAD(&stream->backlog) >= ZTRACE__CHUNK_BLOCKS) {
-        /* While the flush thread is at it, it needs no reminding at every block. */
-        if (!ZTRACE__LOAD(&stream->lock) ||
-            ZTRACE__LOAD(&stream->backlog) >= ZTRACE__OVERDUE_BLOCKS)
-            return 1;
-    }
+    uint32_t backlog = ZTRACE__LOAD(&stream->backlog);
+    if (backlog >= ZTRACE__OVERDUE_BLOCKS ||
+        (backlog >= ZTRACE__CHUNK_BLOCKS && !ztrace__flusher_is_awake()))
+        return 1;
     return ztrace__is_crowded(session) || ZTRACE__LOAD(&ztrace__process->report_size) ||
            (!ztrace__flusher_is_running() &&
             (ztrace__needs_watching(session) || ztrace__has_mail(session)));
@@ -14108,22 +14132,18 @@ enum {
     ZTRACE__FUNCTION_SLOTS = 1 << 20
 };
 
-/* Sites by address, in the order of the code, so that few pages are touched. A slot has the rest of
- * its key above the site. */
+/* Sites by address, in the order of the code, so that few pages are touched. A slot holds the
+ * complement of its key, with the site xored into the bits that chose the slot. */
 static ztrace__shared64 ztrace__function_sites[ZTRACE__FUNCTION_SLOTS];
 
 ZTRACE__INLINE ztrace__shared64 *ztrace__function_slot(uint64_t key) {
     return &ztrace__function_sites[key / 16 % ZTRACE__FUNCTION_SLOTS];
 }
 
-ZTRACE__INLINE uint64_t ztrace__function_tag(uint64_t key) {
-    return (key / 16 / ZTRACE__FUNCTION_SLOTS * 16 + key % 16) * ZTRACE__SITE_LIMIT;
-}
-
-/* Returns 0 if it is not there. */
-ZTRACE__INLINE uint32_t ztrace__cached_function(uint64_t key) {
-    uint64_t site = ZTRACE__ACQUIRE(ztrace__function_slot(key)) ^ ztrace__function_tag(key);
-    return site < ZTRACE__SITE_LIMIT ? (uint32_t)site : 0;
+/* The site, or ZTRACE__FUNCTION_SLOTS or more if it is not there. */
+ZTRACE__INLINE uint64_t ztrace__cached_function(uint64_t key) {
+    uint64_t difference = ZTRACE__ACQUIRE(ztrace__function_slot(key)) ^ ~key;
+    return difference >> 4 | difference << 60;
 }
 
 /* An address in a library that can be unloaded means nothing by itself, so its key is its frame. */
@@ -14133,21 +14153,20 @@ ZTRACE__FN ZTRACE__NOINLINE uint32_t ztrace__function_site(uintptr_t address) {
         return 0;
     uint64_t frame = ztrace__frame_of(address, &is_permanent),
              key = is_permanent ? address : frame | 1ULL << 61;
-    uint32_t site = ztrace__cached_function(key);
-    if (!site) {
+    uint64_t site = ztrace__cached_function(key);
+    if (site >= ZTRACE__FUNCTION_SLOTS) {
         ztrace__entry entry;
         ztrace__new_entry(&entry, ZTRACE__SITE_ENTRY);
         entry.numbers[3] = frame;
         site = ztrace__define_site(&entry);
-        ZTRACE__RELEASE(ztrace__function_slot(key), ztrace__function_tag(key) | site);
+        if (site < ZTRACE__FUNCTION_SLOTS)
+            ZTRACE__RELEASE(ztrace__function_slot(key), ~key ^ site << 4);
     }
-    return site;
+    return (uint32_t)site;
 }
 
 ZTRACE__FN ZTRACE__NOINLINE void ztrace__enter_function(const void *function) {
-    uint32_t site = ztrace__cached_function((uintptr_t)function);
-    ztrace__begin((site ? site : ztrace__function_site((uintptr_t)function)), ZTRACE__BY_SCOPE,
-                  function, 0);
+    ztrace__begin(ztrace__function_site((uintptr_t)function), ZTRACE__BY_SCOPE, function, 0);
 }
 
 #ifdef __cplusplus
@@ -14159,9 +14178,11 @@ ZTRACE__UNTRACED void __cyg_profile_func_exit(void *function, void *caller);
 
 __attribute__((used)) void __cyg_profile_func_enter(void *function, void *caller) {
     (void)caller;
-    if (!ztrace__is_off() &&
-        ZTRACE__UNLIKELY(!ztrace__try_begin(ztrace__cached_function((uintptr_t)function),
-                                            ZTRACE__BY_SCOPE, function, 0)))
+    if (ztrace__is_off())
+        return;
+    uint64_t site = ztrace__cached_function((uintptr_t)function);
+    if (ZTRACE__UNLIKELY(site >= ZTRACE__FUNCTION_SLOTS) ||
+        ZTRACE__UNLIKELY(!ztrace__try_begin((uint32_t)site, ZTRACE__BY_SCOPE, function, 0)))
         ztrace__enter_function(function);
 }
 

@@ -103,12 +103,10 @@ ZTRACE__FN void ztrace__do_guarded_chores(ztrace__stream *stream, int may_start_
 /* Most of the time nothing needs a guard. */
 ZTRACE__FN int ztrace__has_guarded_chores(ztrace__stream *stream) {
     ztrace__session *session = stream->session;
-    if (ZTRACE__LOAD(&stream->backlog) >= ZTRACE__CHUNK_BLOCKS) {
-        /* While the flush thread is at it, it needs no reminding at every block. */
-        if (!ZTRACE__LOAD(&stream->lock) ||
-            ZTRACE__LOAD(&stream->backlog) >= ZTRACE__OVERDUE_BLOCKS)
-            return 1;
-    }
+    uint32_t backlog = ZTRACE__LOAD(&stream->backlog);
+    if (backlog >= ZTRACE__OVERDUE_BLOCKS ||
+        (backlog >= ZTRACE__CHUNK_BLOCKS && !ztrace__flusher_is_awake()))
+        return 1;
     return ztrace__is_crowded(session) || ZTRACE__LOAD(&ztrace__process->report_size) ||
            (!ztrace__flusher_is_running() &&
             (ztrace__needs_watching(session) || ztrace__has_mail(session)));

@@ -7,6 +7,7 @@
 #include "record/unwind.h"
 
 #define ZTRACE__IDLE_LIFE (200 * ZTRACE__MILLISECOND)
+#define ZTRACE__RUSH (4 * ZTRACE__MILLISECOND) /* chunks that come closer together than this */
 
 enum {
     ZTRACE__ASLEEP = 1, /* in `requests`, which counts in twos */
@@ -69,7 +70,7 @@ ZTRACE__FN void ztrace__isolate_flusher(ztrace__session *session) {
 
 ZTRACE__FN void ztrace__flush_until_idle(ztrace__session *session) {
     ztrace__process_state *process = ztrace__process;
-    uint64_t worked_at = ztrace__os_monotonic();
+    uint64_t worked_at = ztrace__os_monotonic(), rush_until = 0;
     for (;;) {
         uint32_t requests =
             ZTRACE__ORDERED_LOAD(&process->flusher.requests) & ~(uint32_t)ZTRACE__ASLEEP;
@@ -80,7 +81,9 @@ ZTRACE__FN void ztrace__flush_until_idle(ztrace__session *session) {
         ztrace__tend(session);
         uint64_t nap = ztrace__tend_sampler(session);
         if (worked) {
-            worked_at = ztrace__os_monotonic();
+            uint64_t now = ztrace__os_monotonic();
+            rush_until = now - worked_at < ZTRACE__RUSH ? now + ZTRACE__RUSH : 0;
+            worked_at = now;
             continue;
         }
         if (ztrace__os_monotonic() - worked_at > ZTRACE__IDLE_LIFE) {
@@ -90,7 +93,11 @@ ZTRACE__FN void ztrace__flush_until_idle(ztrace__session *session) {
             ztrace__keep_in_bounds(session);
             worked_at = ztrace__os_monotonic();
         }
-        if (ZTRACE__REPLACE(&process->flusher.requests, &requests, requests | ZTRACE__ASLEEP))
+        /* Waking us costs a recording thread microseconds, so in a rush we come back by ourselves.
+         */
+        if (ztrace__os_monotonic() < rush_until)
+            ztrace__os_wait(&process->flusher.requests, requests, ZTRACE__RUSH / 16);
+        else if (ZTRACE__REPLACE(&process->flusher.requests, &requests, requests | ZTRACE__ASLEEP))
             ztrace__os_wait(
                 &process->flusher.requests, requests | ZTRACE__ASLEEP,
                 ZTRACE__LOAD(&session->reserve) ? ZTRACE__MIN(nap, 2 * ZTRACE__MILLISECOND) : nap);
@@ -123,6 +130,11 @@ ZTRACE__FN void *ztrace__flusher_main(void *argument) {
 
 ZTRACE__FN int ztrace__flusher_is_running(void) {
     return ZTRACE__ORDERED_LOAD(&ztrace__process->flusher.state) == ZTRACE__FLUSHER_RUNNING;
+}
+
+ZTRACE__FN int ztrace__flusher_is_awake(void) {
+    return ztrace__flusher_is_running() &&
+           !(ZTRACE__LOAD(&ztrace__process->flusher.requests) & ZTRACE__ASLEEP);
 }
 
 ZTRACE__FN void ztrace__wake_flusher(void) {

@@ -42,7 +42,8 @@ enum {
     ZTRACE__GATE_SHUT, /* also what a fork leaves */
     ZTRACE__GATE_OPEN,
     ZTRACE__GATE_OUT_OF_LINE,
-    ZTRACE__DEPTH_UNIT = 1 << 16
+    ZTRACE__DEPTH_UNIT = 1 << 16,
+    ZTRACE__LOOK_AHEAD = 768 /* bytes */
 };
 
 typedef struct ztrace__ring {
@@ -112,6 +113,13 @@ ZTRACE__INLINE uint64_t *ztrace__cursor(const ztrace__ring *ring, uint32_t state
     return (uint64_t *)(void *)((char *)ring->words + ZTRACE__USED(state));
 }
 
+/* The flush thread's core had the block last: asks for its lines well before they are written. */
+ZTRACE__INLINE uint64_t *ztrace__cursor_looking_ahead(const ztrace__ring *ring, uint32_t state) {
+    uint64_t *cursor = ztrace__cursor(ring, state);
+    ztrace__prefetch_to_write((const void *)((uintptr_t)cursor + ZTRACE__LOOK_AHEAD));
+    return cursor;
+}
+
 ZTRACE__INLINE void ztrace__commit(ztrace__ring *ring, uint32_t state) {
     ZTRACE__RELEASE(&ring->state, state);
     ZTRACE__RELEASE(ring->published, ZTRACE__USED(state));
@@ -159,7 +167,7 @@ ZTRACE__INLINE int ztrace__try_begin(uint32_t site, uint32_t by, const void *sco
     ztrace__open *top = ring->top;
     if (!ztrace__fits(ring, state, 8, elapsed) || ZTRACE__UNLIKELY(top >= ring->deepest))
         return ztrace__open_gate(ring, 0);
-    *ztrace__cursor(ring, state) = elapsed << ZTRACE__TIME_SHIFT | site;
+    *ztrace__cursor_looking_ahead(ring, state) = elapsed << ZTRACE__TIME_SHIFT | site;
     ztrace__push(ring, top, site | by, scope, now);
     ztrace__commit(ring, state + ZTRACE__DEPTH_UNIT + 8);
     return ztrace__open_gate(ring, 1);
@@ -220,7 +228,7 @@ ZTRACE__INLINE int ztrace__try_event(uint64_t code, unsigned count, uint64_t fir
     uint32_t state = ring->state;
     if (!ztrace__fits(ring, state, 8 + 8 * count, elapsed))
         return ztrace__open_gate(ring, 0);
-    uint64_t *words = ztrace__cursor(ring, state);
+    uint64_t *words = ztrace__cursor_looking_ahead(ring, state);
     words[0] = elapsed << ZTRACE__TIME_SHIFT | code;
     if (count > 0)
         words[1] = first;

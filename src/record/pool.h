@@ -20,6 +20,12 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__free_block(ztrace__session *session, ui
     ZTRACE__ADD(&session->free_count, 1U);
 }
 
+/* For the block that will likely be taken next, as no event looks ahead to its first lines. */
+ZTRACE__FN void ztrace__warm_block(const ztrace__session *session, uint32_t index) {
+    for (size_t at = 0; index && at < sizeof(ztrace__block_header) + ZTRACE__LOOK_AHEAD; at += 64)
+        ztrace__prefetch_to_write((const char *)session->slots[index].block + at);
+}
+
 /* Returns 0 if none is free. */
 ZTRACE__FN uint32_t ztrace__take_free_block(ztrace__session *session) {
     uint64_t head = ZTRACE__ACQUIRE(&session->free_blocks);
@@ -28,7 +34,7 @@ ZTRACE__FN uint32_t ztrace__take_free_block(ztrace__session *session) {
         if (ZTRACE__REPLACE(&session->free_blocks, &head,
                             ((head >> 32) + 1) << 32 | ZTRACE__LOAD(next))) {
             ZTRACE__SUBTRACT(&session->free_count, 1U);
-            ZTRACE__STORE(next, 0U);
+            ztrace__warm_block(session, ZTRACE__SWAP(next, 0U));
             break;
         }
     }

@@ -198,7 +198,7 @@ ZTRACE__INLINE uint32_t ztrace__write_event(ztrace__stream *stream, ztrace__full
         event->counter = ring->base;
         elapsed = 0;
     }
-    uint64_t *at = ztrace__cursor(ring, ring->state);
+    uint64_t *at = ztrace__cursor_looking_ahead(ring, ring->state);
     *at = elapsed << ZTRACE__TIME_SHIFT | event->record.code;
     ztrace__copy_payload(at + 1, &event->record);
     return bytes;
