@@ -6,7 +6,7 @@
 
 /* In columns. */
 #define WIDE_BAR 3.0
-#define COARSE_RUN 2.5
+#define COARSE_RUN 2.9
 
 struct grid grid_of(int64_t origin, double from, double step, uint32_t columns) {
     double to = fmin(from + step * columns, 0x1p62);

@@ -15,7 +15,7 @@
 
 enum {
     ACTIVITY_SLOTS = 4096,
-    DEFAULT_RUNS = 3500000 /* of zones: 112 MB */
+    DEFAULT_RUNS = 4000000 /* of zones: 128 MB */
 };
 
 /* How many zones end in each of equal slots, which widen as a running program goes on. */
