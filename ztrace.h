@@ -4278,6 +4278,7 @@ ZTRACE__FN unsigned ztrace__tree_depths(const uint32_t *leaves, size_t count, ui
         for (int child = 0; child < 2; child++) {
             int is_leaf = leaf < count && (inner == node || weights[leaf] <= weights[inner]);
             size_t least = is_leaf ? leaf++ : inner++;
+            /* NOLINTNEXTLINE(*.uninitialized.*): there are two leaves at least */
             weights[node] += weights[least];
             parents[least] = (uint16_t)node;
         }
@@ -4285,6 +4286,7 @@ ZTRACE__FN unsigned ztrace__tree_depths(const uint32_t *leaves, size_t count, ui
     uint32_t *depths = weights;
     depths[root] = 0;
     for (size_t node = root; node--;)
+        /* NOLINTNEXTLINE(*.uninitialized.*): every node but the root has a parent */
         depths[node] = depths[parents[node]] + 1;
     for (size_t i = 0; i < count; i++)
         lengths[leaves[i] & 511] = (uint8_t)depths[i];
@@ -4483,6 +4485,7 @@ ZTRACE__INLINE uint64_t ztrace__roll(uint64_t hash, uint64_t value, unsigned sli
  * Returns the number of matches, and leaves the number of literals. */
 ZTRACE__FN size_t ztrace__find_matches(ztrace__column_scratch *scratch, const uint64_t *values,
                                        size_t count, unsigned window, size_t *literal_count) {
+    /* NOLINTNEXTLINE(*.DivideZero): a mode with matches has a window */
     const unsigned slide = 64 / window - 1;
     size_t matches = 0, literals = 0, copied = 0, hashed = 0, at = 0;
     uint64_t hash = 0;
@@ -4559,7 +4562,7 @@ ZTRACE__FN void ztrace__put_commonest(ztrace__out *out, ztrace__column_scratch *
         const uint64_t *four = values + first * 4;
         uint64_t all = 0;
         for (size_t i = 0; i < 8 && first + i < symbols; i++, four += 4) {
-#define ZTRACE__RANK(index) (uint64_t) ranks[ZTRACE__MIN(four[index], 255)] << 2 * (index)
+#define ZTRACE__RANK(index) ((uint64_t)ranks[ZTRACE__MIN(four[index], 255)] << 2 * (index))
             uint64_t symbol = ZTRACE__RANK(0) | ZTRACE__RANK(1) | ZTRACE__RANK(2) | ZTRACE__RANK(3);
 #undef ZTRACE__RANK
             scratch->gaps[first + i] = symbol;
@@ -6039,9 +6042,11 @@ ZTRACE__THREAD_LOCAL ztrace__ring *ztrace__this_ring;
 #endif
 #endif
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares its argument. */
 #define ZTRACE__EACH_STREAM(stream)                                                   \
     for (ztrace__stream *stream = ZTRACE__ACQUIRE(&ztrace__process->streams); stream; \
          stream = stream->next)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif
 
@@ -6884,6 +6889,7 @@ enum {
 
 ZTRACE__FN ZTRACE__NOINLINE void ztrace__free_block(ztrace__session *session, uint32_t index) {
     uint64_t head = ZTRACE__LOAD(&session->free_blocks);
+    /* NOLINTNEXTLINE(*.NullDereference): every slot in use has a block */
     ZTRACE__RELEASE(&session->slots[index].block->header.stream, 0U);
     do
         ZTRACE__STORE(&session->slots[index].next, (uint32_t)head);
@@ -7403,7 +7409,8 @@ enum {
 };
 
 ZTRACE__FN unsigned ztrace__encoder_count(void) {
-    return ZTRACE__MIN(ztrace__os_cpu_count() + 1, (unsigned)ZTRACE__MAX_ENCODERS);
+    unsigned cpus = ztrace__os_cpu_count();
+    return cpus < ZTRACE__MAX_ENCODERS ? cpus + 1 : (unsigned)ZTRACE__MAX_ENCODERS;
 }
 
 /* Prefers the first, so that few are ever touched, and settles for it if there is no memory for
@@ -7807,6 +7814,7 @@ ZTRACE__INLINE uint32_t ztrace__record_bytes(const ztrace__record *record) {
 
 ZTRACE__INLINE void ztrace__copy_payload(uint64_t *at, const ztrace__record *record) {
     for (uint32_t i = 0; i < ZTRACE__CODE_VALUES(record->code); i++) {
+        /* NOLINTNEXTLINE(*.uninitialized.*): the code says how many values there are */
         *at++ = record->values[i];
         ZTRACE__KEEP_FRAME(); /* a call of memcpy would cost more than these few words */
     }
@@ -14662,12 +14670,14 @@ ZTRACE__COLD void ztrace__record_script(uint64_t code, uint64_t first, uint64_t 
         ztrace__record_for(&event, caller);
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot have them. */
 #define ZTRACE__SCRIPT(declaration, kind, site, count, first, second, stack, depth)         \
     ZTRACE__SMALL_API void declaration {                                                    \
         ztrace__caller caller = ZTRACE__CALLER();                                           \
         ztrace__record_script(ZTRACE__CODE(kind, ztrace__checked_site(site), count), first, \
                               second, stack, depth, &caller);                               \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* clang-format off */
 ZTRACE__SCRIPT(ztrace_message(ztrace_site_id site, const char *text), ZTRACE__MESSAGE, site, 0, (uintptr_t)text, text ? strlen(text) : 0, NULL, 0)

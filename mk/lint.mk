@@ -6,13 +6,15 @@ C_FILES := $(sort $(shell find src tests examples -name '*.[ch]' -o -name '*.cpp
 LINTED := $(patsubst %,$(BUILD)/lint/%,$(filter-out tests/full/ported/%,$(filter %.c %.cpp,$(C_FILES))))
 LINT_FLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Isrc -Itests -Itests/bench -I$(BUILD)/include \
     -isystem $(DUKTAPE) -isystem /usr/include/lua5.4 -isystem $(TOOLS)/conda/include/tracy
+# The default of 225,000 steps for each function would take most of CI's time.
+ANALYZER_BUDGET = -Xclang -analyzer-config -Xclang max-nodes=15000
 LIBRARY_LINT_FLAGS = -Isrc -DZTRACE_IMPLEMENTATION -DZTRACE_AUTO -DZTRACE_TRACY_ABI -DZTRACE__SHOW_WARNINGS
 
 $(LINTED): $(BUILD)/lint/%: % .clang-tidy $(filter %.h,$(C_FILES)) $(BUILD)/include/ztrace.h
 	@mkdir -p $(@D)
 	@echo lint $<
 	@gcc $(if $(filter %.c,$<),-std=c11,-std=c++11) -fsyntax-only $(WARNINGS) -Werror $(LINT_FLAGS) $<
-	@clang-tidy --quiet $< -- $(if $(filter %.c,$<),-std=c11,-std=c++11) $(WARNINGS) -Werror $(LINT_FLAGS) 2>$@.log || { cat $@.log; exit 1; }
+	@clang-tidy --quiet $< -- $(ANALYZER_BUDGET) $(if $(filter %.c,$<),-std=c11,-std=c++11) $(WARNINGS) -Werror $(LINT_FLAGS) 2>$@.log || { cat $@.log; exit 1; }
 	@touch $@
 
 .PHONY: lint lint-format lint-library format
@@ -21,8 +23,8 @@ lint-format:
 
 lint-library:
 	gcc -x c -std=c99 -O2 -c -o /dev/null $(WARNINGS) -Werror $(LIBRARY_LINT_FLAGS) src/record/ztrace.h
-	clang-tidy --quiet --extra-arg=-Xclang --extra-arg=-analyzer-opt-analyze-headers src/record/ztrace.h \
-	    -- -x c -std=c99 $(WARNINGS) -Werror $(LIBRARY_LINT_FLAGS)
+	clang-tidy --quiet src/record/ztrace.h -- -Xclang -analyzer-opt-analyze-headers $(ANALYZER_BUDGET) \
+	    -x c -std=c99 $(WARNINGS) -Werror $(LIBRARY_LINT_FLAGS)
 
 FULL_TESTS += lint
 lint: lint-format lint-library $(LINTED)

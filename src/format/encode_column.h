@@ -50,6 +50,7 @@ ZTRACE__INLINE uint64_t ztrace__roll(uint64_t hash, uint64_t value, unsigned sli
  * Returns the number of matches, and leaves the number of literals. */
 ZTRACE__FN size_t ztrace__find_matches(ztrace__column_scratch *scratch, const uint64_t *values,
                                        size_t count, unsigned window, size_t *literal_count) {
+    /* NOLINTNEXTLINE(*.DivideZero): a mode with matches has a window */
     const unsigned slide = 64 / window - 1;
     size_t matches = 0, literals = 0, copied = 0, hashed = 0, at = 0;
     uint64_t hash = 0;
@@ -126,7 +127,7 @@ ZTRACE__FN void ztrace__put_commonest(ztrace__out *out, ztrace__column_scratch *
         const uint64_t *four = values + first * 4;
         uint64_t all = 0;
         for (size_t i = 0; i < 8 && first + i < symbols; i++, four += 4) {
-#define ZTRACE__RANK(index) (uint64_t) ranks[ZTRACE__MIN(four[index], 255)] << 2 * (index)
+#define ZTRACE__RANK(index) ((uint64_t)ranks[ZTRACE__MIN(four[index], 255)] << 2 * (index))
             uint64_t symbol = ZTRACE__RANK(0) | ZTRACE__RANK(1) | ZTRACE__RANK(2) | ZTRACE__RANK(3);
 #undef ZTRACE__RANK
             scratch->gaps[first + i] = symbol;

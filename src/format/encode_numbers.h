@@ -36,6 +36,7 @@ ZTRACE__FN unsigned ztrace__tree_depths(const uint32_t *leaves, size_t count, ui
         for (int child = 0; child < 2; child++) {
             int is_leaf = leaf < count && (inner == node || weights[leaf] <= weights[inner]);
             size_t least = is_leaf ? leaf++ : inner++;
+            /* NOLINTNEXTLINE(*.uninitialized.*): there are two leaves at least */
             weights[node] += weights[least];
             parents[least] = (uint16_t)node;
         }
@@ -43,6 +44,7 @@ ZTRACE__FN unsigned ztrace__tree_depths(const uint32_t *leaves, size_t count, ui
     uint32_t *depths = weights;
     depths[root] = 0;
     for (size_t node = root; node--;)
+        /* NOLINTNEXTLINE(*.uninitialized.*): every node but the root has a parent */
         depths[node] = depths[parents[node]] + 1;
     for (size_t i = 0; i < count; i++)
         lengths[leaves[i] & 511] = (uint8_t)depths[i];

@@ -14,7 +14,8 @@ enum {
 };
 
 ZTRACE__FN unsigned ztrace__encoder_count(void) {
-    return ZTRACE__MIN(ztrace__os_cpu_count() + 1, (unsigned)ZTRACE__MAX_ENCODERS);
+    unsigned cpus = ztrace__os_cpu_count();
+    return cpus < ZTRACE__MAX_ENCODERS ? cpus + 1 : (unsigned)ZTRACE__MAX_ENCODERS;
 }
 
 /* Prefers the first, so that few are ever touched, and settles for it if there is no memory for

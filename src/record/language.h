@@ -124,12 +124,14 @@ ZTRACE__COLD void ztrace__record_script(uint64_t code, uint64_t first, uint64_t 
         ztrace__record_for(&event, caller);
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot have them. */
 #define ZTRACE__SCRIPT(declaration, kind, site, count, first, second, stack, depth)         \
     ZTRACE__SMALL_API void declaration {                                                    \
         ztrace__caller caller = ZTRACE__CALLER();                                           \
         ztrace__record_script(ZTRACE__CODE(kind, ztrace__checked_site(site), count), first, \
                               second, stack, depth, &caller);                               \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* clang-format off */
 ZTRACE__SCRIPT(ztrace_message(ztrace_site_id site, const char *text), ZTRACE__MESSAGE, site, 0, (uintptr_t)text, text ? strlen(text) : 0, NULL, 0)

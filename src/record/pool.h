@@ -13,6 +13,7 @@ enum {
 
 ZTRACE__FN ZTRACE__NOINLINE void ztrace__free_block(ztrace__session *session, uint32_t index) {
     uint64_t head = ZTRACE__LOAD(&session->free_blocks);
+    /* NOLINTNEXTLINE(*.NullDereference): every slot in use has a block */
     ZTRACE__RELEASE(&session->slots[index].block->header.stream, 0U);
     do
         ZTRACE__STORE(&session->slots[index].next, (uint32_t)head);

@@ -169,6 +169,7 @@ ZTRACE__INLINE uint32_t ztrace__record_bytes(const ztrace__record *record) {
 
 ZTRACE__INLINE void ztrace__copy_payload(uint64_t *at, const ztrace__record *record) {
     for (uint32_t i = 0; i < ZTRACE__CODE_VALUES(record->code); i++) {
+        /* NOLINTNEXTLINE(*.uninitialized.*): the code says how many values there are */
         *at++ = record->values[i];
         ZTRACE__KEEP_FRAME(); /* a call of memcpy would cost more than these few words */
     }

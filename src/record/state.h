@@ -234,8 +234,10 @@ ZTRACE__THREAD_LOCAL ztrace__ring *ztrace__this_ring;
 #endif
 #endif
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares its argument. */
 #define ZTRACE__EACH_STREAM(stream)                                                   \
     for (ztrace__stream *stream = ZTRACE__ACQUIRE(&ztrace__process->streams); stream; \
          stream = stream->next)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif
