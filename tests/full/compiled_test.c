@@ -54,6 +54,14 @@ TEST(macos_programs_link_and_their_symbols_are_read) {
     }
 }
 
+TEST(windows_library_compiles_with_each_option) {
+    static const char *const options[] = {"-DZTRACE_STATIC", "-DZTRACE_DISABLE",
+                                          "-DZTRACE_TRACY_ABI", "-include windows.h -DUNICODE"};
+    for (size_t i = 0; i < ZTRACE__COUNT(options); i++)
+        run_ok(WHOLE_LIBRARY, format_text("x86_64-w64-mingw32-gcc -fsyntax-only %s", options[i]),
+               "-x c -std=c99");
+}
+
 TEST(windows_library_compiles_as_cplusplus) {
     run_ok(WHOLE_LIBRARY, "clang --target=x86_64-w64-mingw32", "-x c++ -std=c++11");
     run_ok(WHOLE_LIBRARY,

@@ -262,6 +262,17 @@ TEST(windows_tool_runs_a_symbolizer) {
         format_text("\"function\":\"in_%zu_bytes\",\"file\":\"C:/work/app.c\",\"line\":7", size));
 }
 
+/* Wine makes a server of a folder in its prefix. */
+TEST(windows_tool_goes_only_to_servers_that_the_user_names) {
+    run_ok("mkdir -p share \"$WINEPREFIX/dosdevices/unc/mock\";"
+           "ln -sfn \"$PWD/share\" \"$WINEPREFIX/dosdevices/unc/mock/share\"");
+    run_traced("ZTRACE_LIVE_DIR='\\\\mock\\share' " WINE "gcc.exe ending kill");
+    char *unasked = run_ok(TOOL "info --json t.ztrace").out;
+    char *asked = run_ok(TOOL "info --json --symbols //MOCK/share t.ztrace").out;
+    CHECK_BETWEEN(json_number_at(unasked, "zones"), 0, 3 * BACKLOG);
+    CHECK_EQ(json_number_at(asked, "zones"), 3 * BACKLOG + 8);
+}
+
 TEST(windows_tool_records_a_program) {
     struct result result =
         run_ok(TOOL "record -o t.ztrace -- \"Z:$BUILD/windows/gcc.exe\" echo 'a \"b\\\" c\\'");

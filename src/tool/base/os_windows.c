@@ -7,6 +7,8 @@
 #include "tool/base/os_windows.h"
 #include "tool/base/text.h"
 
+#include <ctype.h>
+#include <direct.h>
 #include <fcntl.h>
 #include <io.h>
 
@@ -37,7 +39,35 @@ bool windows_check(BOOL succeeded) {
     return succeeded;
 }
 
+static char *in_plain_form(char *path) {
+    for (char *at = path; *at; at++)
+        *at = *at == '\\' ? '/' : (char)tolower((unsigned char)*at);
+    return path;
+}
+
+/* Windows signs in to any server that a path names, and a trace may name any. A path that begins
+ * //?/, //./ or /?? can lead anywhere, so the user must have typed all of it. */
+static bool is_on_unnamed_server(const char *path) {
+    char *start = in_plain_form(copy_text(path));
+    bool is_unnamed = text_starts_with(start, "//") || text_starts_with(start, "/??");
+    if (is_unnamed) {
+        char *folder = _getcwd(NULL, 0), *slash = strchr(start + 2, '/');
+        char *named = in_plain_form(format_text("%s %s", GetCommandLineA(), folder ? folder : ""));
+        if (slash && !strchr("?./", start[2]))
+            slash[1] = '\0';
+        is_unnamed = !strstr(named, start);
+        free(named);
+        free(folder);
+    }
+    free(start);
+    return is_unnamed;
+}
+
 HANDLE windows_open(const char *path, DWORD access, DWORD creation, DWORD flags) {
+    if (is_on_unnamed_server(path)) {
+        errno = EACCES;
+        return INVALID_HANDLE_VALUE;
+    }
     HANDLE file = CreateFileA(path, access, ZTRACE__SHARE_ALL, NULL, creation, flags, NULL);
     windows_check(file != INVALID_HANDLE_VALUE);
     return file;
@@ -137,7 +167,7 @@ bool os_same_file(const char *a, const char *b) {
            first.nFileIndexLow == second.nFileIndexLow;
 }
 
-/* The system's answer is \\?\C:\folder or \\?\UNC\server\share. */
+/* The system's answer begins with a mark. A network drive keeps its letter. */
 char *os_real_path(const char *path) {
     char *found = allocate(LONGEST_PATH, 1);
     HANDLE file = open_to_inspect(path);
@@ -145,11 +175,12 @@ char *os_real_path(const char *path) {
         GetFinalPathNameByHandleA(file, found, LONGEST_PATH - 1, 0);
         CloseHandle(file);
     }
+    bool is_remote = text_starts_with(found, "\\\\?\\UNC\\");
+    if (is_remote)
+        GetFullPathNameA(path, LONGEST_PATH, found, NULL);
     for (char *at = found; (at = strchr(at, '\\'));)
         *at = '/';
-    char *real = text_starts_with(found, "//?/UNC/")
-                     ? format_text("/%s", found + strlen("//?/UNC"))
-                     : copy_text(*found ? found + strlen("//?/") : path);
+    char *real = copy_text(is_remote ? found : *found ? found + strlen("//?/") : path);
     free(found);
     return real;
 }

@@ -10,7 +10,8 @@
 /* Sets errno from the last error unless the call succeeded. Returns `succeeded`. */
 bool windows_check(BOOL succeeded);
 
-/* Leaves others free to write and remove it. On failure, INVALID_HANDLE_VALUE and errno. */
+/* Leaves others free to write and remove it, and goes to no server that the user has not named. On
+ * failure, INVALID_HANDLE_VALUE and errno. */
 HANDLE windows_open(const char *path, DWORD access, DWORD creation, DWORD flags);
 
 /* False, with errno, unless it is a file or a folder. */
