@@ -1,4 +1,5 @@
 /* Names for stacks: debug formats, rebuilds, the cache, packs, and whose code is whose. */
+#include "format/compiler.h"
 #include "support/stack_cases.h"
 #include "support/test.h"
 #include "tool/base/os.h"
@@ -57,6 +58,22 @@ TEST(symbols_come_from_addr2line_or_else_say_what_to_install) {
     run_ok("mkdir some none && ln -s $(command -v addr2line) some/");
     check_named(WITH_PATH("$PWD/some") "dump a.ztrace", "first");
     check_nameless(WITH_PATH("$PWD/none") "dump a.ztrace", "install llvm-symbolizer");
+}
+
+TEST(symbols_lose_the_optimizers_suffixes_and_no_more) {
+    static const char *const names[][2] = {{"draw.part.0.cold", "draw"},
+                                           {"load.cold", "load"},
+                                           {"cache.coldStart", "cache.coldStart"},
+                                           {"mesh.part.draw", "mesh.part.draw"}};
+    for (size_t i = 0; i < ZTRACE__COUNT(names); i++) {
+        build_library("first", "");
+        run_ok(NO_CACHE "$($CC -print-prog-name=objcopy) --redefine-sym first=%s 'my lib.so'",
+               names[i][0]);
+        run_ok("rm -f a.ztrace");
+        record("a.ztrace");
+        CHECK_STACKS(run_ok("ztrace dump a.ztrace").out, "library", "* %s entry use_library:*",
+                     names[i][1]);
+    }
 }
 
 TEST(symbols_come_from_separate_debug_files) {

@@ -3,6 +3,7 @@
 #include "tool/base/os.h"
 #include "tool/base/text.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 enum {
@@ -58,15 +59,34 @@ static void cut_at(char *text, const char *mark) {
         *found = '\0';
 }
 
+/* As in ".part.0" or ".cold", but not Zig's "cache.coldStart" or "mesh.part.draw". */
+static bool is_optimizers_suffix(const char *dot) {
+    static const char *const words[] = {".cold",      ".part",     ".isra",  ".llvm",
+                                        ".constprop", ".lto_priv", ".__uniq"};
+    for (size_t i = 0; i < ZTRACE__COUNT(words); i++) {
+        if (!text_starts_with(dot, words[i]))
+            continue;
+        const char *rest = dot + strlen(words[i]);
+        return *rest ? *rest == '.' && isdigit((unsigned char)rest[1]) : i == 0;
+    }
+    return false;
+}
+
 /* The pieces and copies that the optimizer makes of a function go by the function's name, as do
- * its versions (memcpy@GLIBC_2.14). */
+ * its versions (memcpy@GLIBC_2.14). Zig has @ in names too, but before a quote or a call. */
 static const char *parse_function(char *line) {
-    static const char *const marks[] = {" [clone .", " (.",    ".cold",      ".part.",
-                                        ".isra.",    ".llvm.", ".constprop", ".lto_priv",
-                                        ".__uniq.",  "@"};
-    for (size_t i = 0; i < ZTRACE__COUNT(marks); i++)
-        if (marks[i][1] != '(' || !strstr(line, " (..."))
-            cut_at(line, marks[i]);
+    char *version = strchr(line, '@');
+    if (version && !strpbrk(version, "\"("))
+        *version = '\0';
+    cut_at(line, " [clone .");
+    if (!strstr(line, " (..."))
+        cut_at(line, " (.");
+    for (char *dot = line; (dot = strchr(dot, '.')); dot++) {
+        if (is_optimizers_suffix(dot)) {
+            *dot = '\0';
+            break;
+        }
+    }
     return strcmp(line, "??") == 0 ? NULL : store_text(line);
 }
 
