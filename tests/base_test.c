@@ -8,6 +8,7 @@
 
 #include <math.h>
 #include <signal.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -141,6 +142,13 @@ TEST(base_output_appears_whole_or_not_at_all) {
     CHECK(freopen("errors", "w", stderr));
     CHECK_EQ(WEXITSTATUS(write_output_then(0)), 2);
     CHECK_TEXT(read_whole_file("input", NULL), "in");
+}
+
+TEST(base_output_keeps_the_permissions_of_what_it_replaces) {
+    run_ok("printf old > link && chmod 664 link");
+    umask(077);
+    CHECK_EQ(write_output_then(0), 0);
+    CHECK_HAS(run_ok("ls -l link").out, "-rw-rw-r--");
 }
 
 static int by_value(const void *a, const void *b) {

@@ -69,11 +69,14 @@ char *os_real_path(const char *path) {
 FILE *os_create_beside(const char *path, char **name) {
     const char *slash = strrchr(path, '/');
     struct stat old;
-    mode_t mode = stat(path, &old) == 0 ? old.st_mode & 0777 : 0666;
+    bool replaces = stat(path, &old) == 0;
+    mode_t mode = replaces ? old.st_mode & 0777 : 0666;
     for (unsigned attempt = 0;; attempt++) {
         *name = format_text("%.*s.ztrace-%ld-%u.part", slash ? (int)(slash + 1 - path) : 0, path,
                             (long)getpid(), attempt);
         int descriptor = open(*name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+        if (descriptor >= 0 && replaces)
+            fchmod(descriptor, mode); /* open takes the umask off */
         if (descriptor >= 0)
             return fdopen(descriptor, "w+b");
         if (errno != EEXIST)
