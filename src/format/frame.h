@@ -2,8 +2,8 @@
  *
  *   0                          the stack goes on, but could not be followed or was too deep
  *   below 2^40                 a site id: a frame of a script
- *   module << 40 | offset      code in a module: at its link-time address in ELF, else from its
- * start 2^63 | address             code outside any module, such as a JIT's
+ *   module << 40 | offset      code in a module: its link-time address in ELF, else from the start
+ *   2^63 | address             code outside any module, such as a JIT's
  *
  * Addresses lie inside the instruction meant: a return address is stored less one. Naming the
  * module keeps a frame right after its library is unloaded and another takes the address. */

@@ -23,7 +23,6 @@ ZTRACE__LIBC char *ztrace__libc_program_name __asm__("__progname");
 enum {
     ZTRACE__MAP_ANONYMOUS = 0x20,
     ZTRACE__MAP_NORESERVE = 0x4000,
-    ZTRACE__MADV_DONTNEED = 4,
     ZTRACE__MADV_DONTFORK = 10,
     ZTRACE__MADV_NOHUGEPAGE = 15,
     ZTRACE__MADV_WIPEONFORK = 18,
@@ -69,11 +68,6 @@ ZTRACE__FN void *ztrace__os_reserve_unforked(size_t size) {
 
 ZTRACE__FN void ztrace__os_release(void *memory, size_t size) {
     munmap(memory, size);
-}
-
-/* Gives reserved memory's pages back; it reads as zeros again. */
-ZTRACE__FN void ztrace__os_discard(void *memory, size_t size) {
-    ZTRACE__SYSCALL(SYS_madvise, memory, size, ZTRACE__MADV_DONTNEED);
 }
 
 ZTRACE__INLINE uint64_t ztrace__os_clock(int clock) {

@@ -146,8 +146,8 @@ ZTRACE__FN void ztrace__os_unlock_file(int descriptor) {
 ZTRACE__FN void ztrace__os_disk_space(int descriptor, uint64_t *available, uint64_t *total) {
     struct statfs disk;
     if (fstatfs(descriptor, &disk) == 0 && disk.f_blocks) {
-        *available = (uint64_t)disk.f_bavail * (uint64_t)disk.f_bsize;
-        *total = (uint64_t)disk.f_blocks * (uint64_t)disk.f_bsize;
+        *available = (uint64_t)disk.f_bavail * (uint64_t)disk.f_frsize;
+        *total = (uint64_t)disk.f_blocks * (uint64_t)disk.f_frsize;
     }
 }
 

@@ -10,10 +10,6 @@ enum {
     ZTRACE__PAIR_BYTES = 3 * 8 /* a TIME or a DROPPED record */
 };
 
-#define ZTRACE__NO_BASE                                                       \
-    (1ULL << 63) /* added to a base, it makes the next event restate the time \
-                  */
-
 typedef struct ztrace__full_event {
     ztrace__record record;
     uint64_t ticks;   /* if not 0, its time: for a stream that is written after the fact */
