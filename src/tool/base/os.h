@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#define MILLISECOND INT64_C(1000000)
+
 /* Monotonic nanoseconds. */
 int64_t os_now(void);
 void os_sleep(int64_t ns);
@@ -28,6 +30,10 @@ enum file_type {
 enum file_type os_file_type(const char *path);
 bool os_same_file(const char *a, const char *b);
 char *os_real_path(const char *path);
+
+/* Visits every entry, "." and ".." too, in no order. */
+void os_each_file_in(const char *folder, void (*visit)(void *context, const char *path),
+                     void *context);
 
 /* A new file in the folder of `path`, with its permissions if it exists; else NULL and errno. */
 FILE *os_create_beside(const char *path, char **name);

@@ -5,6 +5,7 @@
 #include "tool/base/alloc.h"
 #include "tool/base/buffer.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
@@ -64,6 +65,19 @@ bool os_same_file(const char *a, const char *b) {
 char *os_real_path(const char *path) {
     char *real = realpath(path, NULL);
     return real ? real : copy_text(path);
+}
+
+void os_each_file_in(const char *folder, void (*visit)(void *context, const char *path),
+                     void *context) {
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return;
+    for (struct dirent *entry; (entry = readdir(listing));) {
+        char *path = format_text("%s/%s", folder, entry->d_name);
+        visit(context, path);
+        free(path);
+    }
+    closedir(listing);
 }
 
 FILE *os_create_beside(const char *path, char **name) {

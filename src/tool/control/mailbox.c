@@ -33,7 +33,7 @@ static void put(struct connection *connection, size_t offset, const void *bytes,
 /* Returns false if the program has not even taken the command up in time. */
 static bool await_answer(struct connection *connection) {
     const ztrace__mailbox *seen = &connection->seen;
-    for (int64_t began = os_now();; os_sleep(2000000)) {
+    for (int64_t began = os_now();; os_sleep(2 * MILLISECOND)) {
         bool is_alive = os_writer_is_alive(connection->reader);
         look(connection, offsetof(ztrace__mailbox, text));
         if (seen->answered == seen->asked)

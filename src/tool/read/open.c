@@ -6,7 +6,6 @@
 #include "tool/read/frames.h"
 #include "tool/read/notes.h"
 #include "tool/read/sites.h"
-#include "tool/symbols/os.h"
 
 #include <errno.h>
 

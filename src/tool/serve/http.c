@@ -200,7 +200,7 @@ _Noreturn void http_serve(struct http_server *server) {
     for (;;) {
         net_socket peer = net_accept(server->listener);
         if (peer == NET_NONE)
-            os_sleep_ms(10); /* out of descriptors, for now */
+            os_sleep(10 * MILLISECOND); /* out of descriptors, for now */
         else if (!start_connection(server, peer))
             net_close(peer);
     }

@@ -27,7 +27,6 @@ void net_interrupt(net_socket peer);
 void net_close(net_socket peer);
 
 bool os_random(void *bytes, size_t size);
-void os_sleep_ms(int milliseconds);
 
 /* For the calling thread and those that it starts, where the system can tell threads apart. */
 void os_lower_thread_priority(void);

@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
-#include <time.h>
 #include <unistd.h>
 
 #ifndef __linux__
@@ -21,11 +20,6 @@ bool os_random(void *bytes, size_t size) {
     bool filled = fread(bytes, 1, size, source) == size;
     fclose(source);
     return filled;
-}
-
-void os_sleep_ms(int milliseconds) {
-    struct timespec pause = {milliseconds / 1000, milliseconds % 1000 * 1000000L};
-    nanosleep(&pause, NULL);
 }
 
 void os_lower_thread_priority(void) {

@@ -12,10 +12,6 @@ bool os_random(void *bytes, size_t size) {
     return BCryptGenRandom(NULL, bytes, (ULONG)size, BCRYPT_USE_SYSTEM_PREFERRED_RNG) == 0;
 }
 
-void os_sleep_ms(int milliseconds) {
-    Sleep((DWORD)milliseconds);
-}
-
 void os_lower_thread_priority(void) {
     SetThreadPriority(GetCurrentThread(), THREAD_PRIORITY_BELOW_NORMAL);
 }

@@ -1,4 +1,5 @@
 /* Leads each request to one of the page's files or to an answer. */
+#include "tool/base/os.h"
 #include "tool/base/text.h"
 #include "tool/serve/answers.h"
 #include "tool/serve/assets.h"
@@ -74,7 +75,7 @@ static void wait_for_news(const struct session *session, struct http_request *re
     for (int polls = 0; session->version == seen && !net_abandoned(request->peer); polls++) {
         if (polls >= (session->indexed ? IDLE_POLLS : INDEXING_POLLS))
             return;
-        os_sleep_ms(NEWS_POLL_MS);
+        os_sleep(NEWS_POLL_MS * MILLISECOND);
     }
 }
 

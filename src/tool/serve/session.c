@@ -105,7 +105,7 @@ static bool take_in_news(struct session *session) {
 
 static void follow(struct session *session, int64_t events_due) {
     for (bool stale = false; session_is_running(session);) {
-        os_sleep_ms(FOLLOW_INTERVAL_MS);
+        os_sleep(FOLLOW_INTERVAL_MS * MILLISECOND);
         stale |= take_in_news(session);
         if (stale && os_now() >= events_due) {
             events_due = index_events(session);

@@ -19,8 +19,6 @@ char *os_cache_home(void);
 
 /* Makes the folder and its parents, for this user alone. */
 void os_make_private_folders(const char *path);
-void os_each_file_in(const char *folder, void (*visit)(void *context, const char *path),
-                     void *context);
 
 /* Starts a program from PATH with no shell and its errors discarded. Returns -1 if it cannot. */
 intptr_t os_start_filter(const char *const *arguments, FILE *input, FILE *output);

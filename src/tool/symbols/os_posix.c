@@ -5,7 +5,6 @@
 #include "tool/base/alloc.h"
 #include "tool/base/buffer.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
@@ -46,19 +45,6 @@ void os_make_private_folders(const char *path) {
         *slash = '/';
     }
     free(copy);
-}
-
-void os_each_file_in(const char *folder, void (*visit)(void *context, const char *path),
-                     void *context) {
-    DIR *listing = opendir(folder);
-    if (!listing)
-        return;
-    for (struct dirent *entry; (entry = readdir(listing));) {
-        char *path = format_text("%s/%s", folder, entry->d_name);
-        visit(context, path);
-        free(path);
-    }
-    closedir(listing);
 }
 
 intptr_t os_start_filter(const char *const *arguments, FILE *input, FILE *output) {

@@ -44,28 +44,6 @@ void os_make_private_folders(const char *path) {
     }
 }
 
-/* The "A" functions have no room for a long name in UTF-8. */
-void os_each_file_in(const char *folder, void (*visit)(void *context, const char *path),
-                     void *context) {
-    WIN32_FIND_DATAW entry;
-    char name[3 * MAX_PATH], *pattern = format_text("%s/*", folder);
-    int size = (int)strlen(pattern) + 1;
-    WCHAR *wide = allocate((size_t)size, sizeof *wide);
-    MultiByteToWideChar(CP_UTF8, 0, pattern, size, wide, size);
-    HANDLE listing = FindFirstFileW(wide, &entry);
-    free(wide);
-    free(pattern);
-    if (listing == INVALID_HANDLE_VALUE)
-        return;
-    do {
-        WideCharToMultiByte(CP_UTF8, 0, entry.cFileName, -1, name, sizeof name, NULL, NULL);
-        char *path = format_text("%s/%s", folder, name);
-        visit(context, path);
-        free(path);
-    } while (FindNextFileW(listing, &entry));
-    FindClose(listing);
-}
-
 /* Only PATH counts: the system would also look in the working folder, which may be a stranger's. */
 static bool find_program(const char *name, char path[3 * MAX_PATH]) {
     const char *folders = getenv("PATH");
