@@ -3,6 +3,7 @@
 #include "support/script.h"
 #include "support/test.h"
 #include "tool/base/buffer.h"
+#include "tool/read/scan.h"
 
 #include <stdlib.h>
 
@@ -46,4 +47,27 @@ TEST(golden_trace_reads_as_it_always_has) {
     const char *busy = run_ok("ztrace dump " GOLDEN ".ztrace --track busy").out;
     CHECK_EQ(count_of(busy, "\"type\":\"zone\""), 900);
     CHECK_TEXT(busy, run_ok("ztrace dump every-kind.ztrace --track busy").out);
+}
+
+static uint64_t documented_kinds(void) {
+    char *numbers = run_ok("sed -n '/^| Kind | Event/,/^$/p' \"$ROOT/docs/format.md\" | "
+                           "cut -d '|' -f 2 | tr -c 0-9 ' '")
+                        .out;
+    uint64_t kinds = 0;
+    for (char *end;; numbers = end) {
+        unsigned long kind = strtoul(numbers, &end, 10);
+        if (end == numbers)
+            return kinds;
+        CHECK(kind < ZTRACE__KIND_LIMIT);
+        kinds |= KIND_BIT(kind);
+    }
+}
+
+TEST(golden_format_page_lists_every_kind_that_a_trace_can_hold) {
+    uint64_t never_written = KIND_BIT(ZTRACE__END) | KIND_BIT(ZTRACE__TIME) |
+                             KIND_BIT(ZTRACE__APP_INFO) | KIND_BIT(ZTRACE__ENTRY);
+    uint64_t documented = documented_kinds();
+    for (unsigned kind = 0; kind < ZTRACE__KIND_LIMIT; kind++)
+        if ((event_kind_name(kind) && !(never_written >> kind & 1)) != (documented >> kind & 1))
+            test_fail(__FILE__, __LINE__, "kinds.h and format.md differ on kind %u", kind);
 }

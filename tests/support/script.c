@@ -4,6 +4,7 @@
 #include "support/test.h"
 #include "tool/base/buffer.h"
 #include "tool/base/map.h"
+#include "tool/read/scan.h"
 #include "tool/write/writer.h"
 
 #include <unistd.h>
@@ -60,10 +61,8 @@ static uint32_t site_of(struct script *script, const char *word) {
 }
 
 static unsigned kind_named(const char *word) {
-#define KIND_NAME(number, constant, name, traits) [number] = (name),
-    static const char *const names[ZTRACE__KIND_LIMIT] = {ZTRACE__KINDS(KIND_NAME)};
     unsigned kind = 0;
-    while (!names[kind] || strcmp(names[kind], word) != 0)
+    while (!event_kind_name(kind) || strcmp(event_kind_name(kind), word) != 0)
         CHECK(++kind < ZTRACE__KIND_LIMIT);
     return kind == ZTRACE__END ? ZTRACE__ZONE : kind; /* a plain end is a zone with no site */
 }

@@ -62,19 +62,12 @@ static const struct layout layouts[ZTRACE__KIND_LIMIT] = {
     [ZTRACE__COUNTED] = {{{"count", UNSIGNED}, {"cpu", UNSIGNED}}, NULL},
     [ZTRACE__CPU_TIME] = {{{"duration_ns", UNSIGNED}}, NULL}};
 
-const char *event_kind_name(unsigned kind) {
-#define KIND_NAME(number, constant, name, traits) [number] = (name),
-    static const char *const names[ZTRACE__KIND_LIMIT] = {ZTRACE__KINDS(KIND_NAME)};
-#undef KIND_NAME
-    return names[kind];
-}
-
 /* JSON has no numbers for these three. */
 static void dump_real(struct json *json, double real) {
     if (isfinite(real))
         json_double(json, "value", real);
     else
-        json_string(json, "value", isnan(real) ? "NaN" : real > 0 ? "Infinity" : "-Infinity");
+        json_string(json, "value", odd_number(real));
 }
 
 static void dump_number(struct json *json, const struct event *event) {
@@ -140,10 +133,9 @@ void dump_site_color(struct json *json, const struct site *site) {
 }
 
 static void dump_options(struct json *json, const struct site *site, unsigned kind) {
-    static const char *const levels[] = {"info", "debug", "warning", "error"};
     static const char *const units[] = {"count", "bytes", "percent", "time"};
     if (kind == ZTRACE__MESSAGE)
-        json_string(json, "level", levels[(site->options & ZTRACE__LEVEL_MASK) / ZTRACE_DEBUG]);
+        json_string(json, "level", level_name(site->options));
     if (kind == ZTRACE__PLOT) {
         json_string(json, "unit", units[(site->options & ZTRACE__UNIT_MASK) / ZTRACE_BYTES]);
         json_string(json, "shape", site->options & ZTRACE_STEP ? "step" : "line");

@@ -5,9 +5,6 @@
 #include "tool/base/json.h"
 #include "tool/read/scan.h"
 
-/* NULL for a kind that this version does not know. */
-const char *event_kind_name(unsigned kind);
-
 void dump_event_fields(struct json *json, const struct trace *trace, const struct event *event);
 
 void dump_site_color(struct json *json, const struct site *site);

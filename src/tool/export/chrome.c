@@ -62,8 +62,7 @@ static const char *stack_text(struct chrome *chrome, uint32_t stack) {
 
 static void add_argument(struct chrome *chrome, const struct argument *argument) {
     struct json *json = &chrome->json;
-    double real;
-    memcpy(&real, &argument->bits, sizeof real);
+    double real = double_of(argument->bits);
     json_key(json, argument->key);
     if (argument->type == ARGUMENT_TEXT)
         json_bytes(json, NULL, argument->text, (size_t)argument->bits);

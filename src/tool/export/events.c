@@ -41,12 +41,8 @@ static void put_instant(struct timeline *timeline, const struct event *event, co
 }
 
 static void put_message(struct timeline *timeline, const struct event *event) {
-    uint64_t options = site_of(timeline, event)->options, level = options & ZTRACE__LEVEL_MASK;
-    add_string(&timeline->arguments, "level",
-               level == ZTRACE_ERROR     ? "error"
-               : level == ZTRACE_WARNING ? "warning"
-               : level == ZTRACE_DEBUG   ? "debug"
-                                         : "info");
+    uint64_t options = site_of(timeline, event)->options;
+    add_string(&timeline->arguments, "level", level_name(options));
     if (options & ZTRACE__HAS_COLOR)
         add_color(&timeline->arguments, options);
     timeline->text.size = 0;
@@ -120,8 +116,7 @@ static struct row_state *counter_row(struct timeline *timeline, const struct eve
 /* A counter cannot hold NaN or infinity, so such a point is an instant. */
 static void put_plot(struct timeline *timeline, const struct event *event) {
     uint64_t bits = event_value(event, 0), type = event_value(event, 1);
-    double real;
-    memcpy(&real, &bits, sizeof real);
+    double real = double_of(bits);
     if (type == ARGUMENT_DOUBLE && !isfinite(real))
         put_instant(timeline, event, "ztrace.plot",
                     label(timeline, "%s = %s", site_of(timeline, event)->name, odd_number(real)));

@@ -83,11 +83,6 @@ int64_t timeline_origin(const struct trace *trace);
 /* Adds export->shift to every time; it must bring the origin to 0 or later. */
 void timeline_write(struct export *export, struct writer *writer);
 
-/* The name of a number that is not finite. */
-static inline const char *odd_number(double real) {
-    return real > 0 ? "Infinity" : real < 0 ? "-Infinity" : "NaN";
-}
-
 /* One call a line, innermost first. */
 void stack_describe(const struct trace *trace, uint32_t stack, struct buffer *text);
 

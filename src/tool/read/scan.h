@@ -132,6 +132,15 @@ static inline double double_of(uint64_t bits) {
     return real;
 }
 
+/* NULL for a kind that this version does not know. */
+const char *event_kind_name(unsigned kind);
+
+/* Of a message, from its site's options. */
+const char *level_name(uint64_t options);
+
+/* For a number that is not finite. */
+const char *odd_number(double real);
+
 /* Writes a message or zone text as snprintf would have, and returns its whole length as it does. */
 size_t event_text(const struct trace *trace, const struct event *event, char *out, size_t size);
 

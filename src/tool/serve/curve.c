@@ -69,8 +69,7 @@ void points_add(point_array *points, const struct grid *grid, struct point point
 
 double plot_value(const struct event *event) {
     uint64_t bits = event_value(event, 0), type = event_value(event, 1);
-    double value;
-    memcpy(&value, &bits, sizeof value);
+    double value = double_of(bits);
     if (type == ZTRACE__NUMBER_DOUBLE)
         return isfinite(value) ? value : NAN;
     return type == ZTRACE__NUMBER_UNSIGNED ? (double)bits : (double)(int64_t)bits;

@@ -10,11 +10,9 @@ enum {
 };
 
 #define MESSAGE_KINDS (KIND_BIT(ZTRACE__MESSAGE) | KIND_BIT(ZTRACE__INSTANT))
-#define KIND_NAME(number, constant, name, traits) [number] = (name),
 #define IF_NOT_OF_ZONES(number, constant, name, traits) \
     | ((traits) & (ZTRACE__OPENS | ZTRACE__CLOSES | ZTRACE__ANNOTATES) ? 0 : KIND_BIT(number))
 
-static const char *const kind_names[ZTRACE__KIND_LIMIT] = {ZTRACE__KINDS(KIND_NAME)};
 static const uint64_t listed_kinds = 0 ZTRACE__KINDS(IF_NOT_OF_ZONES);
 static const char *const level_names[] = {"debug", "info", "info", "warning", "error"};
 
@@ -66,7 +64,7 @@ static void write_event(const struct query *query, const char *key, const struct
     struct json *json = query->json;
     const struct site *site = trace_site(query->trace, event->site);
     json_object(json, key);
-    json_string(json, "kind", kind_names[event->kind]);
+    json_string(json, "kind", event_kind_name(event->kind));
     write_time(query, "time", event->time);
     json_uint(json, "track", event->track);
     json_string(json, "text", text);
