@@ -62,7 +62,7 @@ TEST(symbols_come_from_addr2line_or_else_say_what_to_install) {
 
 TEST(symbols_lose_the_optimizers_suffixes_and_no_more) {
     static const char *const names[][2] = {{"draw.part.0.cold", "draw"},
-                                           {"load.cold", "load"},
+                                           {"load.cold.llvm.12", "load"},
                                            {"cache.coldStart", "cache.coldStart"},
                                            {"mesh.part.draw", "mesh.part.draw"}};
     for (size_t i = 0; i < ZTRACE__COUNT(names); i++) {

@@ -81,12 +81,9 @@ static const char *parse_function(char *line) {
     cut_at(line, " [clone .");
     if (!strstr(line, " (..."))
         cut_at(line, " (.");
-    for (char *dot = line; (dot = strchr(dot, '.')); dot++) {
-        if (is_optimizers_suffix(dot)) {
-            *dot = '\0';
-            break;
-        }
-    }
+    for (size_t at = strlen(line); at-- > 0;)
+        if (line[at] == '.' && is_optimizers_suffix(line + at))
+            line[at] = '\0';
     return strcmp(line, "??") == 0 ? NULL : store_text(line);
 }
 
