@@ -225,7 +225,7 @@ static bool add_event(void *context, const struct event *event) {
     return true;
 }
 
-void lock_figures_add(struct lock_figures *into, const struct lock_figures *from) {
+static void lock_figures_add(struct lock_figures *into, const struct lock_figures *from) {
     into->obtained += from->obtained;
     into->contended += from->contended;
     into->failed += from->failed;
@@ -233,7 +233,7 @@ void lock_figures_add(struct lock_figures *into, const struct lock_figures *from
     histogram_add_all(&into->hold, &from->hold);
 }
 
-void lock_figures_free(struct lock_figures *figures) {
+static void lock_figures_free(struct lock_figures *figures) {
     histogram_free(&figures->wait);
     histogram_free(&figures->hold);
 }

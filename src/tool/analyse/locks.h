@@ -66,9 +66,6 @@ typedef void lock_interval_fn(void *context, const struct lock_interval *interva
 struct locks locks_collect(struct trace *trace, const struct scan *scan, lock_interval_fn *visit);
 void locks_free(struct locks *locks);
 
-void lock_figures_add(struct lock_figures *into, const struct lock_figures *from);
-void lock_figures_free(struct lock_figures *figures);
-
 /* Longest wait first, then longest hold. */
 int lock_figures_compare(const struct lock_figures *a, const struct lock_figures *b);
 

@@ -224,8 +224,9 @@ static int64_t time_until(const struct waits *waits, const struct thread_waits *
                                                     ZTRACE__MIN(last->range.to, time)));
 }
 
-struct state_times waits_between(const struct waits *waits, uint32_t track, int64_t from,
-                                 int64_t to) {
+/* What the track did in the part of [from, to) that lies in the filter's ranges. */
+static struct state_times waits_between(const struct waits *waits, uint32_t track, int64_t from,
+                                        int64_t to) {
     struct state_times times = {{0}};
     int64_t rest = ZTRACE__MAX(filter_overlap(&waits->filter, from, to), 0);
     if (track >= waits->threads.count || !waits->threads.items[track].is_watched) {

@@ -62,10 +62,6 @@ typedef ARRAY(struct zone_waits) zone_waits_list;
 struct waits waits_collect(struct trace *trace, const struct scan *scan);
 void waits_free(struct waits *waits);
 
-/* What the track did in the part of [from, to) that lies in the filter's ranges. */
-struct state_times waits_between(const struct waits *waits, uint32_t track, int64_t from,
-                                 int64_t to);
-
 /* Of the zones on watched threads, the longest waiting first. */
 zone_waits_list waits_of_zones(struct trace *trace, const struct scan *scan,
                                const struct waits *waits);
