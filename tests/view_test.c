@@ -3,10 +3,13 @@
 #include "support/test.h"
 #include "tool/base/buffer.h"
 #include "tool/serve/lane.h"
+#include "tool/serve/os_net.h"
 
 #include <netinet/in.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 struct viewer {
@@ -126,6 +129,7 @@ TEST(view_refuses_malformed_and_oversized_requests) {
     CHECK_HAS(get(viewer, buffer_string(&huge)), "HTTP/1.1 431");
     CHECK_HAS(exchange(viewer, "nonsense\r\n\r\n"), "HTTP/1.1 400");
     CHECK_HAS(exchange(viewer, "POST / HTTP/1.1\r\nHost: localhost\r\n\r\n"), "HTTP/1.1 405");
+    CHECK_HAS(exchange(viewer, "PUT / HTTP/1.1\r\nHost: localhost\r\n\r\n"), "\r\nAllow: GET\r\n");
     CHECK_HAS(get(viewer, "api/find?query=%zz"), "HTTP/1.1 400");
     CHECK_HAS(get(viewer, "api/find?query=%00"), "HTTP/1.1 400");
     CHECK_HAS(get(viewer, "api/statistics?from=nan&to=1e99"), "not a number in range");
@@ -334,4 +338,13 @@ TEST(view_keeps_up_with_a_program_that_outgrows_its_index) {
         CHECK_EQ(count_of(bars_of(get(following, path)), " "), 2 * lines);
     }
     CHECK_HAS(get(following, "api/info"), "\"running\":true,\"zones\":60004,");
+}
+
+TEST(view_starts_the_browser_with_sigpipe_as_usual) {
+    int status = 0;
+    run_ok("printf '#!/bin/sh\\nkill -PIPE $$\\n' > browser && chmod +x browser");
+    setenv("BROWSER", "./browser", 1);
+    signal(SIGPIPE, SIG_IGN);
+    CHECK(os_open_browser("nowhere") && wait(&status) > 0);
+    CHECK(WIFSIGNALED(status) && WTERMSIG(status) == SIGPIPE);
 }

@@ -112,6 +112,8 @@ static void respond(struct http_request *request) {
                   (int)request->status, refused ? "Refused" : "OK",
                   refused ? "text/plain" : request->type,
                   request->keep_alive ? "keep-alive" : "close");
+    if (request->status == HTTP_BAD_METHOD)
+        buffer_text(&out, "Allow: GET\r\n");
     if (!has_file)
         buffer_printf(&out, "Content-Length: %zu\r\n", text->size + bytes);
     buffer_printf(&out, "%s%s\r\n", buffer_string(&request->headers), common_headers);

@@ -3,6 +3,7 @@
 #ifndef _WIN32
 
 #include <fcntl.h>
+#include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -55,7 +56,12 @@ bool os_open_browser(const char *address) {
     /* A group of its own, so that the Ctrl-C that ends us spares a browser that we started. */
     posix_spawnattr_t apart;
     posix_spawnattr_init(&apart);
-    posix_spawnattr_setflags(&apart, POSIX_SPAWN_SETPGROUP);
+    /* We ignore SIGPIPE, and exec would pass that on. */
+    sigset_t usual;
+    sigemptyset(&usual);
+    sigaddset(&usual, SIGPIPE);
+    posix_spawnattr_setsigdefault(&apart, &usual);
+    posix_spawnattr_setflags(&apart, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF);
     pid_t child;
     bool started = posix_spawnp(&child, arguments[0], &quiet, &apart, arguments, environ) == 0;
     posix_spawnattr_destroy(&apart);
