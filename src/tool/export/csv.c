@@ -1,4 +1,5 @@
-/* One line for each zone, as RFC 4180 has it. Every text is quoted and stays on its line. */
+/* One line for each zone, as RFC 4180 has it but ended by LF. Every text is quoted and stays on
+ * its line. */
 #include "tool/analyse/instances.h"
 #include "tool/base/json.h"
 #include "tool/base/text.h"
