@@ -2109,7 +2109,6 @@ ZTRACE__LIBC char *ztrace__libc_program_name __asm__("__progname");
 enum {
     ZTRACE__MAP_ANONYMOUS = 0x20,
     ZTRACE__MAP_NORESERVE = 0x4000,
-    ZTRACE__MADV_DONTNEED = 4,
     ZTRACE__MADV_DONTFORK = 10,
     ZTRACE__MADV_NOHUGEPAGE = 15,
     ZTRACE__MADV_WIPEONFORK = 18,
@@ -2155,11 +2154,6 @@ ZTRACE__FN void *ztrace__os_reserve_unforked(size_t size) {
 
 ZTRACE__FN void ztrace__os_release(void *memory, size_t size) {
     munmap(memory, size);
-}
-
-/* Gives reserved memory's pages back; it reads as zeros again. */
-ZTRACE__FN void ztrace__os_discard(void *memory, size_t size) {
-    ZTRACE__SYSCALL(SYS_madvise, memory, size, ZTRACE__MADV_DONTNEED);
 }
 
 ZTRACE__INLINE uint64_t ztrace__os_clock(int clock) {
@@ -2470,8 +2464,8 @@ ZTRACE__FN void ztrace__os_unlock_file(int descriptor) {
 ZTRACE__FN void ztrace__os_disk_space(int descriptor, uint64_t *available, uint64_t *total) {
     struct statfs disk;
     if (fstatfs(descriptor, &disk) == 0 && disk.f_blocks) {
-        *available = (uint64_t)disk.f_bavail * (uint64_t)disk.f_bsize;
-        *total = (uint64_t)disk.f_blocks * (uint64_t)disk.f_bsize;
+        *available = (uint64_t)disk.f_bavail * (uint64_t)disk.f_frsize;
+        *total = (uint64_t)disk.f_blocks * (uint64_t)disk.f_frsize;
     }
 }
 
@@ -4868,8 +4862,8 @@ ZTRACE__FN int ztrace__get_chunk_frame(const uint8_t bytes[ZTRACE__CHUNK_FRAME_S
  *
  *   0                          the stack goes on, but could not be followed or was too deep
  *   below 2^40                 a site id: a frame of a script
- *   module << 40 | offset      code in a module: at its link-time address in ELF, else from its
- * start 2^63 | address             code outside any module, such as a JIT's
+ *   module << 40 | offset      code in a module: its link-time address in ELF, else from the start
+ *   2^63 | address             code outside any module, such as a JIT's
  *
  * Addresses lie inside the instruction meant: a return address is stored less one. Naming the
  * module keeps a frame right after its library is unloaded and another takes the address. */
@@ -7654,10 +7648,6 @@ enum {
     ZTRACE__BLOCK_BYTES = ZTRACE__BLOCK_WORDS * 8,
     ZTRACE__PAIR_BYTES = 3 * 8 /* a TIME or a DROPPED record */
 };
-
-#define ZTRACE__NO_BASE                                                       \
-    (1ULL << 63) /* added to a base, it makes the next event restate the time \
-                  */
 
 typedef struct ztrace__full_event {
     ztrace__record record;

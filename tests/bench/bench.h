@@ -97,6 +97,15 @@ measure(size_t runs, const char *format, ...) {
     return results[runs / 2];
 }
 
+/* The first number of this name in the trace's summary, which must have one. */
+static inline double info_number(const char *tool, const char *trace, const char *key) {
+    return measure(1,
+                   "'%s' info --json %s 2>/dev/null | grep -o '\"%s\": *[0-9]*' | head -n 1 | tr "
+                   "-dc 0-9 | grep .",
+                   tool, trace, key)
+        .numbers[0];
+}
+
 static inline void print_figure(const char *what, double figure, const char *unit) {
     printf("  %-58s %10.3f %s\n", what, figure, unit);
 }

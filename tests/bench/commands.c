@@ -6,11 +6,7 @@ static const char *tool;
 
 static void check_commands(const char *what, const char *trace, double target) {
     static const char *const commands[] = {"stats", "tree", "diff"};
-    double zones = measure(1,
-                           "'%s' info --json %s 2>/dev/null | grep -o '\"zones\": *[0-9]*' | head "
-                           "-n 1 | tr -dc 0-9",
-                           tool, trace)
-                       .numbers[0];
+    double zones = info_number(tool, trace, "zones");
     print_figure(what, zones / 1e6, "million zones");
     for (int i = 0; i < 3; i++) {
         int is_diff = i == 2;

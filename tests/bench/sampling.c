@@ -39,11 +39,7 @@ static void compare_at(int hertz, const char *tool, const char *program) {
     print_figure("ztrace's file", file_bytes("a.ztrace") / 1024, "KiB");
     print_at_least("perf's file, against it", file_bytes("perf.data") / file_bytes("a.ztrace"), "x",
                    100);
-    print_at_most(
-        "samples dropped",
-        measure(1, "%s info --json a.ztrace | grep -o 'dropped\":[0-9]*' | cut -d: -f2", tool)
-            .numbers[0],
-        "", 0);
+    print_at_most("samples dropped", info_number(tool, "a.ztrace", "dropped"), "", 0);
     print_figure("an empty program under ztrace", measure(ROUNDS, "%s true", ztrace).wall * 1e3,
                  "ms");
     remove("perf.data");

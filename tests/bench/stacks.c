@@ -6,11 +6,9 @@
 #define ZTRACE_IMPLEMENTATION
 #include "ztrace.h"
 
+#include "bench.h"
+
 #include <libunwind.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/stat.h>
-#include <time.h>
 
 enum {
     FRAMES = 21,
@@ -64,23 +62,17 @@ static link_fn *const links[16];
 EACH(LINK)
 static link_fn *const links[16] = {EACH(NAME)};
 
-static double thread_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
-}
-
 /* With one path the calls are made once, and the bottom repeats. */
 __attribute__((noinline)) static double time_calls(enum action chosen, unsigned path_count) {
     action = chosen;
     repeats = path_count == 1 ? CALLS : 1;
     static unsigned seed;
-    double start = thread_ns();
+    double start = seconds_on(CLOCK_THREAD_CPUTIME_ID);
     for (int i = 0; i < CALLS; i += repeats) {
         seed = seed * 1664525 + 1013904223;
         link_0(paths[(seed >> 16) % path_count], depth);
     }
-    return (thread_ns() - start) / CALLS;
+    return (seconds_on(CLOCK_THREAD_CPUTIME_ID) - start) * 1e9 / CALLS;
 }
 
 static int ascending(const void *a, const void *b) {
@@ -92,35 +84,31 @@ static double median(double *values) {
     return values[ROUNDS / 2];
 }
 
-static double file_bytes(const char *path) {
-    struct stat status;
+static double flushed_bytes(const char *path) {
     ztrace_flush();
-    return stat(path, &status) == 0 ? (double)status.st_size : 0;
+    return file_bytes(path);
 }
 
-static const char *verdict(int met) {
-    return met ? "met" : "MISSED";
-}
-
-__attribute__((noinline)) static void measure(const char *title, unsigned path_count,
+__attribute__((noinline)) static void compare(const char *title, unsigned path_count,
                                               const char *trace) {
     double ours[ROUNDS], theirs[ROUNDS], ratios[ROUNDS], bytes[ACTIONS] = {0};
     for (int round = 0; round < ROUNDS; round++) {
         double times[ACTIONS];
         for (enum action each = NOTHING; each < ACTIONS; each++) {
-            double before = file_bytes(trace);
+            double before = flushed_bytes(trace);
             times[each] = time_calls(each, path_count);
-            bytes[each] = (file_bytes(trace) - before) / CALLS;
+            bytes[each] = (flushed_bytes(trace) - before) / CALLS;
         }
         ours[round] = times[STACK_ZONE] - times[NOTHING];
         theirs[round] = times[LIBUNWIND] - times[NOTHING];
         ratios[round] = ours[round] / theirs[round];
     }
-    double ratio = median(ratios), added = bytes[STACK_ZONE] - bytes[PLAIN_ZONE];
-    printf("%s, %d frames: zone %.1f ns, unw_backtrace %.1f ns: %.2fx, target 0.50x: %s\n", title,
-           frames_seen, median(ours), median(theirs), ratio, verdict(ratio <= 0.5));
-    printf("%s, seen before: %.2f bytes more than a plain zone, target 2: %s\n", title, added,
-           verdict(added <= 2));
+    printf("%s, %d frames\n", title, frames_seen);
+    print_figure("a zone with its stack", median(ours), "ns");
+    print_figure("unw_backtrace", median(theirs), "ns");
+    print_at_most("the zone, against that", median(ratios), "x", 0.5);
+    print_at_most("a stack seen before, more than a plain zone",
+                  bytes[STACK_ZONE] - bytes[PLAIN_ZONE], "bytes", 2);
 }
 
 int main(void) {
@@ -132,10 +120,12 @@ int main(void) {
         seed = seed * 1664525 + 1013904223;
         paths[i / FRAMES][i % FRAMES] = (unsigned char)(seed >> 28);
     }
+    if (ztrace_start(NULL) != 0)
+        return 1;
     time_calls(LIBUNWIND, 1);
-    depth = FRAMES - frames_seen - 1; /* measure() adds one */
-    measure("one stack", 1, trace);
-    measure("16 stacks", 16, trace);
-    measure("4096 stacks", PATHS, trace);
+    depth = FRAMES - frames_seen - 1; /* compare() adds one */
+    compare("one stack", 1, trace);
+    compare("16 stacks", 16, trace);
+    compare("4096 stacks", PATHS, trace);
     return 0;
 }

@@ -8,11 +8,7 @@
 static const char *tool;
 
 static double dropped(void) {
-    return measure(1,
-                   "'%s' info --json t.ztrace 2>/dev/null | sed -n 's/.*\"dropped\": "
-                   "*\\([0-9]*\\).*/\\1/p' | head -n 1 | grep .",
-                   tool)
-        .numbers[0];
+    return info_number(tool, "t.ztrace", "dropped");
 }
 
 static void bench_cost(struct measured limit) {
