@@ -15351,6 +15351,7 @@ ZTRACE__TRACY_GPU(time, ztrace__tracy_gpu_time, ztrace_gpu_time(ZTRACE__TRACY_TR
 
 #endif
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): they take declarations. */
 /* `secure` asks Tracy to check that it is still running, which here is always done. */
 #define ZTRACE__TRACY_MEMORY(declaration, kind, pool, depth, count, address, size)                 \
     ZTRACE__TRACY(void declaration) {                                                              \
@@ -15367,6 +15368,8 @@ ZTRACE__TRACY_GPU(time, ztrace__tracy_gpu_time, ztrace_gpu_time(ZTRACE__TRACY_TR
         ztrace__record_script(ZTRACE__CODE(ZTRACE__MESSAGE, site, 0), (uintptr_t)text, size, NULL, \
                               0, &caller);                                                         \
     }
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* clang-format off */
 ZTRACE__TRACY_MEMORY(___tracy_emit_memory_alloc(const void *block, size_t size, int32_t secure), ZTRACE__ALLOC, NULL, 0, 2, block, size)

@@ -137,20 +137,24 @@ TEST(lua_errors_tail_calls_and_coroutines_keep_the_nesting) {
     CHECK_HAS(outline(&got), " tail function at line 1 deep(");
 }
 
-/* The test's processes end with it. */
+/* What the viewer's source pane is given for a zone. */
+static char *source_of(const struct recording *got, const char *zone) {
+    return run_ok("node -e 'fetch(process.argv[1] + encodeURIComponent(process.argv[2]))"
+                  ".then(answer => answer.text()).then(console.log)' "
+                  "\"$(grep -o 'http://127[^ #]*' address)api/source?file=\" '%s'",
+                  find_zone(got, zone, 0)->site->file)
+        .out;
+}
+
+/* The harness ends the viewer with the test. */
 TEST(lua_sources_reach_the_viewer_from_disk_and_from_memory) {
-    struct recording got =
-        traced("cp " EXAMPLES "lua/work.lua . && " BUILT "lua \"$PWD/work.lua\"");
+    struct recording got = traced("cp " EXAMPLES "lua/work.lua . && " BUILT "lua work.lua");
+    const char *hot_line = strchr(place_of("lua/work.lua", "i % 7"), ':') + 1;
     run_ok("DISPLAY= WAYLAND_DISPLAY= BROWSER= \"$BUILD/ztrace\" view t.ztrace >address 2>notes &\n"
            "until grep -qs Ctrl-C notes || ! kill -0 $!; do sleep 0.01; done");
-    const char *zones[][2] = {{"crunch", "i % 7"}, {"triple", "return number * 3"}};
-    for (size_t i = 0; i < 2; i++)
-        CHECK_HAS(run_ok("node -e 'fetch(process.argv[1] + encodeURIComponent(process.argv[2]))"
-                         ".then(answer => answer.text()).then(console.log)' "
-                         "\"$(grep -o 'http://127[^ #]*' address)api/source?file=\" '%s'",
-                         find_zone(&got, zones[i][0], 0)->site->file)
-                      .out,
-                  zones[i][1]);
+    CHECK_HAS(source_of(&got, "crunch"), "i % 7");
+    CHECK_HAS(source_of(&got, "crunch"), format_text("\"samples\":[[%s,", hot_line));
+    CHECK_HAS(source_of(&got, "triple"), "\"local number = ...\\nreturn number * 3\"");
 }
 
 static void check_exceptions(const char *compiler) {
