@@ -18,6 +18,15 @@ $(EVENTS)/event-loop $(EVENTS)/event-loop-tracy: tests/bench/event_loop.c tests/
 	@mkdir -p $(@D)
 	$(CC) -D_GNU_SOURCE $(CFLAGS) -I$(BUILD)/include $< $(BUILD)/ztrace.o $(TRACER) -o $@
 
+$(EVENTS)/event-loop-cpp: tests/bench/event_loop.c tests/bench/bench.h $(BUILD)/ztrace.o
+	@mkdir -p $(@D)
+	$(CXX) $(CFLAGS) -I$(BUILD)/include -x c++ $< -x none $(BUILD)/ztrace.o -o $@
+
+$(EVENTS)/event-loop-shared: tests/bench/event_loop.c tests/bench/bench.h $(BUILD)/libztrace.so
+	@mkdir -p $(@D)
+	$(CC) -D_GNU_SOURCE $(CFLAGS) -I$(BUILD)/include -fPIC -shared $< -o $(@D)/libevent-loop.so
+	$(CC) -L$(@D) -L$(BUILD) -Wl,--no-as-needed -levent-loop -lztrace -Wl,-rpath,'$$ORIGIN:$$ORIGIN/..' -o $@
+
 $(EVENTS)/duktape-events: tests/bench/duktape_events.c $(BUILD)/ztrace.o
 	@mkdir -p $(@D)
 	$(COMPILE) -I$(BUILD)/include $< $(BUILD)/ztrace.o -lduktape -o $@
@@ -27,5 +36,5 @@ $(EVENTS)/bench: tests/bench/events.c tests/bench/bench.h $(BUILD)/libtool.a
 	$(COMPILE) -Isrc $< $(BUILD)/libtool.a $(LDLIBS) -o $@
 
 # ONLY=time or ONLY=size picks one half.
-bench-events: $(addprefix $(EVENTS)/,bench event-loop event-loop-tracy duktape-events)
+bench-events: $(addprefix $(EVENTS)/,bench event-loop event-loop-cpp event-loop-shared event-loop-tracy duktape-events)
 	cd $(EVENTS) && ./bench '$(abspath $(WORKLOAD))' $(ONLY)

@@ -28,6 +28,14 @@ static void bench_time(void) {
         print_at_most(kinds[i].what, ours.numbers[0] / read, "x", kinds[i].target);
         print_figure("  between the times that it helps to encode", ours.numbers[1] / read, "x");
         print_figure("  all CPU", ours.numbers[2] / read, "x");
+        print_figure("  from C++",
+                     measure(1, TRACED "./event-loop-cpp %s 20000000", kinds[i].kind).numbers[0] /
+                         read,
+                     "x");
+        print_figure(
+            "  from a shared library",
+            measure(1, TRACED "./event-loop-shared %s 20000000", kinds[i].kind).numbers[0] / read,
+            "x");
         /* Tracy listens and broadcasts, so it gets an empty network. Nothing takes its events. */
         print_figure(
             "  Tracy's client, caller's time",

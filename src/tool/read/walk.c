@@ -13,6 +13,7 @@
 
 enum {
     CONVERTED_VALUES = 3,
+    PASSED_DEPTH = 256,
     PILE_AFTER_CRASH = 16 /* open zones of one site; fewer are just what was running */
 };
 
@@ -235,14 +236,38 @@ static const struct search_range *plain_range(const struct walker *walker,
                : NULL;
 }
 
+/* A scan for events needs only the zones that are open at each. Up to the next event that is no
+ * plain begin or end, this takes those that stay open, and passes over the rest. */
+static void pass_plain_zones(struct walker *walker, const struct loaded *loaded) {
+    const uint64_t *codes = loaded->events.codes;
+    uint32_t begins[PASSED_DEPTH + 1];
+    size_t at = walker->cursor.index, count = loaded->events.count, depth = 0;
+    for (; at < count && codes[at] < SHAPED && (codes[at] ? depth < PASSED_DEPTH : depth > 0);
+         at++) {
+        begins[depth] = (uint32_t)at;
+        depth += codes[at] ? 1 : SIZE_MAX;
+    }
+    for (size_t level = 0; level < depth; level++) {
+        walker->cursor.index = begins[level];
+        take_event(walker, loaded);
+    }
+    walker->cursor.index = at;
+}
+
 static bool take_events(struct walker *walker, const struct loaded *loaded) {
     const struct search_range *plain = plain_range(walker, loaded);
     struct event_cursor *cursor = &walker->cursor;
     size_t count = loaded->events.count;
+    bool passes_zones =
+        walker->work->search->mode == SEARCH_EVENTS && !walker->side_event && !loaded->has_fates;
     update_site_states(walker->work);
     while (cursor->index < count) {
         if (plain && (cursor->index = nest_plain_events(&walker->nest, loaded, cursor->index,
                                                         plain->from)) == count)
+            break;
+        if (passes_zones && !is_paused(walker))
+            pass_plain_zones(walker, loaded);
+        if (cursor->index == count)
             break;
         if (!take_side_events(walker, loaded_time(loaded, cursor->index)))
             return false;
