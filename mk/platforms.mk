@@ -5,7 +5,7 @@
 FULL_TESTS += test-platforms
 
 MINGW ?= x86_64-w64-mingw32-
-ZIG ?= $(TOOLS)/conda/bin/zig
+MAC_ZIG = $(TOOLS)/conda/bin/zig
 WINDOWS = $(BUILD)/windows
 MACOS = $(BUILD)/macos
 PORTED_SOURCES = $(TOOL_SOURCES) $(BUILD)/viewer_files.c
@@ -25,7 +25,7 @@ $(WINDOWS)/ztrace.exe: $(PORTED_SOURCES:%.c=$(WINDOWS)/%.o) $(WINDOWS)/manifest.
 
 windows: $(WINDOWS)/ztrace.exe
 
-MAC_CC = ZIG_GLOBAL_CACHE_DIR='$(abspath $(BUILD))/zig-cache' $(ZIG) cc -fno-sanitize=undefined
+MAC_CC = ZIG_GLOBAL_CACHE_DIR='$(abspath $(BUILD))/zig-cache' $(MAC_ZIG) cc -fno-sanitize=undefined
 define MAC_RULES
 $(MACOS)/$1/%.o: %.c
 	@mkdir -p $$(@D)
@@ -77,6 +77,6 @@ $(WINDOWS)/addr2line.exe:
 	$(MINGW)gcc $(WINDOWS_FLAGS) $(PORTED)/addr2line.c $(WINDOWS)/manifest.o -o $@
 
 test-platforms: $(BUILD)/platforms/tests $(BUILD)/ztrace $(BUILD)/tests/programs/events $(WINDOWS_PROGRAMS) windows macos
-	ROOT='$(CURDIR)' BUILD='$(abspath $(BUILD))' ZIG='$(ZIG)' tests/full/with-wine '$(abspath $(WINDOWS))/prefix' $< $(ONLY)
+	ROOT='$(CURDIR)' BUILD='$(abspath $(BUILD))' ZIG='$(MAC_ZIG)' tests/full/with-wine '$(abspath $(WINDOWS))/prefix' $< $(ONLY)
 
 -include $(shell find $(WINDOWS)/src $(MACOS) -name '*.d' 2>/dev/null)
