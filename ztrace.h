@@ -2097,6 +2097,14 @@ ZTRACE__FN int ztrace__os_is_absolute(const char *path) {
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+/* These number or lay out the kernel's and libc's things in ways of their own. */
+#if defined(__mips__) || defined(__sparc__) || defined(__alpha__) || defined(__hppa__) ||      \
+    (defined(__s390__) && defined(__GLIBC__)) ||                                               \
+    (!defined(__LP64__) && (defined(__x86_64__) || defined(__aarch64__) || defined(__riscv) || \
+                            __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__))
+#error "ztrace does not support this CPU; define ZTRACE_DISABLE"
+#endif
+
 typedef struct ztrace__timespec {
     long seconds, ns;
 } ztrace__timespec;

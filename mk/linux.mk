@@ -4,25 +4,40 @@
 LINUX = $(BUILD)/linux
 LINUX_CFLAGS = -O1 -g
 
-linux_cpu = $(firstword $(subst -, ,$1))
-linux_emulator = $(if $(filter-out x86_64 i686,$(call linux_cpu,$1)),\
-    qemu-$(call linux_cpu,$1) -L /usr/$(call linux_cpu,$1)-linux-gnu)
+# qemu's default CPU has vector registers that are slow to emulate.
+EMULATOR_aarch64-glibc = qemu-aarch64 -cpu neoverse-n1 -L /usr/aarch64-linux-gnu
+EMULATOR_aarch64-musl = qemu-aarch64 -cpu neoverse-n1 -L $(TOOLS)/musl-aarch64
+EMULATOR_s390x-musl = qemu-s390x
+linux_emulator = $(EMULATOR_$(1:%-static=%))
 
 # $(call for_linux,PLATFORM) makes its targets in a build folder of that name.
-for_linux = ZIG='$(TOOLS)/conda/bin/zig' $(MAKE) BUILD=$(LINUX)/$1 CFLAGS='$(LINUX_CFLAGS)' \
-    CC='$(CURDIR)/tests/full/linux-cc $1' RUN='$(strip $(call linux_emulator,$1))'
+for_linux = LINUX_ZIG='$(TOOLS)/conda/bin/zig' ZIG_GLOBAL_CACHE_DIR='$(abspath $(BUILD))/zig-cache' \
+    $(MAKE) -s BUILD=$(LINUX)/$1 CFLAGS='$(LINUX_CFLAGS)' CC='$(CURDIR)/tests/full/linux-cc $1' \
+    RUN='$(call linux_emulator,$1)'
 
 build-linux-%:
 	+$(call for_linux,$*) test-inputs
 
-# A static build starts from the objects of the dynamic one.
+# A static build starts from the objects of the dynamic one, which for this machine is the usual one.
+.PHONY: build-linux-x86_64-glibc
+build-linux-x86_64-glibc: test-inputs
+
 build-linux-%-static: build-linux-%
-	mkdir -p $(LINUX)/$*-static
-	cd $(LINUX)/$* && cp -pu --parents include/* *.[co] $$(find src tests -name '*.o') ../$*-static
+	@mkdir -p $(LINUX)/$*-static
+	@cd $(if $(filter x86_64-glibc,$*),$(BUILD),$(LINUX)/$*) && cp -pu --parents include/* \
+	    ztrace.o viewer_files.[co] $$(find src tests -name '*.o') '$(abspath $(LINUX))/$*-static'
 	+$(call for_linux,$*-static) test-inputs
 
+EXCHANGED = ztrace $(addprefix examples/,annotations messages memory) \
+    $(addprefix tests/programs/,stacks endings)
+
+# Only that each side's tool reads the other's traces.
+exchange-linux-%: $(addprefix $(BUILD)/,$(EXCHANGED))
+	+$(call for_linux,$*) $(addprefix $(LINUX)/$*/,$(EXCHANGED))
+	tests/full/linux-exchange $(abspath $(BUILD) $(LINUX)/$*) $(call linux_emulator,$*)
+
 test-linux-%: build-linux-%
-	+SKIP="$$(awk -v platform=$* -f tests/full/linux-skips.awk tests/full/linux-skips)" \
+	+@SKIP="$$(awk -v platform=$* -f tests/full/linux-skips.awk tests/full/linux-skips)" \
 	    $(call for_linux,$*) run-tests
 
 ifneq ($(findstring musl,$(CC) $(shell $(CC) -dumpmachine)),)

@@ -55,7 +55,9 @@ TEST(ending_by_interrupt_or_termination) {
 
 TEST(crash_by_abort) {
     check_crash("by_abort", SIGABRT);
+#ifdef __GLIBC__ /* musl's abort has no unwind tables */
     CHECK_HAS(run_ok("ztrace dump t.ztrace | grep crash").out, "by_abort");
+#endif
 }
 
 TEST(crash_by_a_signal_that_was_sent) {

@@ -56,11 +56,25 @@ static void use_tracer(const ztrace__tracer *chosen) {
     records_locks = is_asked_for("locks");
 }
 
+#ifndef __GLIBC__
+/* musl allocates here, and the program's tracer calls it before its offer: recording that would
+ * start a second trace. */
+HOOK int pthread_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void)) {
+    bool is_muted = !is_settled && records_memory;
+    if (is_muted)
+        records_memory = false;
+    int error = NEXT(pthread_atfork)(prepare, parent, child);
+    if (is_muted)
+        records_memory = true;
+    return error;
+}
+#endif
+
 /* The tracer's own fork hook is there by now, and so runs first. */
 static void settle_on(const ztrace__tracer *chosen) {
+    pthread_atfork(NULL, NULL, chosen->sample_from_here);
     is_settled = true;
     use_tracer(chosen);
-    pthread_atfork(NULL, NULL, chosen->sample_from_here);
 }
 
 /* A library that is loaded later, and could be unloaded, finds the choice made. */

@@ -321,7 +321,8 @@ static void *work_a_while(void *unused) {
 }
 
 MODE(least_stack) {
-    run_on_small_stacks(work_a_while, 1, (size_t)PTHREAD_STACK_MIN);
+    long least = PTHREAD_STACK_MIN; /* on musl 2 KB, which is below the tracer's limit */
+    run_on_small_stacks(work_a_while, 1, least < 16384 ? 16384 : (size_t)least);
 }
 
 MODE(busy_threads) {

@@ -62,10 +62,10 @@ static void strings(void) {
     SAY("%s|%10s|%-10s|%.2s|%s|%*s|%.*s", changing, "right", "left", "cut", "", -4, "a", -1, "all");
     changing[0] = 'X';
     SAY("%.3s|%.*s|%*.*s|%.0s", brink, 3, brink, 6, 2, brink, brink + 3);
-    SAY("%s|%.3s|%s", null, null, "%d\xff");
+    SAY("%s|%s", null, "%d\xff");
     SAY("%p|%20p|%-20p|", (void *)line, (void *)line, (void *)line);
 #ifdef __GLIBC__
-    SAY("%p|%10p", (void *)NULL, (void *)NULL);
+    SAY("%p|%10p|%.3s", (void *)NULL, (void *)NULL, null);
 #endif
     SAY("");
     SAY("100%%");

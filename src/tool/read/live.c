@@ -4,6 +4,7 @@
 #include "tool/base/os.h"
 #include "tool/read/chunks.h"
 #include "tool/read/notes.h"
+#include "tool/read/swap.h"
 
 struct live_block {
     ztrace__block_header header;
@@ -13,28 +14,38 @@ struct live_block {
 
 typedef ARRAY(struct live_block) block_list;
 
-static bool open_live_file(const char *path, const struct run *run, intptr_t *file,
-                           ztrace__live_header *header) {
-    if (os_file_type(path) != FILE_REGULAR || (*file = os_open_to_read(path)) == OS_NO_FILE)
+struct live_file {
+    intptr_t handle;
+    ztrace__live_header header;
+    bool is_swapped; /* its writer had the other byte order */
+};
+
+static bool open_live_file(const char *path, const struct run *run, struct live_file *file) {
+    ztrace__live_header *header = &file->header;
+    if (os_file_type(path) != FILE_REGULAR || (file->handle = os_open_to_read(path)) == OS_NO_FILE)
         return false;
-    if (os_read_at(*file, 0, header, sizeof *header) &&
-        memcmp(header->magic, ZTRACE__LIVE_MAGIC, sizeof header->magic) == 0 &&
-        header->version == ZTRACE__MAJOR_VERSION && header->run == run->number)
-        return true;
-    os_close_file(*file);
+    if (os_read_at(file->handle, 0, header, sizeof *header) &&
+        memcmp(header->magic, ZTRACE__LIVE_MAGIC, sizeof header->magic) == 0) {
+        file->is_swapped = header->version != ZTRACE__MAJOR_VERSION;
+        if (file->is_swapped)
+            swap_live_header(header);
+        if (header->version == ZTRACE__MAJOR_VERSION && header->run == run->number)
+            return true;
+    }
+    os_close_file(file->handle);
     return false;
 }
 
 /* Returns its path, or NULL. */
 static const char *find_live_file(struct trace *trace, const struct trace_input *input,
-                                  intptr_t *file, ztrace__live_header *header) {
+                                  struct live_file *file) {
     char *real = os_real_path(input->path);
     char *paths[] = {format_text("%s" ZTRACE__LIVE_SUFFIX, input->path),
                      format_text("%s" ZTRACE__LIVE_SUFFIX, real),
                      copy_text(input->first_run->live_path)};
     const char *found = NULL;
     for (size_t i = 0; i < ZTRACE__COUNT(paths); i++) {
-        if (!found && open_live_file(paths[i], input->first_run, file, header))
+        if (!found && open_live_file(paths[i], input->first_run, file))
             found = keep_text(trace, ztrace__string(paths[i]));
         free(paths[i]);
     }
@@ -42,19 +53,32 @@ static const char *find_live_file(struct trace *trace, const struct trace_input 
     return found;
 }
 
-static bool copy_block(intptr_t file, uint64_t offset, bool spool, struct live_block *block) {
+static bool read_block_header(const struct live_file *file, uint64_t offset,
+                              ztrace__block_header *header) {
+    if (!os_read_at(file->handle, offset, header, sizeof *header))
+        return false;
+    if (file->is_swapped)
+        swap_block_header(header);
+    return true;
+}
+
+static bool copy_block(const struct live_file *file, uint64_t offset, bool spool,
+                       struct live_block *block) {
     ztrace__block_header *header = &block->header, again;
-    if (!os_read_at(file, offset, header, sizeof *header) || !header->stream ||
+    if (!read_block_header(file, offset, header) || !header->stream ||
         (header->kind == ZTRACE__SPOOL_STREAM) != spool)
         return false;
     block->size = header->published;
     if (block->size > ZTRACE__BLOCK_WORDS * sizeof *block->words || header->position > INT64_MAX)
         return false;
     block->words = reallocate(NULL, block->size, 1);
-    if (os_read_at(file, offset + sizeof *header, block->words, block->size) &&
-        os_read_at(file, offset, &again, sizeof again) && again.stream == header->stream &&
-        again.position == header->position)
+    if (os_read_at(file->handle, offset + sizeof *header, block->words, block->size) &&
+        read_block_header(file, offset, &again) && again.stream == header->stream &&
+        again.position == header->position) {
+        if (file->is_swapped && !spool)
+            swap_records(block->words, block->size / sizeof *block->words);
         return true;
+    }
     free(block->words);
     return false;
 }
@@ -68,9 +92,9 @@ static int compare_blocks(const void *left, const void *right) {
     return COMPARE(a->size, b->size);
 }
 
-static block_list copy_blocks(intptr_t file, bool spool) {
+static block_list copy_blocks(const struct live_file *file, bool spool) {
     block_list blocks = {0};
-    uint64_t count = os_size_of_file(file) / ZTRACE__BLOCK_SIZE;
+    uint64_t count = os_size_of_file(file->handle) / ZTRACE__BLOCK_SIZE;
     for (uint64_t i = 1; i < count; i++) {
         struct live_block block;
         if (copy_block(file, i * ZTRACE__BLOCK_SIZE, spool, &block))
@@ -81,7 +105,7 @@ static block_list copy_blocks(intptr_t file, bool spool) {
 }
 
 /* Blocks before one that has been seen are complete, so a second round up to there has no gap. */
-static block_list copy_without_gaps(intptr_t file, bool spool, bool is_running) {
+static block_list copy_without_gaps(const struct live_file *file, bool spool, bool is_running) {
     block_list blocks = copy_blocks(file, spool);
     struct map horizons = {0};
     size_t kept = 0;
@@ -223,22 +247,21 @@ static void renew_tail(struct trace *trace, struct trace_input *input, const cha
 
 void take_live_tail(struct trace *trace, struct trace_input *input) {
     struct run *run = input->first_run;
-    ztrace__live_header header;
-    intptr_t file;
+    struct live_file file;
     const char *path = NULL;
     if (run && !run->live_tried && !input->closed)
-        path = find_live_file(trace, input, &file, &header);
+        path = find_live_file(trace, input, &file);
     if (!path) {
         take_new_chunks(trace, input);
         return;
     }
     run->live_tried = run->has_live_file = input->follow = true;
-    run->process.running = os_writer_is_alive(file);
+    run->process.running = os_writer_is_alive(file.handle);
     run->process.live_path = path;
-    run->dropped = ZTRACE__MAX(run->dropped, header.dropped);
-    block_list rings = copy_without_gaps(file, false, run->process.running);
-    block_list spools = copy_without_gaps(file, true, run->process.running);
-    os_close_file(file);
+    run->dropped = ZTRACE__MAX(run->dropped, file.header.dropped);
+    block_list rings = copy_without_gaps(&file, false, run->process.running);
+    block_list spools = copy_without_gaps(&file, true, run->process.running);
+    os_close_file(file.handle);
     renew_tail(trace, input, path);
     take_new_chunks(trace, input);
     append_spools(&input->tail->memory, &spools);

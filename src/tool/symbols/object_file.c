@@ -59,8 +59,10 @@ static bool open_elf(const char *path, struct elf *elf, struct file_stamp *stamp
     if (!open_binary(path, &elf->file, stamp))
         return false;
     struct bytes header = read_part(elf->file, 0, 64);
-    if (header.size == 64 && memcmp(header.data, "\177ELF", 4) == 0 && header.data[5] == 1)
+    if (header.size == 64 && memcmp(header.data, "\177ELF", 4) == 0) {
+        header.big_endian = elf->file.big_endian = header.data[5] == 2;
         read_sections(elf, header);
+    }
     free(header.data);
     return true;
 }

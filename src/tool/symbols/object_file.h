@@ -1,5 +1,5 @@
 /* The little that is read from a binary itself: its identity and its functions' extents. DWARF is
- * left to the symbolizer. Little-endian ELF is understood, and for the identity 64-bit PE and
+ * left to the symbolizer. ELF is understood, and for the identity 64-bit PE and
  * Mach-O; the file may be damaged in any way. */
 #ifndef TOOL_SYMBOLS_OBJECT_FILE_H
 #define TOOL_SYMBOLS_OBJECT_FILE_H

@@ -3,13 +3,13 @@
 bool open_binary(const char *path, struct opened *file, struct file_stamp *stamp) {
     if (!os_file_stamp(path, stamp))
         return false;
-    *file = (struct opened){fopen(path, "rb"), stamp->size};
+    *file = (struct opened){fopen(path, "rb"), stamp->size, false};
     return file->stream != NULL;
 }
 
 struct bytes read_part(struct opened file, uint64_t offset, uint64_t size) {
     bool inside = offset <= file.size && size <= file.size - offset && size < SIZE_MAX;
-    struct bytes bytes = {allocate(inside ? (size_t)size + 1 : 1, 1), 0};
+    struct bytes bytes = {allocate(inside ? (size_t)size + 1 : 1, 1), 0, file.big_endian};
     if (inside && fseeko(file.stream, (off_t)offset, SEEK_SET) == 0)
         bytes.size = fread(bytes.data, 1, (size_t)size, file.stream);
     return bytes;

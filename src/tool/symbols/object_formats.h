@@ -7,11 +7,13 @@
 struct opened {
     FILE *stream;
     uint64_t size;
+    bool big_endian;
 };
 
 struct bytes {
     uint8_t *data; /* with a NUL after them */
     size_t size;
+    bool big_endian;
 };
 
 /* 0 beyond the end. */
@@ -19,7 +21,8 @@ static inline uint64_t field(struct bytes bytes, uint64_t offset, size_t size) {
     uint64_t value = 0;
     if (offset <= bytes.size && size <= bytes.size - offset)
         for (size_t i = 0; i < size; i++)
-            value |= (uint64_t)bytes.data[offset + i] << (8 * i);
+            value |= (uint64_t)bytes.data[offset + i]
+                     << (8 * (bytes.big_endian ? size - 1 - i : i));
     return value;
 }
 

@@ -102,7 +102,7 @@ static void identify_by_stamp(struct opened file, uint64_t header, struct object
     ztrace__store64(stamp, read_field(file, header + LINK_TIME_AT, 4) |
                                read_field(file, header + IMAGE_SIZE_AT, 4) << 32);
     ztrace__store64(stamp + 8, read_field(file, header + CHECKSUM_AT, 4));
-    set_build_id(object, (struct bytes){stamp, sizeof stamp}, 0, 12);
+    set_build_id(object, (struct bytes){stamp, sizeof stamp, false}, 0, 12);
 }
 
 void inspect_pe(struct opened file, const char *path, struct object_file *object) {
