@@ -50,6 +50,15 @@ TEST(read_keeps_up_with_a_running_program) {
     CHECK(zones_in("early.ztrace") == 2 && zones_in("early.ztrace t.ztrace") == 5);
 }
 
+TEST(read_counts_a_hang_up_to_now) {
+    start_stepper("(zwz)");
+    usleep(50000);
+    const char *open = strstr(run_ok("ztrace info --json t.ztrace").out, "\"open_zones\"");
+    go_on_until("done");
+    CHECK_HAS(open, "\"name\":\"outer\"");
+    CHECK(json_number_at(open, "duration_ns") >= 50e6);
+}
+
 TEST(read_follows_a_running_program_into_its_next_file) {
     setenv("ZTRACE_MAX_SIZE", "1M", 1);
     start_stepper("(zwrzwz)");

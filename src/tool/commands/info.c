@@ -2,6 +2,7 @@
 #include "tool/base/table.h"
 #include "tool/commands/command.h"
 #include "tool/commands/dump_fields.h"
+#include "tool/commands/info_ending.h"
 #include "tool/symbols/os.h"
 
 #include <time.h>
@@ -167,6 +168,7 @@ static void write_summary(struct json *json, const struct summary *summary) {
             json_string(json, NULL, other_kind_name(trace, kind));
     json_end_array(json);
     write_lists(json, summary);
+    show_ending(summary->trace, json);
     json_array(json, "notes");
     for (uint32_t i = 0; i < trace_note_count(trace); i++)
         json_string(json, NULL, trace_note(trace, i));
@@ -271,6 +273,7 @@ static int run(struct invocation *call) {
         print_processes(&summary);
         print_tracks(summary.trace);
         print_facts(&summary);
+        show_ending(summary.trace, NULL);
     }
     for (size_t i = 0; i < summary.facts.count; i++)
         free(summary.facts.items[i].value);
@@ -282,6 +285,7 @@ static int run(struct invocation *call) {
 const struct command info_command = {
     .name = "info",
     .summary = "Show what a trace holds, and whether anything is missing",
-    .details = "Verifies every checksum. Filters apply to the counts of zones.\n",
+    .details = "Verifies every checksum, and shows what a program that died or hangs was doing.\n"
+               "Filters apply to the counts of zones.\n",
     .example = "  ztrace info app.ztrace\n",
     .run = run};

@@ -45,6 +45,15 @@ static void settle_clock(struct trace *trace, struct run *run) {
         (double)run->numbers[ZTRACE__PROCESS_READ_TICKS] / 8 * run->clock.ns_per_tick;
 }
 
+static bool has_open_zones(const struct run *run) {
+    for (size_t i = 0; i < run->streams.count; i++) {
+        const struct stream *stream = &run->streams.items[i];
+        if (stream->chunk_count && stream->chunks[stream->chunk_count - 1].end_depth)
+            return true;
+    }
+    return false;
+}
+
 static void measure_run(struct trace *trace, struct run *run) {
     struct process *process = &run->process;
     uint64_t first = process->pid ? run->numbers[ZTRACE__PROCESS_TICKS] : UINT64_MAX;
@@ -62,6 +71,9 @@ static void measure_run(struct trace *trace, struct run *run) {
     last = run->last_ticks = ZTRACE__MAX(last, run->end_ticks);
     process->start = clock_time(&run->clock, first == UINT64_MAX ? last : first);
     process->end = ZTRACE__MAX(clock_time(&run->clock, last), process->start);
+    /* A program that hangs records nothing, but its open zones go on. */
+    if (run->seen_alive && has_open_zones(run))
+        process->end = ZTRACE__MAX(process->end, add_clamped(run->seen_alive, run->clock.shift));
     run->record_start = process->start;
     run->record_end = process->end;
     process->clean_exit = run->ended && run->ended_how == ZTRACE__ENDED_CLEANLY;
