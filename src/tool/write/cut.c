@@ -13,6 +13,7 @@ struct cut {
     struct cut_run *runs, *run;
     uint32_t track;
     bool too_many_sites;
+    struct map *lock_names; /* by process: those given before the span, by address */
 };
 
 static uint32_t stream_kind(enum track_kind kind) {
@@ -84,6 +85,44 @@ static void write_step(struct cut *cut, const struct step *step) {
     writer_event(cut->run->writer, &raw);
 }
 
+static bool take_lock_name(void *context, const struct event *event) {
+    struct cut *cut = context;
+    struct trace *trace = cut->search.trace;
+    struct map *names = &cut->lock_names[trace_track(trace, event->track)->process];
+    if (event->time >= cut->span.from)
+        return false;
+    if (event->kind == ZTRACE__LOCK_NAME)
+        *map_at(names, event_value(event, 0)) =
+            (uintptr_t)keep_text(trace, ztrace__text_of(event->text, event->text_size));
+    else
+        map_remove(names, event_value(event, 0));
+    return true;
+}
+
+static void find_lock_names(struct cut *cut) {
+    struct trace *trace = cut->search.trace;
+    struct scan scan = {.kinds = KIND_BIT(ZTRACE__LOCK_NAME) | KIND_BIT(ZTRACE__LOCK_DESTROY),
+                        .context = cut};
+    cut->lock_names = allocate(trace->runs.count, sizeof *cut->lock_names);
+    scan_events(trace, &scan, take_lock_name);
+}
+
+/* They go at the head of their process's first track. */
+static void write_lock_names(struct cut *cut, int64_t first_time) {
+    struct map *names = &cut->lock_names[cut->run - cut->runs];
+    size_t position = 0;
+    for (const struct map_entry *entry; (entry = map_next(names, &position));) {
+        const char *name = (const char *)(uintptr_t)entry->value;
+        write_other_event(cut, &(struct event){.time = ZTRACE__MIN(first_time, cut->span.from),
+                                               .kind = ZTRACE__LOCK_NAME,
+                                               .count = 1,
+                                               .values = &entry->key,
+                                               .text = name,
+                                               .text_size = (uint32_t)strlen(name)});
+    }
+    map_free(names);
+}
+
 static bool write_steps(void *context, unsigned worker, uint32_t track, const struct step *steps,
                         size_t count) {
     struct cut *cut = context;
@@ -91,6 +130,8 @@ static bool write_steps(void *context, unsigned worker, uint32_t track, const st
     if (!track_record(cut->search.trace, track)->stream)
         return true;
     select_track(cut, track);
+    if (count)
+        write_lock_names(cut, steps->time);
     for (size_t i = 0; i < count; i++)
         write_step(cut, &steps[i]);
     return !cut->too_many_sites;
@@ -149,11 +190,15 @@ const char *write_cut(struct trace *trace, const struct pack_options *options,
     cut.runs = allocate(trace->runs.count, sizeof *cut.runs);
     for (size_t i = 0; i < trace->runs.count; i++)
         cut.runs[i] = (struct cut_run){.trace = trace, .writer = writer, .addresses = addresses};
+    find_lock_names(&cut);
     scan_steps(trace, &scan, write_steps);
     write_placed_tracks(&cut);
-    for (size_t i = 0; i < trace->runs.count; i++)
+    for (size_t i = 0; i < trace->runs.count; i++) {
         if (cut.runs[i].source)
             cut_run_end(&cut.runs[i], cut.span);
+        map_free(&cut.lock_names[i]);
+    }
+    free(cut.lock_names);
     free(cut.runs);
     search_free(&cut.search);
     if (cut.too_many_sites)
