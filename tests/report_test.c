@@ -82,6 +82,54 @@ TEST(report_locks_with_readers_and_a_deadlock) {
     CHECK_HAS(stuck, "\"holder\":{\"track\":\"a\"");
 }
 
+/* c waits behind a, which is saving, and then for a moment behind b. */
+#define CONVOY                                                                                  \
+    "a 0 lock_name - 1 =table; a 10 zone insert; a 10 lock_obtain - 1; a 20 zone save;"         \
+    "a 900 end; a 1000 lock_release - 1; a 1000 end; a 1100 zone idle; a 9000 end;"             \
+    "b 50 lock_wait -@2 1; b 1000 lock_obtain -@2 1; b 1010 lock_release - 1;"                  \
+    "c 100 zone request; c 100 lock_wait -@3 1; c 1010 lock_obtain -@3 1; c 1020 lock_release " \
+    "- 1; c 1020 end"
+
+TEST(reports_say_what_the_holder_of_a_lock_was_doing) {
+    write_script("a.ztrace", CONVOY);
+    const char *waits = report("report locks a.ztrace", "\"longest_waits\":[{\"lock\":\"table\"");
+    CHECK_EQ(json_number_at(waits, "time_ns"), 950);
+    CHECK_EQ(count_of(waits, "\"culprit\":{\"track\":\"a\""), 2);
+    CHECK_EQ(count_of(waits, "\"zone\":\"save\""), 2);
+    waits = report("report span a.ztrace --name request", "\"lock_waits\"");
+    CHECK_EQ(json_number_at(waits, "time_ns"), 910);
+    CHECK_EQ(count_of(waits, "\"zone\":\"save\""), 1);
+    report("report span a.ztrace --name idle", "\"lock_waits\":[]");
+}
+
+TEST(a_cut_keeps_the_names_of_locks) {
+    write_script("a.ztrace", CONVOY "; b 1020 lock_name - 2 =gone; b 1030 lock_destroy - 2;"
+                                    "b 2000 lock_obtain - 1; b 2000 lock_obtain - 2");
+    run_ok("ztrace pack a.ztrace --from 1500ns -o cut.ztrace");
+    CHECK_HAS(report("report locks cut.ztrace", "{"), "\"lock\":\"table\"");
+    report("report locks cut.ztrace", "\"lock\":\"0x2\"");
+}
+
+TEST(info_shows_what_a_dead_program_was_doing) {
+    write_script("a.ztrace",
+                 "a 0 zone import; a 1 message early; a 2 message 2; a 3 message 3;"
+                 "a 4 zone done; a 5 end; a 6 message 4; a 7 message 5; a 8 zone row;"
+                 "a 8 value id 7; a 9 message retrying; a 90 crash - 11; entry 9 +90 +90 0 3");
+    const char *open = report("info a.ztrace", "\"open_zones\":[{\"name\":\"row\"");
+    CHECK(strstr(open, "import") && !strstr(open, "done") && !strstr(open, "early"));
+    const char *text = run_ok("ztrace info a.ztrace").out;
+    CHECK(strstr(text, "id=7") && strstr(text, "retrying") && strstr(text, "signal 11"));
+}
+
+TEST(tree_folds_recursion) {
+    write_script("a.ztrace", "a 0 zone sort; a 0 zone swap; a 10 end; a 20 zone sort;"
+                             "a 20 zone swap; a 50 end; a 60 end; a 100 end");
+    const char *out = report("tree a.ztrace --fold-recursion", "\"name\":\"sort\"");
+    CHECK(count_of(out, "\"sort\"") == 1 && count_of(out, "\"swap\"") == 1);
+    CHECK(json_number_at(out, "total_ns") == 100 && json_number_at(out, "self_ns") == 60);
+    CHECK_EQ(json_number_at(strstr(out, "swap"), "total_ns"), 40);
+}
+
 TEST(report_memory_finds_the_peak_leaks_and_churn) {
     write_script(
         "a.ztrace",

@@ -43,12 +43,12 @@ static uint32_t lock_at(struct replay *replay, uint32_t process, uint64_t addres
     return (uint32_t)*number - 1;
 }
 
-static struct lock_figures *figures_of(struct replay *replay, const struct lock_interval *at) {
+static struct lock_site *site_of(struct replay *replay, const struct lock_interval *at) {
     const uint32_t key[] = {at->lock, at->place.site, at->place.stack, at->place.zone_site};
     uint32_t index = intern(&replay->site_keys, key, sizeof key);
     if (index == replay->result.sites.count)
         array_push(&replay->result.sites, (struct lock_site){.lock = at->lock, .place = at->place});
-    return &replay->result.sites.items[index].figures;
+    return &replay->result.sites.items[index];
 }
 
 static uint32_t blame_of(struct replay *replay, const struct lock_interval *hold,
@@ -86,6 +86,11 @@ static void charge(struct replay *replay, struct claim *wait, const struct claim
     wait->charged_until = now;
     wait->interval.blocker = held->track;
     wait->interval.blocker_place = held->place;
+    struct time_range *most = &wait->interval.culprit_time;
+    if (subtract_clamped(now, from) > subtract_clamped(most->to, most->from)) {
+        *most = (struct time_range){from, now};
+        wait->interval.culprit = held->track;
+    }
     int64_t time = filter_overlap(&replay->scan->filter, from, now);
     if (wait->counted && time > 0)
         *map_at(&wait->charges, blame_of(replay, held, &wait->interval)) += (uint64_t)time;
@@ -111,13 +116,20 @@ static int64_t close_claim(struct replay *replay, struct claim *claim, int64_t n
     return inside;
 }
 
+static void count_wait(struct lock_site *site, const struct lock_interval *wait, int64_t time) {
+    histogram_add(&site->figures.wait, time);
+    if (wait->blocker == TRACE_NONE)
+        return;
+    site->figures.contended++;
+    if (lock_interval_length(wait) > lock_interval_length(&site->longest_wait))
+        site->longest_wait = *wait;
+}
+
 static void end_wait(struct replay *replay, struct claim *wait, int64_t now) {
     charge_holders(replay, wait, now);
     int64_t time = close_claim(replay, wait, now);
     if (time >= 0) {
-        struct lock_figures *figures = figures_of(replay, &wait->interval);
-        histogram_add(&figures->wait, time);
-        figures->contended += wait->interval.blocker != TRACE_NONE;
+        count_wait(site_of(replay, &wait->interval), &wait->interval, time);
         size_t position = 0;
         for (const struct map_entry *entry; (entry = map_next(&wait->charges, &position));) {
             struct lock_blame *blame = &replay->result.blames.items[entry->key];
@@ -138,7 +150,7 @@ static void release(struct replay *replay, struct lock_state *state, const struc
         charge(replay, &state->waits.items[i], hold, event->time);
     int64_t time = close_claim(replay, hold, event->time);
     if (time >= 0)
-        histogram_add(&figures_of(replay, &hold->interval)->hold, time);
+        histogram_add(&site_of(replay, &hold->interval)->figures.hold, time);
     remove_claim(&state->holds, hold);
 }
 
@@ -180,7 +192,7 @@ static void attempt(struct replay *replay, uint32_t lock, const struct event *ev
         end_wait(replay, wait, event->time);
     }
     if (claim.counted && filter_has_time(&replay->scan->filter, event->time)) {
-        struct lock_figures *figures = figures_of(replay, &claim.interval);
+        struct lock_figures *figures = &site_of(replay, &claim.interval)->figures;
         figures->obtained += event->kind == ZTRACE__LOCK_OBTAIN;
         figures->failed += event->kind == ZTRACE__LOCK_FAIL;
     }
@@ -320,4 +332,32 @@ void locks_free(struct locks *locks) {
     array_free(&locks->sites);
     array_free(&locks->blames);
     array_free(&locks->stuck);
+}
+
+/* Site 0 starts with all the time, and keeps what is in no zone. */
+static bool add_self_times(void *context, unsigned worker, uint32_t track, const struct zone *zones,
+                           size_t count) {
+    (void)worker, (void)track;
+    for (size_t i = 0; i < count; i++) {
+        *map_at(context, zones[i].site) += (uint64_t)zones[i].self;
+        *map_at(context, 0) -= (uint64_t)zones[i].self;
+    }
+    return true;
+}
+
+uint32_t lock_culprit_zone(struct trace *trace, const struct lock_interval *wait) {
+    struct map times = {0};
+    struct filter filter = {.ranges = &wait->culprit_time,
+                            .range_count = 1,
+                            .tracks = &wait->culprit,
+                            .track_count = 1};
+    *map_at(&times, 0) = (uint64_t)subtract_clamped(wait->culprit_time.to, wait->culprit_time.from);
+    scan_zones(trace, &(struct scan){.filter = filter, .context = &times}, add_self_times);
+    struct map_entry most = {0};
+    size_t position = 0;
+    for (const struct map_entry *entry; (entry = map_next(&times, &position));)
+        if ((int64_t)entry->value > (int64_t)most.value)
+            most = *entry;
+    map_free(&times);
+    return (uint32_t)most.key;
 }

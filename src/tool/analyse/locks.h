@@ -7,6 +7,7 @@
 
 #include "tool/analyse/histogram.h"
 #include "tool/analyse/ranges.h"
+#include "tool/base/units.h"
 
 struct lock_figures {
     uint64_t obtained;
@@ -29,12 +30,6 @@ struct lock_place {
     uint32_t site, stack, zone_site;
 };
 
-struct lock_site {
-    uint32_t lock;
-    struct lock_place place;
-    struct lock_figures figures;
-};
-
 /* The waiter spent this time waiting while the holder had the lock. */
 struct lock_blame {
     uint32_t lock, holder_track, waiter_track;
@@ -50,6 +45,19 @@ struct lock_interval {
     bool waiting, shared, unfinished;
     uint32_t blocker; /* of a wait: the track that held the lock last, or TRACE_NONE */
     struct lock_place blocker_place;
+    uint32_t culprit;               /* of a wait: the track of the hold that took most of it, */
+    struct time_range culprit_time; /* and that part of the wait; empty if there was none */
+};
+
+static inline int64_t lock_interval_length(const struct lock_interval *interval) {
+    return subtract_clamped(interval->end, interval->start);
+}
+
+struct lock_site {
+    uint32_t lock;
+    struct lock_place place;
+    struct lock_figures figures;
+    struct lock_interval longest_wait; /* of the contended ones; all zero if there is none */
 };
 
 struct locks {
@@ -65,6 +73,9 @@ typedef void lock_interval_fn(void *context, const struct lock_interval *interva
 /* `visit` may be NULL. */
 struct locks locks_collect(struct trace *trace, const struct scan *scan, lock_interval_fn *visit);
 void locks_free(struct locks *locks);
+
+/* The site of the zone in which the culprit spent most of its part of the wait, or 0. */
+uint32_t lock_culprit_zone(struct trace *trace, const struct lock_interval *wait);
 
 /* Longest wait first, then longest hold. */
 int lock_figures_compare(const struct lock_figures *a, const struct lock_figures *b);

@@ -307,6 +307,16 @@ void request_free(struct request *request) {
     array_free(&request->steps);
 }
 
+bool request_has_time(const struct request *request, uint32_t track, int64_t time) {
+    for (size_t i = 0; i < request->steps.count; i++) {
+        const struct request_step *step = &request->steps.items[i];
+        if (!step->depth && step->track == track && step->start <= time &&
+            time < add_clamped(step->start, step->total))
+            return true;
+    }
+    return false;
+}
+
 static bool count_flow(void *context, const struct event *event) {
     ++*map_at(context, event->zone_site);
     return true;

@@ -25,6 +25,9 @@ struct request request_follow(struct trace *trace, const struct scan *scan,
                               const struct instance *root);
 void request_free(struct request *request);
 
+/* Whether the track was working for the request then. */
+bool request_has_time(const struct request *request, uint32_t track, int64_t time);
+
 /* The site that requests most likely start from: of async spans, else of zones that start flows,
  * else of any that the filter names, the one with most time. 0 if there is none. */
 uint32_t request_likely_site(struct trace *trace, const struct scan *scan);

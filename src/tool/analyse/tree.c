@@ -231,6 +231,23 @@ struct tree tree_under(const struct trace *trace, const struct tree *tree, const
     return part;
 }
 
+struct tree tree_fold_recursion(const struct tree *tree) {
+    struct tree folded = {0};
+    uint32_t *copy_of = allocate(tree->nodes.count, sizeof *copy_of);
+    for (size_t id = 1; id < tree->nodes.count; id++) {
+        struct tree_node node = tree->nodes.items[id];
+        const struct tree_node *parent = &tree->nodes.items[node.parent];
+        bool repeats = node.parent && node.site && node.site == parent->site;
+        copy_of[id] = repeats ? copy_of[node.parent]
+                              : tree_child(&folded, copy_of[node.parent], node.site, node.location);
+        node.total = repeats ? 0 : node.total;
+        add_figures(&folded.nodes.items[copy_of[id]], &node);
+    }
+    free(copy_of);
+    tree_finish(&folded);
+    return folded;
+}
+
 /* One node's self time on its way up the callers. */
 struct climber {
     uint64_t key; /* its place in the inverted tree: the parent there, and the label */

@@ -50,6 +50,9 @@ struct tree tree_invert(const struct tree *tree, int64_t min_total, uint32_t max
 /* What lies under the outermost nodes whose names fit the pattern, joined across their callers. */
 struct tree tree_under(const struct trace *trace, const struct tree *tree, const char *pattern);
 
+/* The same, with each zone that runs directly inside itself joined to the outer one. */
+struct tree tree_fold_recursion(const struct tree *tree);
+
 /* The next node of a depth-first walk from the root, or 0 at its end. `depth` follows it, from 0 at
  * the root. With `enter` false it passes over the node's children. */
 uint32_t tree_next(const struct tree *tree, uint32_t node, bool enter, uint32_t *depth);

@@ -2,6 +2,7 @@
 #include "tool/base/text.h"
 #include "tool/commands/command.h"
 #include "tool/commands/show.h"
+#include "tool/commands/show_lock_waits.h"
 #include "tool/symbols/stacks.h"
 
 enum {
@@ -14,7 +15,7 @@ static const struct command_option options[] = {
     {"--limit", OPTION_COUNT, &limit, "N", "rows in each table (default 10; 0 for all)"}, {0}};
 
 struct report {
-    const struct trace *trace;
+    struct trace *trace;
     struct json *json;
     struct locks locks;
     ARRAY(const struct lock *) ranked;
@@ -100,6 +101,16 @@ static void json_conflicts(const struct report *report) {
     json_end_array(json);
 }
 
+static void show_longest_waits(const struct report *report) {
+    lock_wait_list waits = {0};
+    for (size_t i = 0; i < report->locks.sites.count; i++)
+        array_push(&waits, report->locks.sites.items[i].longest_wait);
+    lock_waits_keep_longest(&waits, rows_to_show(waits.count, limit, USUAL_ROWS, NULL));
+    show_lock_waits(report->trace, &report->locks, &waits, report->json, "longest_waits",
+                    "The longest wait at each call site");
+    array_free(&waits);
+}
+
 static void print_json(const struct report *report) {
     struct json *json = report->json;
     json_object(json, NULL);
@@ -120,6 +131,7 @@ static void print_json(const struct report *report) {
     }
     json_end_array(json);
     json_conflicts(report);
+    show_longest_waits(report);
     json_end_object(json);
     json_end_line(json);
 }
@@ -224,6 +236,7 @@ static void print_text(const struct report *report) {
         print_line(STYLE_PLAIN, "No locks pass the filters.");
     else
         print_line(STYLE_PLAIN, "The trace records no locks.");
+    show_longest_waits(report);
     if (report->locks.blames.count)
         print_blames(report);
     if (report->locks.stuck.count)

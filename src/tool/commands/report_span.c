@@ -3,9 +3,11 @@
 #include "tool/base/text.h"
 #include "tool/commands/command.h"
 #include "tool/commands/show.h"
+#include "tool/commands/show_lock_waits.h"
 
 enum {
     USUAL_ROWS = 40,
+    LOCK_WAITS_SHOWN = 5,
     DEEPEST_INDENT = 16
 };
 
@@ -22,10 +24,11 @@ struct followed {
 };
 
 struct report {
-    const struct trace *trace;
+    struct trace *trace;
     uint64_t count;
     struct followed slow, typical;
     const struct request_step **partners; /* for each slow step, the typical one, or NULL */
+    lock_wait_list waits;
 };
 
 static const struct instance *root_of(const struct followed *followed) {
@@ -80,11 +83,32 @@ static void json_request(struct json *json, const char *key, const struct trace 
     json_end_object(json);
 }
 
-static void print_json(struct json *json, const struct report *report) {
+static void take_wait(void *context, const struct lock_interval *wait) {
+    struct report *report = context;
+    if (wait->waiting && request_has_time(&report->slow.request, wait->track, wait->start))
+        array_push(&report->waits, *wait);
+    if (report->waits.count / 2 > LOCK_WAITS_SHOWN)
+        lock_waits_keep_longest(&report->waits, LOCK_WAITS_SHOWN);
+}
+
+static void show_waits(struct report *report, struct json *json) {
+    const struct request *slow = &report->slow.request;
+    struct time_range time = {slow->start, slow->end};
+    struct scan scan = {.filter = {.ranges = &time, .range_count = 1}, .context = report};
+    struct locks locks = locks_collect(report->trace, &scan, take_wait);
+    lock_waits_keep_longest(&report->waits, LOCK_WAITS_SHOWN);
+    show_lock_waits(report->trace, &locks, &report->waits, json, "lock_waits",
+                    "Its longest waits for locks");
+    array_free(&report->waits);
+    locks_free(&locks);
+}
+
+static void print_json(struct json *json, struct report *report) {
     json_object(json, NULL);
     json_uint(json, "count", report->count);
     json_request(json, "slow", report->trace, &report->slow);
     json_request(json, "typical", report->trace, &report->typical);
+    show_waits(report, json);
     json_end_object(json);
     json_end_line(json);
 }
@@ -137,7 +161,7 @@ static int64_t shortest_shown(const struct request *request, size_t shown) {
     return shortest;
 }
 
-static void print_text(const struct report *report) {
+static void print_text(struct report *report) {
     const struct request *slow = &report->slow.request;
     print_line(STYLE_BOLD, "%s: %s request%s",
                trace_site(report->trace, root_of(&report->slow)->site)->name,
@@ -159,6 +183,7 @@ static void print_text(const struct report *report) {
     }
     table_print(&table);
     print_rows_left_out(slow->steps.count, shown);
+    show_waits(report, NULL);
 }
 
 /* The typical request is the median of all in the chosen time, not of those chosen as slow. */

@@ -13,7 +13,7 @@ enum {
     DEEPEST_INDENT = 32
 };
 
-static bool bottom_up;
+static bool bottom_up, fold_recursion;
 static uint64_t depth_limit;
 static double min_share = -1;
 static const char *root;
@@ -21,6 +21,8 @@ static const char *root;
 static const struct command_option options[] = {
     {"--bottom-up", OPTION_FLAG, &bottom_up, NULL, "start from self time, with the callers below"},
     {"--depth", OPTION_COUNT, &depth_limit, "N", "show no more levels than this"},
+    {"--fold-recursion", OPTION_FLAG, &fold_recursion, NULL,
+     "make one row of a zone that runs directly inside itself"},
     {"--min", OPTION_PERCENT, &min_share, "PERCENT",
      "leave out smaller branches (default 1%; in top-down JSON, 0%)"},
     {"--root", OPTION_TEXT, &root, "NAME", "only what runs inside zones of this name"},
@@ -157,6 +159,8 @@ static int run(struct invocation *call) {
         replace(&walk.tree, tree_under(walk.trace, &walk.tree, pattern));
         free(pattern);
     }
+    if (fold_recursion)
+        replace(&walk.tree, tree_fold_recursion(&walk.tree));
     bool empty = walk.tree.nodes.count < 2;
     if (min_share < 0)
         min_share = call->json && !bottom_up ? 0 : USUAL_SHARE;
