@@ -233,6 +233,7 @@ struct tree tree_under(const struct trace *trace, const struct tree *tree, const
 
 struct tree tree_fold_recursion(const struct tree *tree) {
     struct tree folded = {0};
+    array_extend(&folded.nodes, 1);
     uint32_t *copy_of = allocate(tree->nodes.count, sizeof *copy_of);
     for (size_t id = 1; id < tree->nodes.count; id++) {
         struct tree_node node = tree->nodes.items[id];
