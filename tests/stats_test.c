@@ -166,6 +166,20 @@ TEST(cli_names_stay_harmless) {
     }
 }
 
+TEST(cli_takes_a_track_as_it_prints_it) {
+    write_script("a.ztrace", "w~1 0 zone first; w~1 5 end; w~2 0 zone second; w~2 5 end");
+    const char *out = run_ok("ztrace stats a.ztrace --track 'a/w (102)'").out;
+    CHECK(strstr(out, "second") && !strstr(out, "first"));
+    CHECK_HAS(run("ztrace stats a.ztrace --track x").err, "the trace has 'w'\n");
+}
+
+TEST(cli_says_why_there_are_no_zones) {
+    write_script("a.ztrace", "main 0 sample - 1000 0");
+    CHECK_HAS(run_ok("ztrace stats a.ztrace").out, "see ztrace report samples");
+    write_script("b.ztrace", "main 0 zone a; main 5 end");
+    CHECK_HAS(run_ok("ztrace tree b.ztrace --longer-than 1s").out, "No zones pass the filters");
+}
+
 TEST(cli_bad_usage_names_the_cause) {
     static const char *const cases[][2] = {
         {"stast game.ztrace", "did you mean ztrace stats?"},

@@ -1,6 +1,7 @@
 #include "tool/analyse/select.h"
 
 #include "tool/analyse/frames.h"
+#include "tool/base/map.h"
 #include "tool/base/text.h"
 #include "tool/base/units.h"
 
@@ -118,12 +119,24 @@ static char *select_ranges(struct trace *trace, const struct selection *selectio
     return problem;
 }
 
+/* As the tables print one of several tracks of a name: "worker (1234)" or "plan (#5)". */
+static bool label_fits(const struct trace *trace, uint32_t id, const char *pattern) {
+    const struct track *track = trace_track(trace, id);
+    char *label =
+        format_text(track->tid ? "%s (%u)" : "%s (#%u)", track->name, track->tid ? track->tid : id);
+    bool fits = name_fits_in_process(trace_process(trace, track->process), label, pattern);
+    free(label);
+    return fits;
+}
+
 static bool track_fits(const struct trace *trace, uint32_t id, const char *pattern) {
     const struct track *track = trace_track(trace, id);
     uint64_t number;
     if (*pattern == '#' && parse_count(pattern + 1, &number) && number == id)
         return true;
     if (track->tid && parse_count(pattern, &number) && number == track->tid)
+        return true;
+    if (*pattern && pattern[strlen(pattern) - 1] == ')' && label_fits(trace, id, pattern))
         return true;
     return name_fits_in_process(trace_process(trace, track->process), track->name, pattern);
 }
@@ -143,10 +156,16 @@ static char *no_such_track(const struct trace *trace, const char *pattern) {
     uint32_t count = trace_track_count(trace);
     buffer_printf(&message, "no track is named '%s'; the trace has%s", pattern,
                   count ? "" : " none");
-    for (uint32_t id = 0; id < count && id < TRACKS_LISTED; id++)
-        buffer_printf(&message, "%s '%s'", id ? "," : "", trace_track(trace, id)->name);
-    if (count > TRACKS_LISTED)
-        buffer_printf(&message, " and %u more (see ztrace info)", count - TRACKS_LISTED);
+    struct interner names = {0};
+    uint32_t distinct = 0;
+    for (uint32_t id = 0; id < count; id++) {
+        const char *name = trace_track(trace, id)->name;
+        if (intern_text(&names, name) == distinct && distinct++ < TRACKS_LISTED)
+            buffer_printf(&message, "%s '%s'", id ? "," : "", name);
+    }
+    if (distinct > TRACKS_LISTED)
+        buffer_printf(&message, " and %u more (see ztrace info)", distinct - TRACKS_LISTED);
+    interner_free(&names);
     return buffer_string(&message);
 }
 

@@ -223,3 +223,12 @@ void json_instance(struct json *json, const char *key, const struct trace *trace
     json_end_array(json);
     json_end_object(json);
 }
+
+void print_no_zones(const struct trace *trace, const struct filter *filter, const char *kind) {
+    bool has_zones = trace_kinds(trace) & (KIND_BIT(ZTRACE__ZONE) | PLACING_KINDS);
+    if (!has_zones && trace_kinds(trace) & KIND_BIT(ZTRACE__SAMPLE))
+        print_line(STYLE_PLAIN, "No zones, but there are samples: see ztrace report samples.");
+    else
+        print_line(STYLE_PLAIN, "No %s%s.", kind,
+                   filter_passes_all(trace, filter) ? "" : " pass the filters");
+}

@@ -22,6 +22,9 @@ static inline size_t rows_to_show(size_t count, uint64_t limit, size_t usual,
 
 void print_rows_left_out(size_t count, size_t shown);
 
+/* Says why there is nothing to show. `kind` is "zones" or "finished zones". */
+void print_no_zones(const struct trace *trace, const struct filter *filter, const char *kind);
+
 /* "s", unless the count is 1. */
 const char *plural(uint64_t count);
 

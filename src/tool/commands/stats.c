@@ -245,11 +245,11 @@ static void print_slowest(const struct report *report) {
     table_print(&table);
 }
 
-static void print_text(const struct report *report) {
+static void print_text(const struct report *report, const struct filter *filter) {
     if (report->stats.count)
         print_rows(report);
     else
-        print_line(STYLE_PLAIN, "No finished zones.");
+        print_no_zones(report->trace, filter, "finished zones");
     print_incomplete(report);
     if (report->all.count)
         print_chart(&report->all, "Durations");
@@ -285,7 +285,7 @@ static int run(struct invocation *call) {
     if (call->json)
         print_json(call->json, &report);
     else
-        print_text(&report);
+        print_text(&report, &call->input.scan.filter);
     instances_free(&report.slowest);
     histogram_free(&report.all);
     stats_free(&report.stats);

@@ -173,7 +173,7 @@ static int run(struct invocation *call) {
     if (call->json)
         print_json(call->json, &walk);
     else if (empty)
-        print_line(STYLE_PLAIN, "No zones.");
+        print_no_zones(walk.trace, &call->input.scan.filter, "zones");
     else
         print_text(&walk);
     free(walk.inner);
