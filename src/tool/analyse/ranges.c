@@ -88,13 +88,6 @@ bool filter_has_time(const struct filter *filter, int64_t time) {
     return !filter->range_count || (i < filter->range_count && filter->ranges[i].from <= time);
 }
 
-bool filter_has_name(const struct filter *filter, const char *name) {
-    for (size_t i = 0; i < filter->name_count; i++)
-        if (glob_match(filter->names[i], name))
-            return true;
-    return !filter->name_count;
-}
-
 bool name_fits_in_process(const struct process *process, const char *name, const char *pattern) {
     if (glob_match(pattern, name))
         return true;

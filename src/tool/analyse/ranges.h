@@ -29,7 +29,6 @@ static inline bool filter_keeps_children(const struct filter *filter) {
 }
 
 bool filter_has_time(const struct filter *filter, int64_t time);
-bool filter_has_name(const struct filter *filter, const char *name);
 
 /* Whether the pattern fits the name, or is PROCESS/NAME with the process's name or pid. */
 bool name_fits_in_process(const struct process *process, const char *name, const char *pattern);

@@ -61,6 +61,14 @@ void text_add_safe(struct buffer *out, const char *text, size_t size) {
     }
 }
 
+void text_add_doubling(struct buffer *out, const char *text, size_t size, char mark) {
+    for (size_t at = 0; at < size; at++) {
+        if (text[at] == mark)
+            buffer_char(out, mark);
+        buffer_char(out, text[at]);
+    }
+}
+
 /* The main blocks of combining and of wide characters; wcwidth would depend on the locale. */
 static size_t code_width(uint32_t code) {
     static const struct {

@@ -20,6 +20,9 @@ void text_add_valid(struct buffer *out, const char *text, size_t size);
 /* Appends what is safe on one line of a terminal: the rest becomes \n, \x1b, \u202e... */
 void text_add_safe(struct buffer *out, const char *text, size_t size);
 
+/* Appends it with each `mark` twice, as CSV's quotes and the % of a trace's name need. */
+void text_add_doubling(struct buffer *out, const char *text, size_t size, char mark);
+
 /* The columns that safe text takes on a terminal. */
 size_t text_width(const char *text);
 

@@ -35,8 +35,7 @@ static const struct action *find_action(const char *typed) {
 static void add_path(struct buffer *command, const char *path) {
     char *folder = path_is_absolute(path) ? copy_text("") : os_real_path(".");
     char *whole = format_text("%s%s%s", folder, *folder ? "/" : "", path);
-    for (const char *at = whole; *at; at++)
-        buffer_add(command, *at == '%' ? "%%" : at, *at == '%' ? 2 : 1);
+    text_add_doubling(command, whole, strlen(whole), '%');
     free(whole);
     free(folder);
 }

@@ -79,8 +79,7 @@ static void refuse_to_replace(const char *path) {
 static void send_traces_to(const char *folder) {
     struct buffer pattern = {0};
     char *absolute = os_real_path(folder);
-    for (const char *at = absolute; *at; at++)
-        buffer_add(&pattern, *at == '%' ? "%%" : at, *at == '%' ? 2 : 1);
+    text_add_doubling(&pattern, absolute, strlen(absolute), '%');
     buffer_char(&pattern, '/');
     os_set_variable("ZTRACE_FILE", buffer_string(&pattern));
     buffer_free(&pattern);
@@ -135,13 +134,6 @@ static char *final_name(const struct recording *recording) {
     return name;
 }
 
-static bool is_still_running(const struct trace *trace) {
-    for (uint32_t i = 0; i < trace_process_count(trace); i++)
-        if (trace_process(trace, i)->running)
-            return true;
-    return false;
-}
-
 /* Returns whether the file now holds all that the folder does. */
 static bool join(const struct recording *recording, struct trace *trace, const char *name) {
     if (recording->files.count == 1 && trace_process(trace, 0)->clean_exit &&
@@ -169,7 +161,7 @@ static struct trace *open_traces(const char *const *paths, size_t count) {
 }
 
 static void clear_folder(const struct recording *recording, const struct trace *trace) {
-    if (is_still_running(trace)) {
+    if (trace_is_running(trace)) {
         note("some processes still run, and go on recording in %s", recording->folder);
         return;
     }

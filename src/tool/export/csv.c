@@ -23,11 +23,7 @@ struct csv {
 static void add_quoted(struct buffer *out, const char *lead, const struct buffer *text) {
     buffer_char(out, '"');
     buffer_text(out, lead);
-    for (size_t i = 0; i < text->size; i++) {
-        if (text->data[i] == '"')
-            buffer_char(out, '"');
-        buffer_char(out, text->data[i]);
-    }
+    text_add_doubling(out, text->data, text->size, '"');
     buffer_char(out, '"');
 }
 

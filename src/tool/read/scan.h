@@ -116,6 +116,7 @@ typedef bool scan_steps_fn(void *context, unsigned worker, uint32_t track, const
 typedef bool scan_events_fn(void *context, const struct event *event);
 
 bool filter_passes_all(const struct trace *trace, const struct filter *filter);
+bool filter_has_name(const struct filter *filter, const char *name);
 
 unsigned scan_workers(void);
 void scan_zones(struct trace *trace, const struct scan *scan, scan_zones_fn *visit);

@@ -91,12 +91,16 @@ int64_t search_time_until(const struct search *search, int64_t time) {
     return range->before + ZTRACE__MAX(ZTRACE__MIN(time, range->to) - range->from, 0);
 }
 
-bool search_takes_name(const struct search *search, uint32_t site) {
-    const struct filter *filter = &search->scan.filter;
+bool filter_has_name(const struct filter *filter, const char *name) {
     for (size_t i = 0; i < filter->name_count; i++)
-        if (glob_match(filter->names[i], trace_site(search->trace, site)->name))
+        if (glob_match(filter->names[i], name))
             return true;
     return !filter->name_count;
+}
+
+bool search_takes_name(const struct search *search, uint32_t site) {
+    const struct filter *filter = &search->scan.filter;
+    return !filter->name_count || filter_has_name(filter, trace_site(search->trace, site)->name);
 }
 
 static bool text_fits(const struct search *search, const struct event *event, const char *pattern) {

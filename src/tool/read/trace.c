@@ -170,3 +170,10 @@ void trace_close(struct trace *trace) {
     pthread_mutex_destroy(&trace->naming_lock);
     free(trace);
 }
+
+bool trace_is_running(const struct trace *trace) {
+    for (uint32_t id = 0; id < trace_process_count(trace); id++)
+        if (trace_process(trace, id)->running)
+            return true;
+    return false;
+}

@@ -96,6 +96,7 @@ uint32_t trace_module_count(const struct trace *trace);
 uint32_t trace_stack_count(const struct trace *trace);
 uint32_t trace_path_count(const struct trace *trace);
 const struct process *trace_process(const struct trace *trace, uint32_t id);
+bool trace_is_running(const struct trace *trace); /* any of its processes */
 const struct track *trace_track(const struct trace *trace, uint32_t id);
 const struct site *trace_site(const struct trace *trace, uint32_t id);
 const struct module *trace_module(const struct trace *trace, uint32_t id);

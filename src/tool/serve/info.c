@@ -201,7 +201,7 @@ static void write_progress(const struct query *query) {
     json_uint(query->json, "version", session->version);
     json_bool(query->json, "settled", session->settled);
     json_double(query->json, "progress", session->indexed ? 1 : session->permille / 1000.0);
-    json_bool(query->json, "running", session_is_running(session));
+    json_bool(query->json, "running", trace_is_running(session->trace));
     json_uint(query->json, "zones", session_zone_count(session));
     write_time(query, "duration", trace_end(query->trace));
     if (!query->ranges.count)

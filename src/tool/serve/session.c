@@ -17,13 +17,6 @@ uint64_t session_zone_count(const struct session *session) {
     return zones;
 }
 
-bool session_is_running(const struct session *session) {
-    for (uint32_t id = 0; id < trace_process_count(session->trace); id++)
-        if (trace_process(session->trace, id)->running)
-            return true;
-    return false;
-}
-
 struct scan session_scan(const struct session *session, const struct time_range *ranges,
                          size_t range_count) {
     struct scan scan = {.filter = session->filter};
@@ -74,7 +67,7 @@ static int64_t index_events(struct session *session) {
 /* A growing trace gets a layer with room for twice its zones, and half the allowance, since for a
  * while the old layer and the new are both there. */
 static struct layer *new_zone_layer(struct session *session) {
-    bool growing = session_is_running(session);
+    bool growing = trace_is_running(session->trace);
     struct layer *layer = layer_new(session->runs / (growing ? 2 : 1) + 1,
                                     session_zone_count(session) * (growing ? 2 : 1),
                                     trace_track_count(session->trace));
@@ -104,7 +97,7 @@ static bool take_in_news(struct session *session) {
 }
 
 static void follow(struct session *session, int64_t events_due) {
-    for (bool stale = false; session_is_running(session);) {
+    for (bool stale = false; trace_is_running(session->trace);) {
         os_sleep(FOLLOW_INTERVAL_MS * MILLISECOND);
         stale |= take_in_news(session);
         if (stale && os_now() >= events_due) {
@@ -124,7 +117,7 @@ static void *keep_index(void *argument) {
     session->version++;
     int64_t events_due = index_events(session);
     session->indexed = true;
-    if (session_is_running(session)) {
+    if (trace_is_running(session->trace)) {
         session->version++;
         follow(session, events_due);
     }

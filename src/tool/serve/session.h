@@ -57,7 +57,6 @@ struct session {
 void session_start(struct session *session);
 
 uint64_t session_zone_count(const struct session *session);
-bool session_is_running(const struct session *session);
 
 /* The command line's filter, at all times or in the ranges given. */
 struct scan session_scan(const struct session *session, const struct time_range *ranges,
