@@ -31,6 +31,13 @@ enum file_type os_file_type(const char *path);
 bool os_same_file(const char *a, const char *b);
 char *os_real_path(const char *path);
 
+struct file_stamp {
+    uint64_t size, time; /* modified, in nanoseconds since 1970 */
+};
+
+/* False unless it is a regular file. */
+bool os_file_stamp(const char *path, struct file_stamp *stamp);
+
 /* Visits every entry, "." and ".." too, in no order. */
 void os_each_file_in(const char *folder, void (*visit)(void *context, const char *path),
                      void *context);

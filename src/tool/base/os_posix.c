@@ -15,6 +15,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#ifdef __APPLE__
+#define st_mtim st_mtimespec
+#endif
+
 int64_t os_now(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -54,6 +58,15 @@ enum file_type os_file_type(const char *path) {
     if (S_ISREG(status.st_mode))
         return FILE_REGULAR;
     return S_ISDIR(status.st_mode) ? FILE_FOLDER : FILE_SPECIAL;
+}
+
+bool os_file_stamp(const char *path, struct file_stamp *stamp) {
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    stamp->size = (uint64_t)status.st_size;
+    stamp->time = (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
+    return true;
 }
 
 bool os_same_file(const char *a, const char *b) {

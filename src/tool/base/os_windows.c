@@ -159,6 +159,15 @@ enum file_type os_file_type(const char *path) {
     return details.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY ? FILE_FOLDER : FILE_REGULAR;
 }
 
+bool os_file_stamp(const char *path, struct file_stamp *stamp) {
+    BY_HANDLE_FILE_INFORMATION details;
+    if (!windows_inspect(path, &details) || (details.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY))
+        return false;
+    stamp->size = (uint64_t)details.nFileSizeHigh << 32 | details.nFileSizeLow;
+    stamp->time = ztrace__unix_ns(details.ftLastWriteTime);
+    return true;
+}
+
 bool os_same_file(const char *a, const char *b) {
     BY_HANDLE_FILE_INFORMATION first, second;
     return windows_inspect(a, &first) && windows_inspect(b, &second) &&

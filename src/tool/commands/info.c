@@ -1,9 +1,9 @@
 /* ztrace info: what a trace holds, and how its programs ended. */
+#include "tool/base/os.h"
 #include "tool/base/table.h"
 #include "tool/commands/command.h"
 #include "tool/commands/dump_fields.h"
 #include "tool/commands/info_ending.h"
-#include "tool/symbols/os.h"
 
 #include <time.h>
 

@@ -5,7 +5,6 @@
 #include "tool/base/text.h"
 #include "tool/commands/command.h"
 #include "tool/launch/os.h"
-#include "tool/symbols/os.h"
 #include "tool/write/pack.h"
 
 #include <errno.h>

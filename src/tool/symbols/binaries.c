@@ -3,6 +3,7 @@
 #include "tool/base/os.h"
 #include "tool/base/text.h"
 #include "tool/symbols/cache.h"
+#include "tool/symbols/os.h"
 #include "tool/symbols/paths.h"
 
 #define BUNDLE ".dSYM/Contents/Resources/DWARF/" /* where dsymutil puts its file */

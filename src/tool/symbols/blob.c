@@ -16,7 +16,7 @@ struct blob_reader {
     const uint8_t *at, *end;
     bool failed;
     ARRAY(const char *) texts;
-    ARRAY(struct place) places;
+    ARRAY(struct raw_location) places;
 };
 
 static void put_number(struct blob_writer *writer, uint64_t value) {
@@ -149,7 +149,7 @@ static void get_entry(struct blob_reader *reader, struct known_module *known, bo
     uint64_t size = get_number(reader);
     reader->places.count = 0;
     for (uint64_t left = get_number(reader); left && !reader->failed; left--) {
-        struct place place;
+        struct raw_location place;
         place.function = get_text(reader);
         place.file = get_text(reader);
         place.line = (uint32_t)get_number(reader);

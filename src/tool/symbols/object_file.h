@@ -5,7 +5,7 @@
 #define TOOL_SYMBOLS_OBJECT_FILE_H
 
 #include "tool/base/alloc.h"
-#include "tool/symbols/os.h"
+#include "tool/base/os.h"
 
 enum object_detail {
     DETAIL_NO_FILE,

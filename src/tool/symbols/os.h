@@ -6,12 +6,6 @@
 #include <stdint.h>
 #include <stdio.h>
 
-struct file_stamp {
-    uint64_t size, time; /* modified, in nanoseconds since 1970 */
-};
-
-/* False unless it is a regular file. */
-bool os_file_stamp(const char *path, struct file_stamp *stamp);
 void os_touch(const char *path);
 
 /* The user's folder for caches, in new memory, or NULL. */

@@ -13,18 +13,8 @@
 #include <unistd.h>
 
 #ifdef __APPLE__
-#define st_mtim st_mtimespec
 extern char **environ;
 #endif
-
-bool os_file_stamp(const char *path, struct file_stamp *stamp) {
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return false;
-    stamp->size = (uint64_t)status.st_size;
-    stamp->time = (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
-    return true;
-}
 
 void os_touch(const char *path) {
     utimensat(AT_FDCWD, path, NULL, 0);

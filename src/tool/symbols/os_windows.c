@@ -10,15 +10,6 @@
 
 #include <io.h>
 
-bool os_file_stamp(const char *path, struct file_stamp *stamp) {
-    BY_HANDLE_FILE_INFORMATION details;
-    if (!windows_inspect(path, &details) || (details.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY))
-        return false;
-    stamp->size = (uint64_t)details.nFileSizeHigh << 32 | details.nFileSizeLow;
-    stamp->time = ztrace__unix_ns(details.ftLastWriteTime);
-    return true;
-}
-
 void os_touch(const char *path) {
     HANDLE file = windows_open(path, FILE_WRITE_ATTRIBUTES, OPEN_EXISTING, 0);
     FILETIME now;

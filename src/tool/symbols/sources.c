@@ -1,5 +1,6 @@
 #include "tool/symbols/sources.h"
 
+#include "tool/base/os.h"
 #include "tool/symbols/cache.h"
 #include "tool/symbols/paths.h"
 #include "tool/symbols/store.h"

@@ -36,10 +36,11 @@ void stacks_resolve(const struct trace *trace) {
 
 static const struct symbol *loose_symbol(const struct trace *trace, const struct frame *frame) {
     char label[24] = "[cut]";
-    struct place place = {0};
+    struct raw_location place = {0};
     if (frame->site) {
         const struct site *site = trace_site(trace, frame->site);
-        place = (struct place){*site->name ? site->name : site->function, site->file, site->line};
+        place = (struct raw_location){*site->name ? site->name : site->function, site->file,
+                                      site->line};
     }
     if (frame->site || frame->address)
         snprintf(label, sizeof label, "0x%" PRIx64, frame->address);

@@ -86,12 +86,12 @@ static struct judged_file judge_file(const char *file, const char *module) {
 }
 
 static struct entry *new_entry(const char *module, const char *label, uint64_t address,
-                               const struct place *places, size_t count) {
+                               const struct raw_location *places, size_t count) {
     struct entry *entry = allocate(1, sizeof *entry);
-    struct place *copies = allocate(count, sizeof *copies);
+    struct raw_location *copies = allocate(count, sizeof *copies);
     struct location *locations = allocate(count, sizeof *locations);
     for (size_t i = 0; i < count; i++) {
-        struct place place = copies[i] = places[i];
+        struct raw_location place = copies[i] = places[i];
         struct judged_file file =
             place.file ? judge_file(place.file, module) : (struct judged_file){0};
         locations[i] = (struct location){.function = place.function,
@@ -108,8 +108,8 @@ static struct entry *new_entry(const char *module, const char *label, uint64_t a
     return entry;
 }
 
-static const char *offset_label(const char *module, uint64_t address, const struct place *places,
-                                size_t count) {
+static const char *offset_label(const char *module, uint64_t address,
+                                const struct raw_location *places, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (!places[i].function)
             return store_and_free(format_text("%s+0x%" PRIx64, path_base_name(module), address));
@@ -117,8 +117,8 @@ static const char *offset_label(const char *module, uint64_t address, const stru
 }
 
 struct entry *store_add(struct known_module *known, uint64_t address, struct extent extent,
-                        const struct place *places, size_t count) {
-    static const struct place nowhere;
+                        const struct raw_location *places, size_t count) {
+    static const struct raw_location nowhere;
     const char *path = known->module.path;
     places = count ? places : &nowhere;
     count = count ? count : 1;
@@ -136,9 +136,10 @@ struct entry *store_add(struct known_module *known, uint64_t address, struct ext
     return entry;
 }
 
-const struct symbol *store_loose_symbol(const char *label, struct place place, uint64_t address) {
+const struct symbol *store_loose_symbol(const char *label, struct raw_location place,
+                                        uint64_t address) {
     label = store_text(label);
-    place = (struct place){store_text(place.function), store_text(place.file), place.line};
+    place = (struct raw_location){store_text(place.function), store_text(place.file), place.line};
     uint64_t key[] = {(uintptr_t)label, (uintptr_t)place.function, (uintptr_t)place.file,
                       place.line, address};
     uint32_t index = intern(&loose_keys, key, sizeof key);

@@ -9,14 +9,14 @@
 #include "tool/symbols/symbols.h"
 
 /* A location as the symbolizer gave it, before any option is applied. */
-struct place {
+struct raw_location {
     const char *function, *file;
     uint32_t line;
 };
 
 struct entry {
     struct symbol symbol;
-    const struct place *places;
+    const struct raw_location *places;
     bool provisional; /* it came from a pack without lines: the binary may tell more */
 };
 
@@ -38,10 +38,11 @@ struct entry *store_find(const struct known_module *known, uint64_t address);
 
 /* The places' strings are the store's. With none, the address is nameless. */
 struct entry *store_add(struct known_module *known, uint64_t address, struct extent extent,
-                        const struct place *places, size_t count);
+                        const struct raw_location *places, size_t count);
 
 /* For frames outside any module. `label` stands in for a missing function. */
-const struct symbol *store_loose_symbol(const char *label, struct place place, uint64_t address);
+const struct symbol *store_loose_symbol(const char *label, struct raw_location place,
+                                        uint64_t address);
 
 void store_note(const char *format, ...) ZTRACE__PRINTF(1, 2);
 

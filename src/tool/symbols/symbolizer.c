@@ -2,6 +2,7 @@
 
 #include "tool/base/os.h"
 #include "tool/base/text.h"
+#include "tool/symbols/os.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -88,7 +89,7 @@ static const char *parse_function(char *line) {
 }
 
 /* "file:line (discriminator 2)". With no line, a file is only the symbol table's hint. */
-static void parse_position(char *line, struct place *place) {
+static void parse_position(char *line, struct raw_location *place) {
     cut_at(line, " (discriminator ");
     char *colon = strrchr(line, ':');
     if (!colon)
@@ -111,7 +112,7 @@ static bool read_answers(const struct job *job, struct answers *answers) {
             array_push(&answers->ends, answers->places.count);
             continue;
         }
-        struct place place = {.function = parse_function(text)};
+        struct raw_location place = {.function = parse_function(text)};
         text = next_line(job->output, &line);
         sound = text && seen;
         if (sound) {

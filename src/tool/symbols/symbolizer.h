@@ -8,7 +8,7 @@
 const char *symbolizer_name(void);
 
 struct answers {
-    ARRAY(struct place) places;
+    ARRAY(struct raw_location) places;
     ARRAY(size_t) ends; /* where each address's places end */
 };
 

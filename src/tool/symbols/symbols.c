@@ -4,6 +4,7 @@
 #include "tool/symbols/binaries.h"
 #include "tool/symbols/blob.h"
 #include "tool/symbols/cache.h"
+#include "tool/symbols/os.h"
 #include "tool/symbols/symbolizer.h"
 
 #define MAX_CACHED_NAMES_BYTES (1 << 30)
@@ -52,7 +53,7 @@ static void store_answers(struct known_module *known, const char *path, const ui
     object_file_extents(path, &extents);
     for (size_t i = 0, first = 0; i < answers->ends.count; first = answers->ends.items[i++]) {
         size_t count = answers->ends.items[i] - first;
-        const struct place *places = count ? answers->places.items + first : NULL;
+        const struct raw_location *places = count ? answers->places.items + first : NULL;
         struct extent extent = extent_at(&extents, addresses[i]);
         if (count && (places[0].file || extent.size || !extents.known))
             store_add(known, addresses[i], extent, places, count);
