@@ -212,6 +212,13 @@ TEST(report_span_follows_flows_across_processes) {
     CHECK_HAS(strstr(text, "server/db     query"), "+4.50 us");
 }
 
+TEST(report_span_leaves_out_a_zone_that_only_overlaps) {
+    write_script("a.ztrace", "entry 5 1 =plan; m 0 track_begin job 1 +0; m 0 track_end - 1 +100;"
+                             "m 0 track_begin other 1 +10; m 0 track_end - 1 +20;"
+                             "m 0 track_begin late 1 +90; m 0 track_end - 1 +200");
+    CHECK(!strstr(report("report span a.ztrace --name job", "\"steps\""), "other"));
+}
+
 TEST(report_span_follows_an_async_span) {
     write_script(
         "a.ztrace",

@@ -96,8 +96,7 @@ static bool holds(const struct search *search, const struct part *outer, const s
         return false;
     if (inner->depth == outer->depth)
         return inner->start == outer->start && inner->end == outer->end;
-    return inner->depth > outer->depth &&
-           trace_track(search->trace, outer->track)->kind != TRACK_SPANS;
+    return inner->depth > outer->depth && !trace_track(search->trace, outer->track)->overlapping;
 }
 
 static const struct part *part_around(const struct search *search, const struct part *zone) {
