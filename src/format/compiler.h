@@ -12,6 +12,7 @@
 #define ZTRACE__FN static __attribute__((unused)) ZTRACE__UNTRACED
 #define ZTRACE__INLINE static inline __attribute__((always_inline, unused)) ZTRACE__UNTRACED
 #define ZTRACE__COLD ZTRACE__FN __attribute__((noinline, cold))
+#define ZTRACE__SMALL ZTRACE__FN __attribute__((cold)) /* as that, but it may be inlined */
 #define ZTRACE__NOINLINE __attribute__((noinline))
 #define ZTRACE__LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define ZTRACE__UNLIKELY(condition) __builtin_expect(!!(condition), 0)
@@ -31,6 +32,7 @@
 #define ZTRACE__FN static
 #define ZTRACE__INLINE static __forceinline
 #define ZTRACE__COLD static __declspec(noinline)
+#define ZTRACE__SMALL static
 #define ZTRACE__NOINLINE __declspec(noinline)
 #define ZTRACE__LIKELY(condition) (condition)
 #define ZTRACE__UNLIKELY(condition) (condition)

@@ -23,36 +23,31 @@ ZTRACE__FN void ztrace__sort(uint32_t *keys, size_t count) {
 }
 
 /* Huffman's tree over leaves sorted by count (count << 9 | symbol), each count raised by `boost`.
- * Returns the longest code's length. */
-ZTRACE__FN unsigned ztrace__tree_depths(const uint32_t *leaves, size_t count, uint32_t boost,
-                                        uint8_t *lengths) {
-    uint32_t weights[2 * ZTRACE__SYMBOLS];
-    uint16_t parents[2 * ZTRACE__SYMBOLS];
-    size_t leaf = 0, inner = count, root = 2 * count - 2;
-    for (size_t i = 0; i < count; i++)
-        weights[i] = (leaves[i] >> 9) + boost;
-    for (size_t node = count; node <= root; node++) {
-        weights[node] = 0;
+ * Returns the longest code's length. `nodes` is room for the inner nodes' weights, and then their
+ * depths: this may run on a thread with 16 KB of stack. */
+ZTRACE__FN unsigned ztrace__tree_depths(const uint32_t *leaves, size_t count, uint32_t boost, uint32_t *nodes, uint8_t *lengths) {
+    uint16_t leaf_parents[ZTRACE__SYMBOLS] = {0}, node_parents[ZTRACE__SYMBOLS] = {0};
+    size_t leaf = 0, inner = 0, root = count - 2;
+    for (size_t node = 0; node <= root; node++) {
+        nodes[node] = 0;
         for (int child = 0; child < 2; child++) {
-            int is_leaf = leaf < count && (inner == node || weights[leaf] <= weights[inner]);
-            size_t least = is_leaf ? leaf++ : inner++;
-            /* NOLINTNEXTLINE(*.uninitialized.*): there are two leaves at least */
-            weights[node] += weights[least];
-            parents[least] = (uint16_t)node;
+            uint32_t weight = leaf < count ? (leaves[leaf] >> 9) + boost : UINT32_MAX;
+            int is_leaf = inner == node || weight <= nodes[inner];
+            nodes[node] += is_leaf ? weight : nodes[inner];
+            *(is_leaf ? &leaf_parents[leaf++] : &node_parents[inner++]) = (uint16_t)node;
         }
     }
-    uint32_t *depths = weights;
-    depths[root] = 0;
+    nodes[root] = 0;
     for (size_t node = root; node--;)
-        /* NOLINTNEXTLINE(*.uninitialized.*): every node but the root has a parent */
-        depths[node] = depths[parents[node]] + 1;
+        nodes[node] = nodes[node_parents[node]] + 1;
     for (size_t i = 0; i < count; i++)
-        lengths[leaves[i] & 511] = (uint8_t)depths[i];
-    return depths[0];
+        lengths[leaves[i] & 511] = (uint8_t)(nodes[leaf_parents[i]] + 1);
+    return nodes[leaf_parents[0]] + 1;
 }
 
-/* At least two symbols get a code. Boosting the rare ones flattens a tree that is too deep. */
-ZTRACE__FN void ztrace__code_lengths(const uint32_t *counts, size_t total, uint8_t *lengths) {
+/* At least two symbols get a code. Boosting the rare ones flattens a tree that is too deep.
+ * Spoils `counts`. */
+ZTRACE__FN void ztrace__code_lengths(uint32_t *counts, size_t total, uint8_t *lengths) {
     uint32_t leaves[ZTRACE__SYMBOLS];
     size_t used = 0;
     memset(lengths, 0, ZTRACE__SYMBOLS);
@@ -63,7 +58,7 @@ ZTRACE__FN void ztrace__code_lengths(const uint32_t *counts, size_t total, uint8
         leaves[used++] = counts[0] ? 1 : 0;
     ztrace__sort(leaves, used);
     uint32_t boost = (uint32_t)(total >> (ZTRACE__MAX_CODE_BITS + 1));
-    while (ztrace__tree_depths(leaves, used, boost, lengths) > ZTRACE__MAX_CODE_BITS)
+    while (ztrace__tree_depths(leaves, used, boost, counts, lengths) > ZTRACE__MAX_CODE_BITS)
         boost = boost * 2 + 1;
 }
 

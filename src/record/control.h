@@ -105,8 +105,7 @@ ZTRACE__FN const char *ztrace__obey(ztrace__session *session, ztrace__text argum
     case 5:
         return ztrace__obey_set(session, argument);
     case 6:
-        ztrace__put_status(session, reply);
-        return NULL;
+ return NULL;
     default:
         return "the program does not know that command";
     }
@@ -127,7 +126,10 @@ ZTRACE__COLD void ztrace__answer_mail(ztrace__session *session) {
         refusal =
             ztrace__obey(session, ztrace__trim(ztrace__text_of(session->command, size)), &reply);
     }
-    ztrace__put_string(&reply, refusal ? refusal : "");
+    if (refusal)
+ ztrace__put_string(&reply, refusal);
+ else if (!ztrace__written(&reply, mailbox->text).size)
+ ztrace__put_status(session, &reply);
     mailbox->refused = refusal != NULL;
     mailbox->size = (uint32_t)ztrace__written(&reply, mailbox->text).size;
     ZTRACE__STORE(&session->answered, asked);
