@@ -48,6 +48,7 @@
 #define ZTRACE__FN static __attribute__((unused)) ZTRACE__UNTRACED
 #define ZTRACE__INLINE static inline __attribute__((always_inline, unused)) ZTRACE__UNTRACED
 #define ZTRACE__COLD ZTRACE__FN __attribute__((noinline, cold))
+#define ZTRACE__SMALL ZTRACE__FN __attribute__((cold)) /* as that, but it may be inlined */
 #define ZTRACE__NOINLINE __attribute__((noinline))
 #define ZTRACE__LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define ZTRACE__UNLIKELY(condition) __builtin_expect(!!(condition), 0)
@@ -67,6 +68,7 @@
 #define ZTRACE__FN static
 #define ZTRACE__INLINE static __forceinline
 #define ZTRACE__COLD static __declspec(noinline)
+#define ZTRACE__SMALL static
 #define ZTRACE__NOINLINE __declspec(noinline)
 #define ZTRACE__LIKELY(condition) (condition)
 #define ZTRACE__UNLIKELY(condition) (condition)
@@ -1837,11 +1839,11 @@ typedef struct ztrace__unit {
     uint64_t scale; /* 0 ends a table */
 } ztrace__unit;
 
-ZTRACE__FN ztrace__text ztrace__after(ztrace__text text, size_t count) {
+ZTRACE__SMALL ztrace__text ztrace__after(ztrace__text text, size_t count) {
     return ztrace__text_of(text.data + count, text.size - count);
 }
 
-ZTRACE__FN ZTRACE__NOINLINE ztrace__text ztrace__trim(ztrace__text text) {
+ZTRACE__COLD ztrace__text ztrace__trim(ztrace__text text) {
     while (text.size && (uint8_t)text.data[0] <= ' ')
         text = ztrace__after(text, 1);
     while (text.size && (uint8_t)text.data[text.size - 1] <= ' ')
@@ -1850,7 +1852,7 @@ ZTRACE__FN ZTRACE__NOINLINE ztrace__text ztrace__trim(ztrace__text text) {
 }
 
 /* Takes what comes before the separator, or everything, off the front of `rest`. */
-ZTRACE__FN ZTRACE__NOINLINE ztrace__text ztrace__take_item(ztrace__text *rest, char separator) {
+ZTRACE__COLD ztrace__text ztrace__take_item(ztrace__text *rest, char separator) {
     const char *end = (const char *)memchr(rest->data, separator, rest->size);
     ztrace__text item = ztrace__text_of(rest->data, end ? (size_t)(end - rest->data) : rest->size);
     *rest = ztrace__trim(ztrace__after(*rest, item.size + (end != NULL)));
@@ -1861,7 +1863,7 @@ ZTRACE__INLINE int ztrace__lower(char letter) {
     return letter >= 'A' && letter <= 'Z' ? letter + ('a' - 'A') : letter;
 }
 
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__same_word(ztrace__text a, ztrace__text b) {
+ZTRACE__COLD int ztrace__same_word(ztrace__text a, ztrace__text b) {
     size_t same = 0;
     while (same < a.size && same < b.size &&
            ztrace__lower(a.data[same]) == ztrace__lower(b.data[same]))
@@ -1870,7 +1872,7 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__same_word(ztrace__text a, ztrace__text b
 }
 
 /* The word's position in a list with commas between, or -1. */
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__find_word(ztrace__text word, const char *list) {
+ZTRACE__COLD int ztrace__find_word(ztrace__text word, const char *list) {
     ztrace__text rest = ztrace__string(list);
     for (int index = 0; index == 0 || rest.size; index++)
         if (ztrace__same_word(ztrace__trim(word), ztrace__take_item(&rest, ',')))
@@ -1882,7 +1884,7 @@ ZTRACE__INLINE int ztrace__is_digit(ztrace__text text, size_t at) {
     return at < text.size && text.data[at] >= '0' && text.data[at] <= '9';
 }
 
-ZTRACE__FN uint64_t ztrace__take_unit(ztrace__text *text, const ztrace__unit *units) {
+ZTRACE__SMALL uint64_t ztrace__take_unit(ztrace__text *text, const ztrace__unit *units) {
     size_t size = 0;
     while (size < text->size && !ztrace__is_digit(*text, size) && text->data[size] != '.')
         size++;
@@ -1894,7 +1896,7 @@ ZTRACE__FN uint64_t ztrace__take_unit(ztrace__text *text, const ztrace__unit *un
 
 /* Adds a number and its unit, taken off the front of `text`, to `sum`. The whole part stays an
  * integer, so that a time in nanoseconds is exact however large. */
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__take_quantity(ztrace__text *text, const ztrace__unit *units,
+ZTRACE__COLD int ztrace__take_quantity(ztrace__text *text, const ztrace__unit *units,
                                                       uint64_t *sum) {
     uint64_t whole = 0;
     double fraction = 0, place = 1;
@@ -1920,19 +1922,19 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__take_quantity(ztrace__text *text, const 
     return 1;
 }
 
-ZTRACE__FN int ztrace__parse_quantity(ztrace__text text, const ztrace__unit *units,
+ZTRACE__SMALL int ztrace__parse_quantity(ztrace__text text, const ztrace__unit *units,
                                       uint64_t *result) {
     *result = 0;
     return ztrace__take_quantity(&text, units, result) && !text.size;
 }
 
-ZTRACE__FN int ztrace__parse_count(ztrace__text text, uint64_t *count) {
+ZTRACE__SMALL int ztrace__parse_count(ztrace__text text, uint64_t *count) {
     static const ztrace__unit units[] = {{"", 1}, {"", 0}};
     return ztrace__parse_quantity(text, units, count) && !memchr(text.data, '.', text.size);
 }
 
 /* 10ms, 1.5 s, 1m30s. Only 0 needs no unit. */
-ZTRACE__FN int ztrace__parse_duration(ztrace__text text, uint64_t *ns) {
+ZTRACE__SMALL int ztrace__parse_duration(ztrace__text text, uint64_t *ns) {
     static const ztrace__unit units[] = {{"ns", 1},
                                          {"us,\xc2\xb5s,\xce\xbcs", 1000},
                                          {"ms", 1000000},
@@ -1951,7 +1953,7 @@ ZTRACE__FN int ztrace__parse_duration(ztrace__text text, uint64_t *ns) {
 }
 
 /* 4096, 64k, 1.5 GiB, in powers of 1024. */
-ZTRACE__FN int ztrace__parse_size(ztrace__text text, uint64_t *bytes) {
+ZTRACE__SMALL int ztrace__parse_size(ztrace__text text, uint64_t *bytes) {
     static const ztrace__unit units[] = {{",b", 1},
                                          {"k,kb,kib", 1 << 10},
                                          {"m,mb,mib", 1 << 20},
@@ -1962,7 +1964,7 @@ ZTRACE__FN int ztrace__parse_size(ztrace__text text, uint64_t *bytes) {
 }
 
 /* 1000, 10 kHz. */
-ZTRACE__FN int ztrace__parse_rate(ztrace__text text, uint64_t *hertz) {
+ZTRACE__SMALL int ztrace__parse_rate(ztrace__text text, uint64_t *hertz) {
     static const ztrace__unit units[] = {{",hz", 1}, {"k,khz", 1000}, {"", 0}};
     return ztrace__parse_quantity(text, units, hertz);
 }
@@ -2384,11 +2386,11 @@ typedef struct ztrace__statx {
     uint64_t rest[14];
 } ztrace__statx;
 
-ZTRACE__FN void ztrace__os_close(int descriptor) {
+ZTRACE__SMALL void ztrace__os_close(int descriptor) {
     ZTRACE__SYSCALL(SYS_close, descriptor);
 }
 
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__os_open(const char *path, int how) {
+ZTRACE__COLD int ztrace__os_open(const char *path, int how) {
     int flags = how == ZTRACE__OPEN_READ     ? O_RDONLY
                 : how == ZTRACE__OPEN_STREAM ? O_WRONLY
                                              : O_RDWR | O_APPEND;
@@ -2407,7 +2409,7 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__os_open(const char *path, int how) {
 }
 
 /* Of the path, or if that is NULL of the descriptor. */
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__os_status(int descriptor, const char *path,
+ZTRACE__COLD int ztrace__os_status(int descriptor, const char *path,
                                                   ztrace__file_status *status) {
     ztrace__statx found;
     memset(&found, 0, sizeof found);
@@ -2425,11 +2427,11 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__os_status(int descriptor, const char *pa
 }
 
 /* Returns how many bytes went, which may be fewer, or -EAGAIN for a full pipe. */
-ZTRACE__FN int ztrace__os_write(int descriptor, const void *bytes, size_t size) {
+ZTRACE__SMALL int ztrace__os_write(int descriptor, const void *bytes, size_t size) {
     return ztrace__os_without_signal(ZTRACE__SYSCALL(SYS_write, descriptor, bytes, size));
 }
 
-ZTRACE__FN void ztrace__os_await_room(int descriptor) {
+ZTRACE__SMALL void ztrace__os_await_room(int descriptor) {
     struct {
         int descriptor;
         short events, found;
@@ -2438,38 +2440,38 @@ ZTRACE__FN void ztrace__os_await_room(int descriptor) {
     ZTRACE__SYSCALL(SYS_ppoll, &wanted, 1, &a_while, NULL, 8);
 }
 
-ZTRACE__FN void ztrace__os_print(const void *bytes, size_t size) {
+ZTRACE__SMALL void ztrace__os_print(const void *bytes, size_t size) {
     ztrace__os_write(2, bytes, size);
 }
 
-ZTRACE__FN int ztrace__os_read(int descriptor, void *bytes, size_t size, uint64_t offset) {
+ZTRACE__SMALL int ztrace__os_read(int descriptor, void *bytes, size_t size, uint64_t offset) {
     long result = ztrace__libc_pread(descriptor, bytes, size, (int64_t)offset);
     return result < 0 ? -errno : (int)result;
 }
 
-ZTRACE__FN int ztrace__os_truncate(int descriptor, uint64_t size) {
+ZTRACE__SMALL int ztrace__os_truncate(int descriptor, uint64_t size) {
     return ztrace__libc_ftruncate(descriptor, (int64_t)size) ? -errno : 0;
 }
 
-ZTRACE__FN void ztrace__os_remove(const char *path) {
+ZTRACE__SMALL void ztrace__os_remove(const char *path) {
     ZTRACE__SYSCALL(SYS_unlinkat, ZTRACE__AT_FDCWD, path, 0);
 }
 
-ZTRACE__FN int ztrace__os_rename(const char *from, const char *to) {
+ZTRACE__SMALL int ztrace__os_rename(const char *from, const char *to) {
     return (int)ZTRACE__SYSCALL(SYS_renameat2, ZTRACE__AT_FDCWD, from, ZTRACE__AT_FDCWD, to, 0);
 }
 
 /* The lock lasts while the descriptor, or a mapping made through it, does. */
-ZTRACE__FN int ztrace__os_lock_file(int descriptor) {
+ZTRACE__SMALL int ztrace__os_lock_file(int descriptor) {
     return (int)ZTRACE__SYSCALL(SYS_flock, descriptor, ZTRACE__LOCK_EXCLUSIVE_NOW);
 }
 
-ZTRACE__FN void ztrace__os_unlock_file(int descriptor) {
+ZTRACE__SMALL void ztrace__os_unlock_file(int descriptor) {
     ZTRACE__SYSCALL(SYS_flock, descriptor, ZTRACE__LOCK_UN);
 }
 
 /* Both stay as they are if the file system does not say. */
-ZTRACE__FN void ztrace__os_disk_space(int descriptor, uint64_t *available, uint64_t *total) {
+ZTRACE__SMALL void ztrace__os_disk_space(int descriptor, uint64_t *available, uint64_t *total) {
     struct statfs disk;
     if (fstatfs(descriptor, &disk) == 0 && disk.f_blocks) {
         *available = (uint64_t)disk.f_bavail * (uint64_t)disk.f_frsize;
@@ -2478,7 +2480,7 @@ ZTRACE__FN void ztrace__os_disk_space(int descriptor, uint64_t *available, uint6
 }
 
 /* Past this size a write fails, whatever room the disk has. */
-ZTRACE__FN uint64_t ztrace__os_size_limit(void) {
+ZTRACE__SMALL uint64_t ztrace__os_size_limit(void) {
     uint64_t limits[2] = {UINT64_MAX, UINT64_MAX};
     ZTRACE__SYSCALL(SYS_prlimit64, 0, ZTRACE__RLIMIT_FSIZE, NULL, limits);
     return limits[0];
@@ -2486,7 +2488,7 @@ ZTRACE__FN uint64_t ztrace__os_size_limit(void) {
 
 /* Whether a store to a reserved, mapped page of this file system can neither fail nor wait for a
  * network: ext4, xfs, tmpfs and overlayfs. */
-ZTRACE__FN int ztrace__os_maps_safely(int descriptor) {
+ZTRACE__SMALL int ztrace__os_maps_safely(int descriptor) {
     struct statfs disk;
     uint32_t type = fstatfs(descriptor, &disk) == 0 ? (uint32_t)disk.f_type : 0;
     return type == 0xef53 || type == 0x58465342 || type == 0x1021994 || type == 0x794c7630;
@@ -2494,7 +2496,7 @@ ZTRACE__FN int ztrace__os_maps_safely(int descriptor) {
 
 /* Reserves the disk space first, so that a full disk is an error now and not SIGBUS later.
  * A forked child does not get the mapping, which would keep the file's lock held. */
-ZTRACE__FN int ztrace__os_map_file(int descriptor, uint64_t offset, size_t size, void **memory) {
+ZTRACE__SMALL int ztrace__os_map_file(int descriptor, uint64_t offset, size_t size, void **memory) {
     if (ztrace__libc_fallocate(descriptor, 0, (int64_t)offset, (int64_t)size))
         return ztrace__os_without_signal(-errno);
     *memory = ztrace__libc_mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor,
@@ -2506,12 +2508,12 @@ ZTRACE__FN int ztrace__os_map_file(int descriptor, uint64_t offset, size_t size,
 }
 
 /* Lets go of the file but leaves memory there, for a thread that is still in mid-event. */
-ZTRACE__FN void ztrace__os_detach_file(void *memory, size_t size) {
+ZTRACE__SMALL void ztrace__os_detach_file(void *memory, size_t size) {
     ZTRACE__SYSCALL(ZTRACE__SYS_MMAP, memory, size, PROT_READ | PROT_WRITE,
                     MAP_PRIVATE | MAP_FIXED | ZTRACE__MAP_ANONYMOUS | ZTRACE__MAP_NORESERVE, -1, 0);
 }
 
-ZTRACE__FN ZTRACE__NOINLINE ztrace__text ztrace__os_read_small(const char *path, char *buffer,
+ZTRACE__COLD ztrace__text ztrace__os_read_small(const char *path, char *buffer,
                                                                size_t size) {
     int descriptor = ztrace__os_open(path, ZTRACE__OPEN_READ);
     long got = descriptor < 0 ? 0 : ZTRACE__SYSCALL(SYS_read, descriptor, buffer, size);
@@ -2520,12 +2522,12 @@ ZTRACE__FN ZTRACE__NOINLINE ztrace__text ztrace__os_read_small(const char *path,
     return ztrace__trim(ztrace__text_of(buffer, got < 0 ? 0 : (size_t)got));
 }
 
-ZTRACE__FN ztrace__text ztrace__os_boot_id(char buffer[64]) {
+ZTRACE__SMALL ztrace__text ztrace__os_boot_id(char buffer[64]) {
     return ztrace__os_read_small("/proc/sys/kernel/random/boot_id", buffer, 64);
 }
 
 /* The kernel takes the TSC off this list when it finds it unsteady, or unequal between cores. */
-ZTRACE__FN int ztrace__os_trusts_counter(void) {
+ZTRACE__SMALL int ztrace__os_trusts_counter(void) {
 #if defined(__x86_64__)
     char buffer[256];
     ztrace__text sources =
@@ -2540,7 +2542,7 @@ ZTRACE__FN int ztrace__os_trusts_counter(void) {
 #endif
 }
 
-ZTRACE__FN uint64_t ztrace__os_field(ztrace__text fields, unsigned index) {
+ZTRACE__SMALL uint64_t ztrace__os_field(ztrace__text fields, unsigned index) {
     uint64_t value;
     while (index--)
         ztrace__take_item(&fields, ' ');
@@ -2548,7 +2550,7 @@ ZTRACE__FN uint64_t ztrace__os_field(ztrace__text fields, unsigned index) {
 }
 
 /* The fields of /proc/self/stat from the third on; the second, the name, may hold anything. */
-ZTRACE__FN ztrace__text ztrace__os_process_fields(char buffer[1024]) {
+ZTRACE__SMALL ztrace__text ztrace__os_process_fields(char buffer[1024]) {
     ztrace__text fields = ztrace__os_read_small("/proc/self/stat", buffer, 1024);
     while (memchr(fields.data, ')', fields.size))
         ztrace__take_item(&fields, ')');
@@ -2557,7 +2559,7 @@ ZTRACE__FN ztrace__text ztrace__os_process_fields(char buffer[1024]) {
 
 /* For how long this process has existed, at the least. Its start time is in hundredths of a second;
  * the time that it has run or waited to run is exact, but leaves out sleep. */
-ZTRACE__FN uint64_t ztrace__os_process_age(void) {
+ZTRACE__SMALL uint64_t ztrace__os_process_age(void) {
     char buffer[1024];
     ztrace__text times = ztrace__os_read_small("/proc/self/schedstat", buffer, sizeof buffer);
     uint64_t awake = ztrace__os_field(times, 0) + ztrace__os_field(times, 1);
@@ -3173,7 +3175,7 @@ ZTRACE__FN void ztrace__os_run_last(void (*finish)(void *)) {
 #ifndef ZTRACE__OS_POSIX_CRASH_H
 #define ZTRACE__OS_POSIX_CRASH_H
 
-ZTRACE__FN void ztrace__os_set_handler(int signal, ztrace__handler *handler) {
+ZTRACE__SMALL void ztrace__os_set_handler(int signal, ztrace__handler *handler) {
     ztrace__signal_action action;
     memset(&action, 0, sizeof action);
     action.handler = handler;
@@ -3181,7 +3183,7 @@ ZTRACE__FN void ztrace__os_set_handler(int signal, ztrace__handler *handler) {
     ztrace__libc_sigaction(signal, &action, NULL);
 }
 
-ZTRACE__FN ztrace__handler *ztrace__os_handler(int signal, ztrace__signal_action *action) {
+ZTRACE__SMALL ztrace__handler *ztrace__os_handler(int signal, ztrace__signal_action *action) {
     memset(action, 0, sizeof *action);
     ztrace__libc_sigaction(signal, NULL, action);
     return action->handler;
@@ -3189,7 +3191,7 @@ ZTRACE__FN ztrace__handler *ztrace__os_handler(int signal, ztrace__signal_action
 
 /* Stands for the default action, also when a later handler passes the signal on to it. A fault
  * happens again on return, so the exit status and the core are as they would have been. */
-ZTRACE__FN void ztrace__os_on_crash(int signal, ztrace__signal_info *info, void *context) {
+ZTRACE__SMALL void ztrace__os_on_crash(int signal, ztrace__signal_info *info, void *context) {
     ztrace__signal_action action;
     int is_chained = ztrace__os_handler(signal, &action) != ztrace__os_on_crash;
     /* What went through signal() passes on one argument only. */
@@ -3203,7 +3205,7 @@ ZTRACE__FN void ztrace__os_on_crash(int signal, ztrace__signal_info *info, void 
 }
 
 /* Installs the handler where there is none, or removes it where it is still ours. */
-ZTRACE__FN void ztrace__os_watch_crashes(int watch) {
+ZTRACE__SMALL void ztrace__os_watch_crashes(int watch) {
     ztrace__signal_action action;
     for (int signal = 1; signal < 32; signal++)
         if ((ZTRACE__CRASH_SIGNALS & ZTRACE__SIGNAL_BIT(signal)) &&
@@ -4267,36 +4269,31 @@ ZTRACE__FN void ztrace__sort(uint32_t *keys, size_t count) {
 }
 
 /* Huffman's tree over leaves sorted by count (count << 9 | symbol), each count raised by `boost`.
- * Returns the longest code's length. */
-ZTRACE__FN unsigned ztrace__tree_depths(const uint32_t *leaves, size_t count, uint32_t boost,
-                                        uint8_t *lengths) {
-    uint32_t weights[2 * ZTRACE__SYMBOLS];
-    uint16_t parents[2 * ZTRACE__SYMBOLS];
-    size_t leaf = 0, inner = count, root = 2 * count - 2;
-    for (size_t i = 0; i < count; i++)
-        weights[i] = (leaves[i] >> 9) + boost;
-    for (size_t node = count; node <= root; node++) {
-        weights[node] = 0;
+ * Returns the longest code's length. `nodes` is room for the inner nodes' weights, and then their
+ * depths: this may run on a thread with 16 KB of stack. */
+ZTRACE__FN unsigned ztrace__tree_depths(const uint32_t *leaves, size_t count, uint32_t boost, uint32_t *nodes, uint8_t *lengths) {
+    uint16_t leaf_parents[ZTRACE__SYMBOLS] = {0}, node_parents[ZTRACE__SYMBOLS] = {0};
+    size_t leaf = 0, inner = 0, root = count - 2;
+    for (size_t node = 0; node <= root; node++) {
+        nodes[node] = 0;
         for (int child = 0; child < 2; child++) {
-            int is_leaf = leaf < count && (inner == node || weights[leaf] <= weights[inner]);
-            size_t least = is_leaf ? leaf++ : inner++;
-            /* NOLINTNEXTLINE(*.uninitialized.*): there are two leaves at least */
-            weights[node] += weights[least];
-            parents[least] = (uint16_t)node;
+            uint32_t weight = leaf < count ? (leaves[leaf] >> 9) + boost : UINT32_MAX;
+            int is_leaf = inner == node || weight <= nodes[inner];
+            nodes[node] += is_leaf ? weight : nodes[inner];
+            *(is_leaf ? &leaf_parents[leaf++] : &node_parents[inner++]) = (uint16_t)node;
         }
     }
-    uint32_t *depths = weights;
-    depths[root] = 0;
+    nodes[root] = 0;
     for (size_t node = root; node--;)
-        /* NOLINTNEXTLINE(*.uninitialized.*): every node but the root has a parent */
-        depths[node] = depths[parents[node]] + 1;
+        nodes[node] = nodes[node_parents[node]] + 1;
     for (size_t i = 0; i < count; i++)
-        lengths[leaves[i] & 511] = (uint8_t)depths[i];
-    return depths[0];
+        lengths[leaves[i] & 511] = (uint8_t)(nodes[leaf_parents[i]] + 1);
+    return nodes[leaf_parents[0]] + 1;
 }
 
-/* At least two symbols get a code. Boosting the rare ones flattens a tree that is too deep. */
-ZTRACE__FN void ztrace__code_lengths(const uint32_t *counts, size_t total, uint8_t *lengths) {
+/* At least two symbols get a code. Boosting the rare ones flattens a tree that is too deep.
+ * Spoils `counts`. */
+ZTRACE__FN void ztrace__code_lengths(uint32_t *counts, size_t total, uint8_t *lengths) {
     uint32_t leaves[ZTRACE__SYMBOLS];
     size_t used = 0;
     memset(lengths, 0, ZTRACE__SYMBOLS);
@@ -4307,7 +4304,7 @@ ZTRACE__FN void ztrace__code_lengths(const uint32_t *counts, size_t total, uint8
         leaves[used++] = counts[0] ? 1 : 0;
     ztrace__sort(leaves, used);
     uint32_t boost = (uint32_t)(total >> (ZTRACE__MAX_CODE_BITS + 1));
-    while (ztrace__tree_depths(leaves, used, boost, lengths) > ZTRACE__MAX_CODE_BITS)
+    while (ztrace__tree_depths(leaves, used, boost, counts, lengths) > ZTRACE__MAX_CODE_BITS)
         boost = boost * 2 + 1;
 }
 
@@ -6296,7 +6293,7 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__unlock(ztrace__lock *lock) {
 #endif
 
 /* The longest start of the text that fits and does not end inside a UTF-8 character. */
-ZTRACE__FN ztrace__text ztrace__cut(ztrace__text text, size_t limit) {
+ZTRACE__SMALL ztrace__text ztrace__cut(ztrace__text text, size_t limit) {
     if (text.size <= limit)
         return text;
     text.size = limit;
@@ -6306,7 +6303,7 @@ ZTRACE__FN ztrace__text ztrace__cut(ztrace__text text, size_t limit) {
 }
 
 /* Prints what a thread without stderr has left. */
-ZTRACE__FN void ztrace__print_reports(void) {
+ZTRACE__SMALL void ztrace__print_reports(void) {
     ztrace__process_state *process = ztrace__process;
     if (!ZTRACE__LOAD(&process->report_size) || ztrace__is_isolated())
         return;
@@ -6317,7 +6314,7 @@ ZTRACE__FN void ztrace__print_reports(void) {
 }
 
 /* Keeps a path or a setting from moving the terminal's cursor. */
-ZTRACE__FN void ztrace__put_printable(ztrace__out *out, ztrace__text text) {
+ZTRACE__SMALL void ztrace__put_printable(ztrace__out *out, ztrace__text text) {
     for (size_t i = 0; i < text.size; i++) {
         uint8_t byte = (uint8_t)text.data[i];
         int is_c1 = byte == 0xc2 && i + 1 < text.size && (uint8_t)text.data[i + 1] < 0xa0;
@@ -6353,29 +6350,29 @@ ZTRACE__COLD void ztrace__report(const char *message, const char *subject, int e
 #define ZTRACE__END_ROOM 128 /* for the last chunk, which has the count of what was dropped */
 #define ZTRACE__DISK_FLOOR (256ULL << 20) /* or a twentieth of a small disk */
 
-ZTRACE__FN int ztrace__is_same_file(const ztrace__descriptor *descriptor,
+ZTRACE__SMALL int ztrace__is_same_file(const ztrace__descriptor *descriptor,
                                     const ztrace__file_status *status) {
     return descriptor->device == status->device && descriptor->inode == status->inode;
 }
 
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__is_still_ours(const ztrace__descriptor *descriptor) {
+ZTRACE__COLD int ztrace__is_still_ours(const ztrace__descriptor *descriptor) {
     ztrace__file_status status;
     return descriptor->is_open && ztrace__os_status(descriptor->number, NULL, &status) == 0 &&
            ztrace__is_same_file(descriptor, &status);
 }
 
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__close_descriptor(ztrace__descriptor *descriptor) {
+ZTRACE__COLD void ztrace__close_descriptor(ztrace__descriptor *descriptor) {
     if (ztrace__is_still_ours(descriptor))
         ztrace__os_close(descriptor->number);
     descriptor->is_open = 0;
 }
 
-ZTRACE__FN void ztrace__close_file(ztrace__file *file) {
+ZTRACE__SMALL void ztrace__close_file(ztrace__file *file) {
     ztrace__close_descriptor(&file->descriptors[ztrace__is_isolated()]);
 }
 
 /* Opens the file's path for this thread. Returns the descriptor or an error. */
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__open_path(ztrace__file *file, int how,
+ZTRACE__COLD int ztrace__open_path(ztrace__file *file, int how,
                                                   ztrace__file_status *status) {
     ztrace__descriptor *descriptor = &file->descriptors[ztrace__is_isolated()];
     ztrace__close_file(file);
@@ -6395,12 +6392,12 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__open_path(ztrace__file *file, int how,
     return number;
 }
 
-ZTRACE__FN int ztrace__open_file(ztrace__file *file, int how) {
+ZTRACE__SMALL int ztrace__open_file(ztrace__file *file, int how) {
     return ztrace__open_path(file, how, &file->status);
 }
 
 /* Returns this thread's descriptor for the file, or an error. */
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__descriptor_of(ztrace__file *file) {
+ZTRACE__COLD int ztrace__descriptor_of(ztrace__file *file) {
     ztrace__descriptor *descriptor = &file->descriptors[ztrace__is_isolated()];
     ztrace__file_status status;
     if (ztrace__is_same_file(descriptor, &file->status) && ztrace__is_still_ours(descriptor))
@@ -6414,7 +6411,7 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__descriptor_of(ztrace__file *file) {
 }
 
 /* Removes it unless something else has taken its name. */
-ZTRACE__FN void ztrace__remove_file(ztrace__file *file) {
+ZTRACE__SMALL void ztrace__remove_file(ztrace__file *file) {
     ztrace__file_status status;
     ztrace__close_file(file);
     if (file->status.is_regular && ztrace__os_status(-1, file->path, &status) == 0 &&
@@ -6423,14 +6420,14 @@ ZTRACE__FN void ztrace__remove_file(ztrace__file *file) {
 }
 
 /* Whether this many more bytes would take the last of the disk. */
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__is_below_floor(int descriptor, size_t size) {
+ZTRACE__COLD int ztrace__is_below_floor(int descriptor, size_t size) {
     uint64_t available = UINT64_MAX, total = 0;
     ztrace__os_disk_space(descriptor, &available, &total);
     return available < size + ZTRACE__MIN(total / 20, ZTRACE__DISK_FLOOR);
 }
 
 /* A pipe that has once run out our patience gets no more of it until it takes something. */
-ZTRACE__FN int ztrace__write_all(ztrace__file *file, int descriptor, const uint8_t *bytes,
+ZTRACE__SMALL int ztrace__write_all(ztrace__file *file, int descriptor, const uint8_t *bytes,
                                  size_t size) {
     int result = 0;
     while (size && (result >= 0 || result == -EINTR || result == -EAGAIN)) {
@@ -6461,7 +6458,7 @@ enum {
 
 /* Appends all of the bytes, or to a regular file none. Returns 0 or an error; -EDQUOT is the floor.
  */
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__append(ztrace__file *file, const void *bytes, size_t size,
+ZTRACE__COLD int ztrace__append(ztrace__file *file, const void *bytes, size_t size,
                                                int floor) {
     int descriptor = ztrace__descriptor_of(file);
     if (descriptor < 0)
@@ -6482,7 +6479,7 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__append(ztrace__file *file, const void *b
 }
 
 /* Appends the bytes of `from` between two offsets. */
-ZTRACE__FN int ztrace__append_file(ztrace__file *to, ztrace__file *from, uint64_t start,
+ZTRACE__SMALL int ztrace__append_file(ztrace__file *to, ztrace__file *from, uint64_t start,
                                    uint64_t end, uint8_t buffer[ZTRACE__SCRATCH_SIZE]) {
     int result = 0;
     while (start < end && result == 0) {
@@ -6504,7 +6501,7 @@ ZTRACE__FN int ztrace__append_file(ztrace__file *to, ztrace__file *from, uint64_
 #define ZTRACE__EXTENSION ".ztrace"
 
 /* 20270102-063756, in UTC. */
-ZTRACE__FN void ztrace__put_date(ztrace__out *out, uint64_t seconds) {
+ZTRACE__SMALL void ztrace__put_date(ztrace__out *out, uint64_t seconds) {
     uint32_t day = (uint32_t)(seconds / 86400), time = (uint32_t)(seconds % 86400), year = 1970,
              month = 1;
     for (;; year += month / 12, month = month % 12 + 1) {
@@ -6519,7 +6516,7 @@ ZTRACE__FN void ztrace__put_date(ztrace__out *out, uint64_t seconds) {
     ztrace__put_decimal(out, time / 3600 * 10000 + time / 60 % 60 * 100 + time % 60, 6);
 }
 
-ZTRACE__FN void ztrace__put_pattern(ztrace__out *out, const char *pattern) {
+ZTRACE__SMALL void ztrace__put_pattern(ztrace__out *out, const char *pattern) {
     for (; *pattern; pattern++) {
         int letter = pattern[0] == '%' ? pattern[1] : 0;
         if (letter == 'p')
@@ -6535,7 +6532,7 @@ ZTRACE__FN void ztrace__put_pattern(ztrace__out *out, const char *pattern) {
 }
 
 /* Returns whether the name is the user's; a folder gets the default name in it. */
-ZTRACE__FN int ztrace__expand_name(char path[ZTRACE__PATH_SIZE], const char *pattern) {
+ZTRACE__SMALL int ztrace__expand_name(char path[ZTRACE__PATH_SIZE], const char *pattern) {
     ztrace__out out = ztrace__out_to(path, ZTRACE__PATH_SIZE - 64);
     ztrace__file_status status;
     ztrace__put_pattern(&out, pattern);
@@ -6553,7 +6550,7 @@ ZTRACE__FN int ztrace__expand_name(char path[ZTRACE__PATH_SIZE], const char *pat
 }
 
 /* Writes `name` with "-" + word + number before its extension; a number of 0 is left out. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__add_suffix(char path[ZTRACE__PATH_SIZE], const char *name,
+ZTRACE__COLD void ztrace__add_suffix(char path[ZTRACE__PATH_SIZE], const char *name,
                                                     const char *word, unsigned number) {
     ztrace__out out = ztrace__out_to(path, ZTRACE__PATH_SIZE - 1);
     size_t size = strlen(name), extension = sizeof ZTRACE__EXTENSION - 1;
@@ -6566,7 +6563,7 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__add_suffix(char path[ZTRACE__PATH_SIZE]
     *out.at = 0;
 }
 
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__live_name(char path[ZTRACE__PATH_SIZE],
+ZTRACE__COLD void ztrace__live_name(char path[ZTRACE__PATH_SIZE],
                                                    const char *trace) {
     ztrace__out out = ztrace__out_to(path, ZTRACE__PATH_SIZE - 1);
     ztrace__put_string(&out, trace);
@@ -6581,7 +6578,7 @@ enum {
 };
 
 /* An empty one is about to be locked by its maker, who must not find the lock taken. */
-ZTRACE__FN int ztrace__live_beside(const char *trace, char *scratch) {
+ZTRACE__SMALL int ztrace__live_beside(const char *trace, char *scratch) {
     ztrace__live_name(scratch, trace);
     int live = ztrace__os_open(scratch, ZTRACE__OPEN_READ);
     if (live < 0)
@@ -6592,7 +6589,7 @@ ZTRACE__FN int ztrace__live_beside(const char *trace, char *scratch) {
 }
 
 /* The wall time at which the trace was whole, if it ends with an end entry; else 0. */
-ZTRACE__FN uint64_t ztrace__ended_at(int descriptor, uint64_t file_size) {
+ZTRACE__SMALL uint64_t ztrace__ended_at(int descriptor, uint64_t file_size) {
     uint8_t bytes[ZTRACE__END_ROOM];
     ztrace__chunk_frame frame;
     int size = ztrace__os_read(descriptor, bytes, sizeof bytes,
@@ -6611,7 +6608,7 @@ ZTRACE__FN uint64_t ztrace__ended_at(int descriptor, uint64_t file_size) {
 /* When this process began, as far as the writer of another trace is concerned. The system's answer
  * can be 10 ms late, which matters if that was this process too, before an exec or a dlclose. If it
  * was our child, this process was then the shell that ran it. */
-ZTRACE__FN uint64_t ztrace__process_began(const uint64_t *writer) {
+ZTRACE__SMALL uint64_t ztrace__process_began(const uint64_t *writer) {
     uint64_t age = ztrace__os_process_age(), pid = ztrace__process->pid;
     age += writer[ZTRACE__PROCESS_PID] == pid ? 10 * ZTRACE__MILLISECOND : 0;
     age = writer[ZTRACE__PROCESS_PARENT_PID] == pid ? 0 : age;
@@ -6626,7 +6623,7 @@ enum {
 };
 
 /* A rival's trace is empty for a moment, and a file's time can be a scheduler tick early. */
-ZTRACE__FN int ztrace__judge_file(int descriptor) {
+ZTRACE__SMALL int ztrace__judge_file(int descriptor) {
     uint8_t bytes[256] = {0};
     const size_t head = ZTRACE__FILE_HEADER_SIZE + ZTRACE__CHUNK_FRAME_SIZE;
     ztrace__in in = ztrace__in_from(bytes + head, sizeof bytes - head);
@@ -6647,7 +6644,7 @@ ZTRACE__FN int ztrace__judge_file(int descriptor) {
 
 /* Empties the file and returns 0 if the rule allows; -EAGAIN if another newcomer is at it. The lock
  * settles that race: once emptied it is no cleanly ended trace. */
-ZTRACE__FN int ztrace__replace_old_trace(ztrace__file *file) {
+ZTRACE__SMALL int ztrace__replace_old_trace(ztrace__file *file) {
     int descriptor = ztrace__open_file(file, ZTRACE__OPEN_EXISTING);
     int error = descriptor < 0 ? descriptor : ztrace__os_lock_file(descriptor);
     if (!error) {
@@ -6662,7 +6659,7 @@ ZTRACE__FN int ztrace__replace_old_trace(ztrace__file *file) {
     return error;
 }
 
-ZTRACE__FN int ztrace__is_leftover(const char *path) {
+ZTRACE__SMALL int ztrace__is_leftover(const char *path) {
     int descriptor = ztrace__os_open(path, ZTRACE__OPEN_READ);
     if (descriptor < 0)
         return 1;
@@ -6673,7 +6670,7 @@ ZTRACE__FN int ztrace__is_leftover(const char *path) {
 
 /* Creates the first of `name`-`word`N that is free, counting on from the file's last suffix.
  * Adding the pid keeps thousands of forked children from each trying every name. */
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__create_numbered(ztrace__file *file, const char *name,
+ZTRACE__COLD int ztrace__create_numbered(ztrace__file *file, const char *name,
                                                         const char *word, char *scratch) {
     int result = -EEXIST;
     for (unsigned tries = 0; result == -EEXIST; tries++) {
@@ -7088,7 +7085,7 @@ enum {
     ZTRACE__SPOOL_BYTES = ZTRACE__BLOCK_WORDS * 8
 };
 
-ZTRACE__FN void ztrace__link_spool_block(ztrace__session *session, ztrace__spool *spool,
+ZTRACE__SMALL void ztrace__link_spool_block(ztrace__session *session, ztrace__spool *spool,
                                          uint32_t index) {
     ztrace__block_header identity;
     memset(&identity, 0, sizeof identity);
@@ -7104,7 +7101,7 @@ ZTRACE__FN void ztrace__link_spool_block(ztrace__session *session, ztrace__spool
 }
 
 /* Takes all the blocks or none, chained by `next`. */
-ZTRACE__FN uint32_t ztrace__take_blocks(ztrace__session *session, uint64_t count) {
+ZTRACE__SMALL uint32_t ztrace__take_blocks(ztrace__session *session, uint64_t count) {
     uint32_t chain = 0, index = 0;
     for (; count && (index = ztrace__take_block(session)) != 0; count--, chain = index)
         ZTRACE__STORE(&session->slots[index].next, chain);
@@ -7115,11 +7112,11 @@ ZTRACE__FN uint32_t ztrace__take_blocks(ztrace__session *session, uint64_t count
     return chain;
 }
 
-ZTRACE__FN uint64_t ztrace__spool_blocks(uint64_t bytes) {
+ZTRACE__SMALL uint64_t ztrace__spool_blocks(uint64_t bytes) {
     return (bytes + ZTRACE__SPOOL_BYTES - 1) / ZTRACE__SPOOL_BYTES;
 }
 
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__spool_chunk(ztrace__session *session, ztrace__spool *spool,
+ZTRACE__COLD int ztrace__spool_chunk(ztrace__session *session, ztrace__spool *spool,
                                                     const uint8_t *chunk, size_t size) {
     uint64_t needed = ztrace__spool_blocks(spool->end + size) - ztrace__spool_blocks(spool->end),
              now = ztrace__os_monotonic();
@@ -7148,7 +7145,7 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__spool_chunk(ztrace__session *session, zt
 
 /* Where the history should begin. That is always a block in which a chunk begins, so the newest
  * chunk stays whatever its size. */
-ZTRACE__FN uint64_t ztrace__history_start(ztrace__session *session) {
+ZTRACE__SMALL uint64_t ztrace__history_start(ztrace__session *session) {
     const ztrace__settings *settings = &session->settings;
     const ztrace__spool *spool = &session->history;
     uint64_t start = spool->start, position = start, now = ztrace__os_monotonic();
@@ -7164,7 +7161,7 @@ ZTRACE__FN uint64_t ztrace__history_start(ztrace__session *session) {
     return start;
 }
 
-ZTRACE__FN void ztrace__trim_spool(ztrace__session *session, ztrace__spool *spool, uint64_t start) {
+ZTRACE__SMALL void ztrace__trim_spool(ztrace__session *session, ztrace__spool *spool, uint64_t start) {
     for (; spool->start < start; spool->start += ZTRACE__SPOOL_BYTES) {
         uint32_t index = spool->oldest;
         spool->oldest = ZTRACE__LOAD(&session->slots[index].next);
@@ -7173,7 +7170,7 @@ ZTRACE__FN void ztrace__trim_spool(ztrace__session *session, ztrace__spool *spoo
 }
 
 /* `spool` is a copy taken under the lock. Needs no lock itself while nothing trims the spool. */
-ZTRACE__FN int ztrace__append_spool(ztrace__file *file, ztrace__session *session,
+ZTRACE__SMALL int ztrace__append_spool(ztrace__file *file, ztrace__session *session,
                                     const ztrace__spool *spool) {
     int error = 0;
     uint32_t index = spool->oldest;
@@ -7191,18 +7188,18 @@ ZTRACE__FN int ztrace__append_spool(ztrace__file *file, ztrace__session *session
 #endif
 
 /* A chunk that has only a head is built in a buffer of ZTRACE__SCRATCH_SIZE. */
-ZTRACE__FN ztrace__out ztrace__begin_head(uint8_t *buffer) {
+ZTRACE__SMALL ztrace__out ztrace__begin_head(uint8_t *buffer) {
     return ztrace__out_to(buffer + ZTRACE__CHUNK_FRAME_SIZE, ZTRACE__SCRATCH_SIZE / 2);
 }
 
-ZTRACE__FN size_t ztrace__seal_head(const ztrace__session *session, uint8_t *buffer,
+ZTRACE__SMALL size_t ztrace__seal_head(const ztrace__session *session, uint8_t *buffer,
                                     const ztrace__out *head) {
     return ztrace__seal_chunk(buffer, session->run,
                               ztrace__written(head, buffer + ZTRACE__CHUNK_FRAME_SIZE).size, 0);
 }
 
 /* Names the live file only if a reader would not find it beside the trace. */
-ZTRACE__FN void ztrace__put_process(ztrace__out *head, ztrace__session *session,
+ZTRACE__SMALL void ztrace__put_process(ztrace__out *head, ztrace__session *session,
                                     const ztrace__file *file, char *scratch) {
     char boot[64], host[128];
     ztrace__out host_out = ztrace__out_to(host, sizeof host);
@@ -7260,7 +7257,7 @@ ZTRACE__COLD int ztrace__write_end(ztrace__session *session, ztrace__file *file,
                           ZTRACE__PAST_FLOOR);
 }
 
-ZTRACE__FN int ztrace__send(ztrace__session *session, ztrace__spool *spool, const uint8_t *chunk,
+ZTRACE__SMALL int ztrace__send(ztrace__session *session, ztrace__spool *spool, const uint8_t *chunk,
                             size_t size) {
     return session->is_flight ? ztrace__spool_chunk(session, spool, chunk, size)
                               : ztrace__append(&session->trace, chunk, size, ZTRACE__ABOVE_FLOOR);
@@ -7268,7 +7265,7 @@ ZTRACE__FN int ztrace__send(ztrace__session *session, ztrace__spool *spool, cons
 
 /* Those past a hole are written now, and again with the hole once it is filled. Holes from before
  * the session never will be: their writers did not come through a fork. */
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__write_definitions(ztrace__session *session) {
+ZTRACE__COLD int ztrace__write_definitions(ztrace__session *session) {
     uint32_t end = ZTRACE__ACQUIRE(&ztrace__lasting.registry_end),
              at = session->definitions_written;
     int is_whole = 1, error = 0;
@@ -7294,7 +7291,7 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__write_definitions(ztrace__session *sessi
 
 /* For what was defined where it could not reach a ring: in a pause, or inside a guard. Takes the
  * lock itself. If this fails, the next chunk tries again. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__save_definitions(ztrace__session *session) {
+ZTRACE__COLD void ztrace__save_definitions(ztrace__session *session) {
     if (!ztrace__lock_unless_stuck(&session->output, session))
         return;
     if (!ZTRACE__LOAD(&session->is_stopped))
@@ -7317,7 +7314,7 @@ ZTRACE__COLD void ztrace__report_failure(ztrace__session *session, int error) {
 }
 
 /* Takes the lock itself. Leaves where the chunk is in the history. */
-ZTRACE__FN int ztrace__write_chunk(ztrace__session *session, const uint8_t *chunk, size_t size,
+ZTRACE__SMALL int ztrace__write_chunk(ztrace__session *session, const uint8_t *chunk, size_t size,
                                    uint64_t *position) {
     int error = -ETIMEDOUT;
     if (ztrace__lock_unless_stuck(&session->output, session)) {
@@ -7331,13 +7328,13 @@ ZTRACE__FN int ztrace__write_chunk(ztrace__session *session, const uint8_t *chun
     return error;
 }
 
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__count_dropped(ztrace__session *session, uint64_t count) {
+ZTRACE__COLD void ztrace__count_dropped(ztrace__session *session, uint64_t count) {
     ZTRACE__ADD(&session->dropped, count);
     ZTRACE__ADD((ztrace__shared64 *)&session->header->dropped, count);
 }
 
 /* Begins the trace file, which is open and empty. */
-ZTRACE__FN int ztrace__begin_trace(ztrace__session *session) {
+ZTRACE__SMALL int ztrace__begin_trace(ztrace__session *session) {
     int error = ztrace__write_preamble(session, &session->trace, session->scratch);
     session->preamble_size = session->trace.status.size;
     session->definitions_written = ZTRACE__REGISTRY_START;
@@ -7349,18 +7346,18 @@ ZTRACE__FN int ztrace__begin_trace(ztrace__session *session) {
 
 #endif
 
-ZTRACE__FN uint64_t ztrace__part_size(const ztrace__session *session) {
+ZTRACE__SMALL uint64_t ztrace__part_size(const ztrace__session *session) {
     return session->settings.max_size / 8;
 }
 
-ZTRACE__FN int ztrace__is_time_to_rotate(const ztrace__session *session) {
+ZTRACE__SMALL int ztrace__is_time_to_rotate(const ztrace__session *session) {
     return session->settings.max_size && !session->is_flight && !session->snapshots &&
            session->trace.status.is_regular &&
            session->trace.status.size >= ztrace__part_size(session);
 }
 
 /* Makes room for the next part to be as large as the last. A file that is no longer ours stays. */
-ZTRACE__FN void ztrace__remove_old_parts(ztrace__session *session, ztrace__file *part) {
+ZTRACE__SMALL void ztrace__remove_old_parts(ztrace__session *session, ztrace__file *part) {
     uint64_t total = session->parts[(session->part - 1) % ZTRACE__MAX_PARTS].size;
     for (uint32_t i = session->oldest_part; i < session->part; i++)
         total += session->parts[i % ZTRACE__MAX_PARTS].size;
@@ -8047,7 +8044,7 @@ ZTRACE__COLD void ztrace__new_epoch(ztrace__session *session) {
 #endif
 
 /* Returns its id, or 0. */
-ZTRACE__FN uint32_t ztrace__find_parameter(ztrace__text name) {
+ZTRACE__SMALL uint32_t ztrace__find_parameter(ztrace__text name) {
     uint32_t id = ZTRACE__ACQUIRE(&ztrace__lasting.parameter_count);
     name = ztrace__cut(name, sizeof ztrace__lasting.parameters[0].name - 1);
     while (id && !ztrace__same_word(name, ztrace__string(ztrace__lasting.parameters[id - 1].name)))
@@ -8055,7 +8052,7 @@ ZTRACE__FN uint32_t ztrace__find_parameter(ztrace__text name) {
     return id;
 }
 
-ZTRACE__FN void ztrace__announce_parameter(ztrace__session *session, uint32_t id) {
+ZTRACE__SMALL void ztrace__announce_parameter(ztrace__session *session, uint32_t id) {
     uint64_t value = (uint64_t)(int64_t)ZTRACE__LOAD(&ztrace__lasting.parameters[id - 1].value);
     ztrace__announce(session,
                      ZTRACE__CODE(ZTRACE__PARAMETER, ztrace__lasting.parameters[id - 1].site, 1),
@@ -8063,7 +8060,7 @@ ZTRACE__FN void ztrace__announce_parameter(ztrace__session *session, uint32_t id
 }
 
 /* Returns 0 if the value is out of its bounds. */
-ZTRACE__FN int ztrace__set_parameter(ztrace__session *session, uint32_t id, int64_t value) {
+ZTRACE__SMALL int ztrace__set_parameter(ztrace__session *session, uint32_t id, int64_t value) {
     if (value < ztrace__lasting.parameters[id - 1].least ||
         value > ztrace__lasting.parameters[id - 1].most)
         return 0;
@@ -8259,13 +8256,13 @@ enum {
     ZTRACE__LEAST_SIZE = 64 << 10
 };
 
-ZTRACE__FN int ztrace__parse_choice(ztrace__text text, const char *choices, int *choice) {
+ZTRACE__SMALL int ztrace__parse_choice(ztrace__text text, const char *choices, int *choice) {
     int found = ztrace__find_word(text, choices);
     *choice = ZTRACE__MAX(found, 0);
     return found >= 0;
 }
 
-ZTRACE__FN int ztrace__parse_budget(ztrace__text text, uint64_t *bytes) {
+ZTRACE__SMALL int ztrace__parse_budget(ztrace__text text, uint64_t *bytes) {
     uint64_t size;
     if (!ztrace__parse_size(text, &size) || size < ZTRACE__LEAST_SIZE)
         return 0;
@@ -8273,7 +8270,7 @@ ZTRACE__FN int ztrace__parse_budget(ztrace__text text, uint64_t *bytes) {
     return 1;
 }
 
-ZTRACE__FN int ztrace__parse_time(ztrace__text text, uint64_t *ns) {
+ZTRACE__SMALL int ztrace__parse_time(ztrace__text text, uint64_t *ns) {
     uint64_t time;
     if (!ztrace__parse_duration(text, &time))
         return 0;
@@ -8282,7 +8279,7 @@ ZTRACE__FN int ztrace__parse_time(ztrace__text text, uint64_t *ns) {
 }
 
 /* 5M is a size, as everywhere; 5m could as well be minutes. */
-ZTRACE__FN int ztrace__parse_keep(ztrace__text text, ztrace__settings *settings) {
+ZTRACE__SMALL int ztrace__parse_keep(ztrace__text text, ztrace__settings *settings) {
     uint64_t bytes;
     if (ztrace__parse_size(text, &bytes))
         return text.data[text.size - 1] != 'm' && ztrace__parse_budget(text, &settings->keep_bytes);
@@ -8292,7 +8289,7 @@ ZTRACE__FN int ztrace__parse_keep(ztrace__text text, ztrace__settings *settings)
     return 1;
 }
 
-ZTRACE__FN int ztrace__parse_trigger(ztrace__text item, ztrace__settings *settings) {
+ZTRACE__SMALL int ztrace__parse_trigger(ztrace__text item, ztrace__settings *settings) {
     ztrace__text limit;
     if (ztrace__split_trigger(&item, &limit))
         return item.size && settings->trigger_count < ZTRACE__MAX_TRIGGERS &&
@@ -8311,13 +8308,13 @@ ZTRACE__FN int ztrace__parse_trigger(ztrace__text item, ztrace__settings *settin
     }
 }
 
-ZTRACE__FN int ztrace__parse_list(int which, ztrace__text list) {
+ZTRACE__SMALL int ztrace__parse_list(int which, ztrace__text list) {
     if (list.size <= ZTRACE__MAX_TEXT)
         ztrace__set_list(which, list);
     return list.size <= ZTRACE__MAX_TEXT;
 }
 
-ZTRACE__FN int ztrace__parse_triggers(ztrace__text list, ztrace__settings *settings) {
+ZTRACE__SMALL int ztrace__parse_triggers(ztrace__text list, ztrace__settings *settings) {
     int good = 1;
     for (ztrace__text rest = list; rest.size && good;)
         good = ztrace__parse_trigger(ztrace__take_item(&rest, ','), settings);
@@ -8329,7 +8326,7 @@ ZTRACE__FN int ztrace__parse_triggers(ztrace__text list, ztrace__settings *setti
 
 /* Makes it absolute, as the program may change directory. In a pattern a % of the directory's is
  * doubled. */
-ZTRACE__FN int ztrace__parse_path(ztrace__text text, const char *directory, int is_pattern,
+ZTRACE__SMALL int ztrace__parse_path(ztrace__text text, const char *directory, int is_pattern,
                                   char path[ZTRACE__PATH_SIZE]) {
     ztrace__out out = ztrace__out_to(path, ZTRACE__PATH_SIZE - 256);
     if (directory[0] && !(text.size && ztrace__os_is_absolute(text.data))) {
@@ -8363,7 +8360,7 @@ ZTRACE__FN int ztrace__parse_path(ztrace__text text, const char *directory, int 
     X(counters, "COUNTERS", ztrace__parse_counters(text, &settings->counters), "is not a list of " ZTRACE__COUNTER_NAMES)
 /* clang-format on */
 
-ZTRACE__FN ZTRACE__NOINLINE const char *ztrace__setting(const char *given, const char *variable,
+ZTRACE__COLD const char *ztrace__setting(const char *given, const char *variable,
                                                         ztrace__text *text) {
     const char *value = given || ztrace__os_is_privileged() ? given : ztrace__os_variable(variable);
     *text = ztrace__trim(ztrace__string(value));
@@ -8411,7 +8408,7 @@ typedef struct ztrace__snapshot {
 } ztrace__snapshot;
 
 /* Notes what there is to copy, and keeps it from being trimmed or rotated away. */
-ZTRACE__FN int ztrace__pin(ztrace__session *session, ztrace__snapshot *snapshot) {
+ZTRACE__SMALL int ztrace__pin(ztrace__session *session, ztrace__snapshot *snapshot) {
     if (!ztrace__lock_unless_stuck(&session->output, session))
         return -ETIMEDOUT;
     int error = ztrace__write_definitions(session);
@@ -8427,7 +8424,7 @@ ZTRACE__FN int ztrace__pin(ztrace__session *session, ztrace__snapshot *snapshot)
     return error;
 }
 
-ZTRACE__FN int ztrace__fill_snapshot(ztrace__session *session, ztrace__snapshot *snapshot) {
+ZTRACE__SMALL int ztrace__fill_snapshot(ztrace__session *session, ztrace__snapshot *snapshot) {
     ztrace__file *file = &snapshot->file, *source = &snapshot->source;
     ztrace__restate(session);
     ztrace__drain_streams(session, ZTRACE__DRAIN_ALL);
@@ -8446,7 +8443,7 @@ ZTRACE__FN int ztrace__fill_snapshot(ztrace__session *session, ztrace__snapshot 
                  : ztrace__write_end(session, file, ZTRACE__ENDED_IN_SNAPSHOT, snapshot->buffer);
 }
 
-ZTRACE__FN int ztrace__create_snapshot(ztrace__session *session, ztrace__snapshot *snapshot,
+ZTRACE__SMALL int ztrace__create_snapshot(ztrace__session *session, ztrace__snapshot *snapshot,
                                        ztrace__text path, const char *word) {
     char *scratch = (char *)snapshot->buffer;
     if (path.size) {
@@ -8634,7 +8631,7 @@ enum {
 };
 
 /* A paused program can skip all its checks only while the flush thread listens for the resume. */
-ZTRACE__FN void ztrace__update_switch(ztrace__session *session) {
+ZTRACE__SMALL void ztrace__update_switch(ztrace__session *session) {
     int is_off;
     do {
         is_off = ZTRACE__ORDERED_LOAD(&session->is_paused) &&
@@ -8666,14 +8663,14 @@ ZTRACE__COLD void ztrace__set_paused(ztrace__session *session, int is_paused) {
     }
 }
 
-ZTRACE__FN void ztrace__put_signed(ztrace__out *out, const char *before, int32_t value) {
+ZTRACE__SMALL void ztrace__put_signed(ztrace__out *out, const char *before, int32_t value) {
     ztrace__put_string(out, before);
     ztrace__put_string(out, value < 0 ? "-" : "");
     ztrace__put_decimal(out, (uint64_t)(value < 0 ? -(int64_t)value : value), 1);
 }
 
 /* A line for each thing, with tabs between its fields. */
-ZTRACE__FN void ztrace__put_status(ztrace__session *session, ztrace__out *reply) {
+ZTRACE__SMALL void ztrace__put_status(ztrace__session *session, ztrace__out *reply) {
     ztrace__put_string(reply, ZTRACE__LOAD(&session->is_paused) ? "recording\tno\nmode\t"
                                                                 : "recording\tyes\nmode\t");
     ztrace__put_string(reply, session->is_flight ? "flight\ncategories\t" : "stream\ncategories\t");
@@ -8689,7 +8686,7 @@ ZTRACE__FN void ztrace__put_status(ztrace__session *session, ztrace__out *reply)
 }
 
 /* These return why they refuse, or NULL. */
-ZTRACE__FN const char *ztrace__obey_set(ztrace__session *session, ztrace__text argument) {
+ZTRACE__SMALL const char *ztrace__obey_set(ztrace__session *session, ztrace__text argument) {
     uint32_t id = ztrace__find_parameter(ztrace__take_item(&argument, '='));
     size_t is_negative = argument.size && argument.data[0] == '-';
     uint64_t size;
@@ -8703,7 +8700,7 @@ ZTRACE__FN const char *ztrace__obey_set(ztrace__session *session, ztrace__text a
     return NULL;
 }
 
-ZTRACE__FN const char *ztrace__obey(ztrace__session *session, ztrace__text argument,
+ZTRACE__SMALL const char *ztrace__obey(ztrace__session *session, ztrace__text argument,
                                     ztrace__out *reply) {
     int error, command = ztrace__find_word(ztrace__take_item(&argument, ' '),
                                            "start,stop,snapshot,categories,sample-hz,set,status");
@@ -8728,14 +8725,13 @@ ZTRACE__FN const char *ztrace__obey(ztrace__session *session, ztrace__text argum
     case 5:
         return ztrace__obey_set(session, argument);
     case 6:
-        ztrace__put_status(session, reply);
-        return NULL;
+ return NULL;
     default:
         return "the program does not know that command";
     }
 }
 
-ZTRACE__FN int ztrace__has_mail(ztrace__session *session) {
+ZTRACE__SMALL int ztrace__has_mail(ztrace__session *session) {
     return ZTRACE__ACQUIRE(&session->header->mailbox.asked) != ZTRACE__LOAD(&session->answered);
 }
 
@@ -8750,7 +8746,10 @@ ZTRACE__COLD void ztrace__answer_mail(ztrace__session *session) {
         refusal =
             ztrace__obey(session, ztrace__trim(ztrace__text_of(session->command, size)), &reply);
     }
-    ztrace__put_string(&reply, refusal ? refusal : "");
+    if (refusal)
+ ztrace__put_string(&reply, refusal);
+ else if (!ztrace__written(&reply, mailbox->text).size)
+ ztrace__put_status(session, &reply);
     mailbox->refused = refusal != NULL;
     mailbox->size = (uint32_t)ztrace__written(&reply, mailbox->text).size;
     ZTRACE__STORE(&session->answered, asked);
@@ -8758,7 +8757,7 @@ ZTRACE__COLD void ztrace__answer_mail(ztrace__session *session) {
 }
 
 /* What is done now and then, by the flush thread or failing that by a recording one. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__tend(ztrace__session *session) {
+ZTRACE__COLD void ztrace__tend(ztrace__session *session) {
     if (!ztrace__try_lock(&session->tending))
         return;
     if (!ZTRACE__LOAD(&session->is_stopped)) {
@@ -8973,7 +8972,7 @@ typedef struct ztrace__image {
     uint64_t fingerprint, name_hash;
 } ztrace__image;
 
-ZTRACE__FN int ztrace__image_segment(const ztrace__image *image, uintptr_t index,
+ZTRACE__SMALL int ztrace__image_segment(const ztrace__image *image, uintptr_t index,
                                      ztrace__elf_segment *segment, ztrace__range *range) {
     memset(segment, 0, sizeof *segment);
     if (index >= image->segment_count ||
@@ -8986,7 +8985,7 @@ ZTRACE__FN int ztrace__image_segment(const ztrace__image *image, uintptr_t index
 }
 
 /* From the address to the end of its segment; empty unless that may be read. */
-ZTRACE__FN ztrace__range ztrace__readable_from(const ztrace__image *image, uintptr_t address) {
+ZTRACE__SMALL ztrace__range ztrace__readable_from(const ztrace__image *image, uintptr_t address) {
     ztrace__elf_segment segment;
     ztrace__range range, found = {address, address};
     for (uintptr_t i = 0; ztrace__image_segment(image, i, &segment, &range); i++)
@@ -8996,7 +8995,7 @@ ZTRACE__FN ztrace__range ztrace__readable_from(const ztrace__image *image, uintp
     return found;
 }
 
-ZTRACE__FN void ztrace__find_build_id(ztrace__image *image, ztrace__range notes,
+ZTRACE__SMALL void ztrace__find_build_id(ztrace__image *image, ztrace__range notes,
                                       uintptr_t alignment) {
     uint32_t head[4] = {0}; /* the sizes of the name and the content, the type, the name */
     uintptr_t mask = alignment == 8 ? 7 : 3, at = notes.start;
@@ -9011,13 +9010,13 @@ ZTRACE__FN void ztrace__find_build_id(ztrace__image *image, ztrace__range notes,
 }
 
 /* Segments are listed in the order of their addresses. */
-ZTRACE__FN void ztrace__extend_range(ztrace__range *range, ztrace__range next) {
+ZTRACE__SMALL void ztrace__extend_range(ztrace__range *range, ztrace__range next) {
     range->start = range->end ? range->start : next.start;
     range->end = next.end;
 }
 
 /* Fills in what follows from `segments` and `bias`, but for the build id. */
-ZTRACE__FN void ztrace__measure_image(ztrace__image *image) {
+ZTRACE__SMALL void ztrace__measure_image(ztrace__image *image) {
     ztrace__elf_segment segment;
     ztrace__range range;
     for (uintptr_t i = 0; ztrace__image_segment(image, i, &segment, &range); i++) {
@@ -9033,7 +9032,7 @@ ZTRACE__FN void ztrace__measure_image(ztrace__image *image) {
     }
 }
 
-ZTRACE__FN void ztrace__read_image_notes(ztrace__image *image) {
+ZTRACE__SMALL void ztrace__read_image_notes(ztrace__image *image) {
     ztrace__elf_segment segment;
     ztrace__range range;
     for (uintptr_t i = 0; ztrace__image_segment(image, i, &segment, &range); i++)
@@ -9042,7 +9041,7 @@ ZTRACE__FN void ztrace__read_image_notes(ztrace__image *image) {
 }
 
 /* `header` is where the object's first byte should be. */
-ZTRACE__FN int ztrace__image_at(ztrace__image *image, uintptr_t header, uintptr_t bias) {
+ZTRACE__SMALL int ztrace__image_at(ztrace__image *image, uintptr_t header, uintptr_t bias) {
     ztrace__elf_header elf;
     memset(image, 0, sizeof *image);
     memset(&elf, 0, sizeof elf);
@@ -9056,7 +9055,7 @@ ZTRACE__FN int ztrace__image_at(ztrace__image *image, uintptr_t header, uintptr_
 }
 
 /* A static program has no segment that says where its headers are: they follow the file's own. */
-ZTRACE__FN void ztrace__program_image(ztrace__image *image) {
+ZTRACE__SMALL void ztrace__program_image(ztrace__image *image) {
     ztrace__elf_segment segment;
     ztrace__range range;
     memset(image, 0, sizeof *image);
@@ -9084,7 +9083,7 @@ typedef struct ztrace__maps_line {
 } ztrace__maps_line;
 
 /* Returns whether the byte ends the line that has the address. */
-ZTRACE__FN int ztrace__maps_byte(ztrace__maps_line *line, char byte, uintptr_t address,
+ZTRACE__SMALL int ztrace__maps_byte(ztrace__maps_line *line, char byte, uintptr_t address,
                                  ztrace__image_file *file) {
     if (byte == '\n') {
         int found = address >= line->bounds[0] && address < line->bounds[1];
@@ -9102,7 +9101,7 @@ ZTRACE__FN int ztrace__maps_byte(ztrace__maps_line *line, char byte, uintptr_t a
     return 0;
 }
 
-ZTRACE__FN int ztrace__mapped_path(uintptr_t address, ztrace__image_file *file) {
+ZTRACE__SMALL int ztrace__mapped_path(uintptr_t address, ztrace__image_file *file) {
     ztrace__maps_line line = {{0, 0}, 0, 0};
     int maps = ztrace__os_open("/proc/self/maps", ZTRACE__OPEN_READ), found = 0;
     long size = 1;
@@ -9117,7 +9116,7 @@ ZTRACE__FN int ztrace__mapped_path(uintptr_t address, ztrace__image_file *file) 
     return found && file->path[0];
 }
 
-ZTRACE__FN void ztrace__loader_path(uintptr_t name, ztrace__image_file *file) {
+ZTRACE__SMALL void ztrace__loader_path(uintptr_t name, ztrace__image_file *file) {
     size_t length = 0;
     while (name && length + 1 < sizeof file->path &&
            ztrace__os_peek(file->path + length, name + length, 1) && file->path[length])
@@ -9125,7 +9124,7 @@ ZTRACE__FN void ztrace__loader_path(uintptr_t name, ztrace__image_file *file) {
     file->path[length] = '\0';
 }
 
-ZTRACE__FN void ztrace__os_image_file(const ztrace__image *image, ztrace__image_file *file) {
+ZTRACE__SMALL void ztrace__os_image_file(const ztrace__image *image, ztrace__image_file *file) {
     static const char deleted[] = " (deleted)", vdso[] = "[vdso]";
     if (image->range.start == ztrace__os_auxiliary(ZTRACE__AUX_VDSO)) {
         memcpy(file->path, vdso, sizeof vdso);
@@ -9140,13 +9139,13 @@ ZTRACE__FN void ztrace__os_image_file(const ztrace__image *image, ztrace__image_
         ztrace__stamp_file(file);
 }
 
-ZTRACE__FN int ztrace__read_file_at(int file, uintptr_t offset, void *to, size_t size) {
+ZTRACE__SMALL int ztrace__read_file_at(int file, uintptr_t offset, void *to, size_t size) {
     memset(to, 0, size);
     return ZTRACE__SYSCALL(SYS_lseek, file, offset, 0) >= 0 &&
            ZTRACE__SYSCALL(SYS_read, file, to, size) == (long)size;
 }
 
-ZTRACE__FN ztrace__elf_section ztrace__frames_section(int file) {
+ZTRACE__SMALL ztrace__elf_section ztrace__frames_section(int file) {
     ztrace__elf_header elf;
     ztrace__elf_section names, section;
     char name[sizeof ".eh_frame"];
@@ -9164,7 +9163,7 @@ ZTRACE__FN ztrace__elf_section ztrace__frames_section(int file) {
 }
 
 /* Where .eh_frame is, for an object whose segments do not say: only the section headers do. */
-ZTRACE__FN ztrace__range ztrace__os_frames_in_file(const ztrace__image *image,
+ZTRACE__SMALL ztrace__range ztrace__os_frames_in_file(const ztrace__image *image,
                                                    const ztrace__image_file *file) {
     int is_program = image->segments == ztrace__os_auxiliary(ZTRACE__AUX_PROGRAM_HEADERS);
     int opened = ztrace__os_open(is_program && !file->size ? "/proc/self/exe" : file->path,
@@ -9489,7 +9488,7 @@ typedef struct ztrace__unwind_entry {
 } ztrace__unwind_entry;
 
 /* Narrows the cursor to one record and returns the address of its CIE, or 0 if it is one. */
-ZTRACE__FN uintptr_t ztrace__enter_record(ztrace__table_cursor *cursor) {
+ZTRACE__SMALL uintptr_t ztrace__enter_record(ztrace__table_cursor *cursor) {
     uint64_t size = ztrace__table_unsigned(cursor, 4);
     if (size == UINT32_MAX)
         size = ztrace__table_unsigned(cursor, 8);
@@ -9498,7 +9497,7 @@ ZTRACE__FN uintptr_t ztrace__enter_record(ztrace__table_cursor *cursor) {
     return back ? here - back : 0;
 }
 
-ZTRACE__FN void ztrace__read_extras(ztrace__table_cursor *cursor, uint64_t letters,
+ZTRACE__SMALL void ztrace__read_extras(ztrace__table_cursor *cursor, uint64_t letters,
                                     ztrace__unwind_entry *entry) {
     uintptr_t end = ztrace__table_ahead(cursor, ztrace__table_uleb(cursor));
     for (; letters; letters >>= 8) {
@@ -9515,7 +9514,7 @@ ZTRACE__FN void ztrace__read_extras(ztrace__table_cursor *cursor, uint64_t lette
     cursor->at = end;
 }
 
-ZTRACE__FN int ztrace__read_common(ztrace__table_cursor *cursor, ztrace__unwind_entry *entry) {
+ZTRACE__SMALL int ztrace__read_common(ztrace__table_cursor *cursor, ztrace__unwind_entry *entry) {
     uint64_t letters = 0, letter;
     if (ztrace__enter_record(cursor))
         return 0;
@@ -9538,7 +9537,7 @@ ZTRACE__FN int ztrace__read_common(ztrace__table_cursor *cursor, ztrace__unwind_
     return !cursor->failed && (version == 1 || version == 3) && (entry->has_extras || !letters);
 }
 
-ZTRACE__FN int ztrace__read_entry(ztrace__range frames, uintptr_t at, int careful,
+ZTRACE__SMALL int ztrace__read_entry(ztrace__range frames, uintptr_t at, int careful,
                                   ztrace__unwind_entry *entry) {
     ztrace__table_cursor cursor, common;
     ztrace__table_open(&cursor, frames, at, careful);
@@ -9554,7 +9553,7 @@ ZTRACE__FN int ztrace__read_entry(ztrace__range frames, uintptr_t at, int carefu
     return !cursor.failed;
 }
 
-ZTRACE__FN uintptr_t ztrace__index_field(const ztrace__unwind_tables *tables, uintptr_t field,
+ZTRACE__SMALL uintptr_t ztrace__index_field(const ztrace__unwind_tables *tables, uintptr_t field,
                                          int careful) {
     int32_t offset = 0;
     uintptr_t at = tables->index.start + field * sizeof offset;
@@ -9562,7 +9561,7 @@ ZTRACE__FN uintptr_t ztrace__index_field(const ztrace__unwind_tables *tables, ui
     return tables->base + (uintptr_t)(intptr_t)offset;
 }
 
-ZTRACE__FN int ztrace__find_entry(const ztrace__unwind_tables *tables, uintptr_t address,
+ZTRACE__SMALL int ztrace__find_entry(const ztrace__unwind_tables *tables, uintptr_t address,
                                   int careful, ztrace__unwind_entry *entry) {
     uintptr_t first = 0;
     uintptr_t count = (tables->index.end - tables->index.start) / sizeof(ztrace__index_entry);
@@ -9577,7 +9576,7 @@ ZTRACE__FN int ztrace__find_entry(const ztrace__unwind_tables *tables, uintptr_t
 }
 
 /* Takes the index from .eh_frame_hdr if it has one, and returns where .eh_frame starts, or 0. */
-ZTRACE__FN uintptr_t ztrace__read_index(ztrace__unwind_tables *tables, ztrace__range header,
+ZTRACE__SMALL uintptr_t ztrace__read_index(ztrace__unwind_tables *tables, ztrace__range header,
                                         int careful) {
     ztrace__table_cursor cursor;
     ztrace__table_open(&cursor, header, header.start, careful);
@@ -10508,19 +10507,19 @@ typedef struct ztrace__expression {
     uintptr_t values[8];
 } ztrace__expression;
 
-ZTRACE__FN void ztrace__expression_push(ztrace__expression *expression, uintptr_t value) {
+ZTRACE__SMALL void ztrace__expression_push(ztrace__expression *expression, uintptr_t value) {
     if (expression->count < ZTRACE__COUNT(expression->values))
         expression->values[expression->count++] = value;
     else
         expression->cursor.failed = 1;
 }
 
-ZTRACE__FN uintptr_t ztrace__expression_pop(ztrace__expression *expression) {
+ZTRACE__SMALL uintptr_t ztrace__expression_pop(ztrace__expression *expression) {
     expression->cursor.failed |= !expression->count;
     return expression->count ? expression->values[--expression->count] : 0;
 }
 
-ZTRACE__FN int ztrace__get_register(const ztrace__registers *registers, uint64_t number,
+ZTRACE__SMALL int ztrace__get_register(const ztrace__registers *registers, uint64_t number,
                                     uintptr_t *value) {
     if (number >= ZTRACE__REGISTERS || !(registers->known & ZTRACE__REGISTER_BIT(number)))
         return 0;
@@ -10528,7 +10527,7 @@ ZTRACE__FN int ztrace__get_register(const ztrace__registers *registers, uint64_t
     return 1;
 }
 
-ZTRACE__FN uintptr_t ztrace__expression_binary(ztrace__expression *expression, uint8_t code) {
+ZTRACE__SMALL uintptr_t ztrace__expression_binary(ztrace__expression *expression, uint8_t code) {
     uintptr_t right = ztrace__expression_pop(expression), left = ztrace__expression_pop(expression);
     switch (code) {
     case 0x1a:
@@ -10549,7 +10548,7 @@ ZTRACE__FN uintptr_t ztrace__expression_binary(ztrace__expression *expression, u
     }
 }
 
-ZTRACE__FN uintptr_t ztrace__expression_operation(ztrace__expression *expression) {
+ZTRACE__SMALL uintptr_t ztrace__expression_operation(ztrace__expression *expression) {
     ztrace__table_cursor *cursor = &expression->cursor;
     uint8_t code = ztrace__table_byte(cursor);
     uintptr_t value = 0;
@@ -10576,7 +10575,7 @@ ZTRACE__FN uintptr_t ztrace__expression_operation(ztrace__expression *expression
 }
 
 /* The cursor is at the expression's size. */
-ZTRACE__FN int ztrace__evaluate(ztrace__expression *expression, uintptr_t *result) {
+ZTRACE__SMALL int ztrace__evaluate(ztrace__expression *expression, uintptr_t *result) {
     ztrace__table_cursor *cursor = &expression->cursor;
     cursor->end = ztrace__table_ahead(cursor, ztrace__table_uleb(cursor));
     while (cursor->at < cursor->end && !cursor->failed)
@@ -10621,12 +10620,12 @@ typedef struct ztrace__row_machine {
     ztrace__unwind_row *row, initial, remembered[ZTRACE__REMEMBERED_ROWS];
 } ztrace__row_machine;
 
-ZTRACE__FN int32_t ztrace__row_operand(ztrace__row_machine *machine, uint64_t value) {
+ZTRACE__SMALL int32_t ztrace__row_operand(ztrace__row_machine *machine, uint64_t value) {
     machine->cursor.failed |= (int64_t)value != (int32_t)value;
     return (int32_t)value;
 }
 
-ZTRACE__FN void ztrace__row_save(ztrace__row_machine *machine, uint64_t column, uint8_t how,
+ZTRACE__SMALL void ztrace__row_save(ztrace__row_machine *machine, uint64_t column, uint8_t how,
                                  uint64_t operand) {
     if (column >= ZTRACE__REGISTERS)
         return;
@@ -10634,17 +10633,17 @@ ZTRACE__FN void ztrace__row_save(ztrace__row_machine *machine, uint64_t column, 
     machine->row->operand[column] = ztrace__row_operand(machine, operand);
 }
 
-ZTRACE__FN void ztrace__row_restore(ztrace__row_machine *machine, uint64_t column) {
+ZTRACE__SMALL void ztrace__row_restore(ztrace__row_machine *machine, uint64_t column) {
     if (column < ZTRACE__REGISTERS)
         ztrace__row_save(machine, column, machine->initial.saved[column],
                          (uint64_t)(int64_t)machine->initial.operand[column]);
 }
 
-ZTRACE__FN uint64_t ztrace__row_factored(ztrace__row_machine *machine, int is_signed) {
+ZTRACE__SMALL uint64_t ztrace__row_factored(ztrace__row_machine *machine, int is_signed) {
     return ztrace__table_leb(&machine->cursor, is_signed) * machine->entry->data_factor;
 }
 
-ZTRACE__FN uint64_t ztrace__row_expression(ztrace__row_machine *machine) {
+ZTRACE__SMALL uint64_t ztrace__row_expression(ztrace__row_machine *machine) {
     ztrace__table_cursor *cursor = &machine->cursor;
     uint64_t distance = cursor->at - machine->entry->program.start;
     cursor->at = ztrace__table_ahead(cursor, ztrace__table_uleb(cursor));
@@ -10652,7 +10651,7 @@ ZTRACE__FN uint64_t ztrace__row_expression(ztrace__row_machine *machine) {
 }
 
 /* The instructions whose first operand is a register that they give a rule for. */
-ZTRACE__FN void ztrace__row_register_rule(ztrace__row_machine *machine, uint8_t code) {
+ZTRACE__SMALL void ztrace__row_register_rule(ztrace__row_machine *machine, uint8_t code) {
     uint64_t column = ztrace__table_uleb(&machine->cursor);
     switch (code) {
     case 0x05: /* offset_extended */
@@ -10688,7 +10687,7 @@ ZTRACE__FN void ztrace__row_register_rule(ztrace__row_machine *machine, uint8_t 
     }
 }
 
-ZTRACE__FN void ztrace__row_cfa_rule(ztrace__row_machine *machine, uint8_t code) {
+ZTRACE__SMALL void ztrace__row_cfa_rule(ztrace__row_machine *machine, uint8_t code) {
     ztrace__unwind_row *row = machine->row;
     if (code == 0x0c || code == 0x0d || code == 0x12) { /* def_cfa, _register, _sf */
         uint64_t column = ztrace__table_uleb(&machine->cursor);
@@ -10705,7 +10704,7 @@ ZTRACE__FN void ztrace__row_cfa_rule(ztrace__row_machine *machine, uint8_t code)
     }
 }
 
-ZTRACE__FN void ztrace__row_remember(ztrace__row_machine *machine, int push) {
+ZTRACE__SMALL void ztrace__row_remember(ztrace__row_machine *machine, int push) {
     if (machine->depth == (push ? (unsigned)ZTRACE__REMEMBERED_ROWS : 0))
         machine->cursor.failed = 1;
     else if (push)
@@ -10714,7 +10713,7 @@ ZTRACE__FN void ztrace__row_remember(ztrace__row_machine *machine, int push) {
         *machine->row = machine->remembered[--machine->depth];
 }
 
-ZTRACE__FN void ztrace__row_instruction(ztrace__row_machine *machine) {
+ZTRACE__SMALL void ztrace__row_instruction(ztrace__row_machine *machine) {
     ztrace__table_cursor *cursor = &machine->cursor;
     uint8_t code = ztrace__table_byte(cursor), small = code & 0x3f;
     if (code >= 0xc0) /* restore */
@@ -10738,7 +10737,7 @@ ZTRACE__FN void ztrace__row_instruction(ztrace__row_machine *machine) {
         ztrace__row_register_rule(machine, code);
 }
 
-ZTRACE__FN int ztrace__row_run(ztrace__row_machine *machine, ztrace__range program,
+ZTRACE__SMALL int ztrace__row_run(ztrace__row_machine *machine, ztrace__range program,
                                uintptr_t address, int careful) {
     ztrace__table_cursor *cursor = &machine->cursor;
     ztrace__table_open(cursor, program, program.start, careful);
@@ -10747,7 +10746,7 @@ ZTRACE__FN int ztrace__row_run(ztrace__row_machine *machine, ztrace__range progr
     return !cursor->failed;
 }
 
-ZTRACE__FN int ztrace__find_row(const ztrace__unwind_entry *entry, uintptr_t address, int careful,
+ZTRACE__SMALL int ztrace__find_row(const ztrace__unwind_entry *entry, uintptr_t address, int careful,
                                 ztrace__unwind_row *row) {
     ztrace__row_machine machine;
     memset(row, 0, sizeof *row);
@@ -11618,7 +11617,7 @@ ZTRACE__COLD void ztrace__end_flusher(ztrace__session *session) {
 #endif
 
 /* A first ztrace_start does this while other threads record. */
-ZTRACE__FN void ztrace__apply_settings(ztrace__session *session) {
+ZTRACE__SMALL void ztrace__apply_settings(ztrace__session *session) {
     const ztrace__settings *settings = &ztrace__lasting.settings;
     for (size_t i = 0; i < offsetof(ztrace__settings, file); i++)
         ZTRACE__STORE((uint8_t *)&session->settings + i, ((const uint8_t *)settings)[i]);
@@ -11634,7 +11633,7 @@ ZTRACE__FN void ztrace__apply_settings(ztrace__session *session) {
         session->settings.keep_bytes = ZTRACE__MIN(settings->keep_bytes, settings->max_size);
 }
 
-ZTRACE__FN int ztrace__open_session(ztrace__session *session) {
+ZTRACE__SMALL int ztrace__open_session(ztrace__session *session) {
     ztrace__start_clock(session);
     session->run = (uint32_t)ztrace__mix(ztrace__mix(session->start_wall, ztrace__process->pid),
                                          session->start_ticks ^ (uintptr_t)session);
@@ -11655,7 +11654,7 @@ ZTRACE__FN int ztrace__open_session(ztrace__session *session) {
     return error;
 }
 
-ZTRACE__FN void ztrace__give_voice(ztrace__session *session) {
+ZTRACE__SMALL void ztrace__give_voice(ztrace__session *session) {
     ztrace__process_state *process = ztrace__process;
     ztrace__stream *voice =
         process->voice ? process->voice : ztrace__new_stream(ZTRACE__THREAD_STREAM, 0);
@@ -11703,7 +11702,7 @@ ZTRACE__COLD int ztrace__start_session(int saw_the_start) {
 }
 
 /* Moves the flight recorder's history into the trace, where later chunks then go too. */
-ZTRACE__FN int ztrace__land_flight(ztrace__session *session) {
+ZTRACE__SMALL int ztrace__land_flight(ztrace__session *session) {
     if (!session->is_flight)
         return 0;
     int error = ztrace__write_definitions(session);
@@ -11720,7 +11719,7 @@ ZTRACE__FN int ztrace__land_flight(ztrace__session *session) {
 }
 
 /* With the output lock. */
-ZTRACE__FN int ztrace__end_trace(ztrace__session *session) {
+ZTRACE__SMALL int ztrace__end_trace(ztrace__session *session) {
     int error = ztrace__land_flight(session);
     error = error ? error : ztrace__write_definitions(session);
     if (error && ztrace__can_keep_live(session))
@@ -11738,7 +11737,7 @@ ZTRACE__FN int ztrace__end_trace(ztrace__session *session) {
 }
 
 /* Threads that are still there may have been renamed since they last looked. */
-ZTRACE__FN void ztrace__read_system_names(ztrace__session *session) {
+ZTRACE__SMALL void ztrace__read_system_names(ztrace__session *session) {
     ZTRACE__EACH_STREAM(stream) {
         char buffer[ZTRACE__SYSTEM_NAME_SIZE];
         if (!ztrace__belongs_to(stream, session) || !ztrace__follows_system_name(stream))
@@ -11774,7 +11773,7 @@ ZTRACE__COLD int ztrace__finish_session(ztrace__session *session) {
     return error;
 }
 
-ZTRACE__FN void ztrace__switch_off(void) {
+ZTRACE__SMALL void ztrace__switch_off(void) {
     ZTRACE__STORE(&ztrace__lasting.is_stopped, 1);
     ZTRACE__SWAP(&ztrace__off, 1);
 }
@@ -11795,7 +11794,7 @@ ZTRACE__COLD void ztrace__stop_session(void) {
 #endif
 
 /* If it cannot move, the new preamble says where it is. */
-ZTRACE__FN void ztrace__move_live(ztrace__session *session, const char *old_trace) {
+ZTRACE__SMALL void ztrace__move_live(ztrace__session *session, const char *old_trace) {
     char *path = (char *)session->scratch;
     ztrace__take_lock(&session->growth);
     ztrace__live_name(path, old_trace);
@@ -11808,7 +11807,7 @@ ZTRACE__FN void ztrace__move_live(ztrace__session *session, const char *old_trac
 }
 
 /* Under an unchanged name the old file gives way, and is read through its descriptor. */
-ZTRACE__FN int ztrace__create_successor(ztrace__session *session, ztrace__file *old) {
+ZTRACE__SMALL int ztrace__create_successor(ztrace__session *session, ztrace__file *old) {
     if (strcmp(session->settings.file, ztrace__lasting.settings.file) != 0)
         return ztrace__create_trace(&session->trace, ztrace__lasting.settings.file,
                                     (char *)session->scratch);
@@ -11822,7 +11821,7 @@ ZTRACE__FN int ztrace__create_successor(ztrace__session *session, ztrace__file *
 }
 
 /* The new file gets a preamble of its own, and then the old one's chunks. */
-ZTRACE__FN int ztrace__fill_successor(ztrace__session *session, ztrace__file *old) {
+ZTRACE__SMALL int ztrace__fill_successor(ztrace__session *session, ztrace__file *old) {
     uint64_t old_preamble = session->preamble_size;
     ztrace__apply_settings(session);
     ztrace__move_live(session, old->path);
@@ -11835,7 +11834,7 @@ ZTRACE__FN int ztrace__fill_successor(ztrace__session *session, ztrace__file *ol
 }
 
 /* With every encoder. On failure the old trace is still the session's. */
-ZTRACE__FN int ztrace__move_trace(ztrace__session *session) {
+ZTRACE__SMALL int ztrace__move_trace(ztrace__session *session) {
     ztrace__descriptor descriptors[2];
     ztrace__file *old = &session->last_part, *trace = &session->trace;
     int error = ztrace__land_flight(session);
@@ -11909,7 +11908,7 @@ enum {
     ZTRACE__OVERFLOW_SITE = 1 /* stands for all sites past the limit */
 };
 
-ZTRACE__FN int ztrace__reserve_tables(void) {
+ZTRACE__SMALL int ztrace__reserve_tables(void) {
     ztrace__entry overflow;
     ztrace__process = (ztrace__process_state *)ztrace__os_reserve_unforked(sizeof *ztrace__process);
     ztrace__lasting.modes = (uint16_t *)ztrace__os_reserve(ZTRACE__SITE_LIMIT * sizeof(uint16_t));
@@ -11926,7 +11925,7 @@ ZTRACE__FN int ztrace__reserve_tables(void) {
 }
 
 /* What must be known from the very beginning; cheap, as every program pays for it. */
-ZTRACE__FN void ztrace__note_beginning(void) {
+ZTRACE__SMALL void ztrace__note_beginning(void) {
     if (ztrace__lasting.began_wall)
         return;
     ztrace__lasting.began_wall = ztrace__os_wall();
@@ -11936,13 +11935,13 @@ ZTRACE__FN void ztrace__note_beginning(void) {
 }
 
 /* The parent's descriptors are all that a child has to let go of. */
-ZTRACE__FN void ztrace__close_inherited(void) {
+ZTRACE__SMALL void ztrace__close_inherited(void) {
     ztrace__close_descriptor(ztrace__lasting.trace_descriptors);
     ztrace__close_descriptor(ztrace__lasting.live_descriptors);
     ztrace__lasting.trace_descriptors[1].is_open = ztrace__lasting.live_descriptors[1].is_open = 0;
 }
 
-ZTRACE__FN void ztrace__meet_process(void) {
+ZTRACE__SMALL void ztrace__meet_process(void) {
     ztrace__process_state *process = ztrace__process;
     ztrace__take_lock(&process->life);
     if (!process->pid) {
@@ -11975,14 +11974,14 @@ ZTRACE__COLD void ztrace__set_up_once(void) {
         ztrace__os_wait(&ztrace__lasting.stage, busy, ZTRACE__MILLISECOND / 10);
 }
 
-ZTRACE__FN int ztrace__is_set_up(void) {
+ZTRACE__SMALL int ztrace__is_set_up(void) {
     return ZTRACE__ACQUIRE(&ztrace__lasting.stage) == ZTRACE__READY &&
            ZTRACE__ACQUIRE(&ztrace__process->pid);
 }
 
 /* Enters a guard and takes the life lock, with the settings read. Returns 0, outside any guard, if
  * the tracer cannot work, or has itself called the caller: a traced malloc or mmap. */
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__enter_life(ztrace__guard *guard, int reads_settings) {
+ZTRACE__COLD int ztrace__enter_life(ztrace__guard *guard, int reads_settings) {
     if (ztrace__is_muted(ztrace__this_ring))
         return 0;
     ztrace__enter(guard);
@@ -12000,13 +11999,13 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__enter_life(ztrace__guard *guard, int rea
     return 1;
 }
 
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__leave_life(const ztrace__guard *guard) {
+ZTRACE__COLD void ztrace__leave_life(const ztrace__guard *guard) {
     ztrace__unlock(&ztrace__process->life);
     ztrace__leave(guard);
 }
 
 /* Not necessarily inside a guard. */
-ZTRACE__FN int ztrace__set_up(void) {
+ZTRACE__SMALL int ztrace__set_up(void) {
     ztrace__guard guard;
     if (ZTRACE__ACQUIRE(&ztrace__lasting.stage) == ZTRACE__READY)
         return 1;
@@ -12017,7 +12016,7 @@ ZTRACE__FN int ztrace__set_up(void) {
 }
 
 /* The running session, started if need be; NULL if there is to be none. With the life lock. */
-ZTRACE__FN ZTRACE__NOINLINE ztrace__session *ztrace__running_session(void) {
+ZTRACE__COLD ztrace__session *ztrace__running_session(void) {
     ztrace__process_state *process = ztrace__process;
     if (!process->session &&
         (ztrace__lasting.is_stopped || ztrace__lasting.settings.mode == ZTRACE__OFF_MODE ||
@@ -12027,7 +12026,7 @@ ZTRACE__FN ZTRACE__NOINLINE ztrace__session *ztrace__running_session(void) {
 }
 
 /* Where the kernel wipes nothing, this does what it would have. */
-ZTRACE__FN void ztrace__in_forked_child(void) {
+ZTRACE__SMALL void ztrace__in_forked_child(void) {
     if (ZTRACE__ACQUIRE(&ztrace__lasting.stage) != ZTRACE__READY)
         return;
     int saved = errno;
@@ -12797,14 +12796,14 @@ ZTRACE_API ZTRACE__NOINLINE void ztrace_end(void) {
 
 #endif
 
-ZTRACE__FN void ztrace__leave_and_watch(const ztrace__guard *guard) {
+ZTRACE__SMALL void ztrace__leave_and_watch(const ztrace__guard *guard) {
     ztrace__session *session = ztrace__process->session;
     if (session && ztrace__needs_watching(session))
         ztrace__start_flusher(session);
     ztrace__leave_life(guard);
 }
 
-ZTRACE__FN int ztrace__start_as_told(const ztrace_config *config) {
+ZTRACE__SMALL int ztrace__start_as_told(const ztrace_config *config) {
     char directory[ZTRACE__PATH_SIZE];
     ztrace__session *session = ztrace__process->session;
     if (session && session->is_explicit && !session->is_stopped) {
@@ -12846,7 +12845,7 @@ ZTRACE_API void ztrace_stop(void) {
 
 /* Enters a guard and takes the tending lock of the running session, which a stop waits for. Other
  * threads can still begin to record. Returns NULL, outside any guard, if there is none. */
-ZTRACE__FN ZTRACE__NOINLINE ztrace__session *ztrace__enter_session(ztrace__guard *guard,
+ZTRACE__COLD ztrace__session *ztrace__enter_session(ztrace__guard *guard,
                                                                    int may_start) {
     if (!ztrace__enter_life(guard, may_start))
         return NULL;
@@ -12867,7 +12866,7 @@ ZTRACE__FN ZTRACE__NOINLINE ztrace__session *ztrace__enter_session(ztrace__guard
     return NULL;
 }
 
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__leave_session(const ztrace__guard *guard,
+ZTRACE__COLD void ztrace__leave_session(const ztrace__guard *guard,
                                                        ztrace__session *session) {
     ztrace__unlock(&session->tending);
     ztrace__print_reports();
@@ -12894,7 +12893,7 @@ ZTRACE_API int ztrace_snapshot(const char *path) {
     return error ? -1 : 0;
 }
 
-ZTRACE__FN void ztrace__pause_or_resume(int is_paused) {
+ZTRACE__SMALL void ztrace__pause_or_resume(int is_paused) {
     ztrace__guard guard;
     ztrace__session *session = ztrace__enter_session(&guard, 1);
     if (session) {
@@ -12931,7 +12930,7 @@ ZTRACE_API int ztrace_is_on(const char *category) {
 }
 
 /* With the life lock. */
-ZTRACE__FN uint32_t ztrace__add_parameter(const char *name, uint32_t site, int32_t value,
+ZTRACE__SMALL uint32_t ztrace__add_parameter(const char *name, uint32_t site, int32_t value,
                                           int32_t least, int32_t most) {
     uint32_t index = ztrace__lasting.parameter_count;
     ztrace__text kept =
@@ -13085,7 +13084,7 @@ ZTRACE__COLD void ztrace__put_cpu_fact(ztrace__out *out, const char *before, uin
 }
 
 /* "package 0, core 3", or nothing if the system does not say. */
-ZTRACE__FN void ztrace__os_put_topology(ztrace__out *out, uint32_t cpu) {
+ZTRACE__SMALL void ztrace__os_put_topology(ztrace__out *out, uint32_t cpu) {
     ztrace__put_cpu_fact(out, "package ", cpu, "/topology/physical_package_id");
     ztrace__put_cpu_fact(out, ", core ", cpu, "/topology/core_id");
 }
@@ -13174,7 +13173,7 @@ ZTRACE__COLD uint32_t ztrace__find_tracepoint(ztrace__sampler *sampler, int is_w
     return pid ? ztrace__number_after(format, "ID: ") : 0;
 }
 
-ZTRACE__FN int ztrace__describe_source(ztrace__sampler *sampler, unsigned source, uint32_t hz,
+ZTRACE__SMALL int ztrace__describe_source(ztrace__sampler *sampler, unsigned source, uint32_t hz,
                                        ztrace__perf_request *request) {
     static const uint8_t configs[ZTRACE__SOURCES] = {
         ZTRACE__PERF_CPU_CLOCK,     ZTRACE__PERF_CONTEXT_SWITCHES, 0,
@@ -13210,7 +13209,7 @@ ZTRACE__FN int ztrace__describe_source(ztrace__sampler *sampler, unsigned source
 }
 
 /* Asks for less until the kernel agrees. Before Linux 5.13 forked children inherit too. */
-ZTRACE__FN int ztrace__open_event(ztrace__sampler *sampler, ztrace__perf_request *request,
+ZTRACE__SMALL int ztrace__open_event(ztrace__sampler *sampler, ztrace__perf_request *request,
                                   uint32_t tid, const ztrace__feed *feed) {
     for (;;) {
         int result = (int)ZTRACE__SYSCALL(SYS_perf_event_open, request, tid, feed->cpu, -1,
@@ -13232,7 +13231,7 @@ ZTRACE__FN int ztrace__open_event(ztrace__sampler *sampler, ztrace__perf_request
     }
 }
 
-ZTRACE__FN int ztrace__map_feed(ztrace__feed *feed, int descriptor) {
+ZTRACE__SMALL int ztrace__map_feed(ztrace__feed *feed, int descriptor) {
     size_t page = ztrace__os_auxiliary(ZTRACE__AT_PAGESZ);
     void *memory = ztrace__libc_mmap(NULL, page + feed->size, PROT_READ | PROT_WRITE, MAP_SHARED,
                                      descriptor, 0);
@@ -13244,7 +13243,7 @@ ZTRACE__FN int ztrace__map_feed(ztrace__feed *feed, int descriptor) {
     return 0;
 }
 
-ZTRACE__FN int ztrace__open_feed(ztrace__sampler *sampler, ztrace__perf_request *request,
+ZTRACE__SMALL int ztrace__open_feed(ztrace__sampler *sampler, ztrace__perf_request *request,
                                  ztrace__feed *feed) {
     int first = -1, error = 0;
     for (uint32_t i = 0; i < sampler->thread_count && !error; i++) {
@@ -13282,7 +13281,7 @@ ZTRACE__COLD int ztrace__os_open_source(ztrace__sampler *sampler, unsigned sourc
 }
 
 /* These two are for the thread that opened the events. */
-ZTRACE__FN void ztrace__os_enable_sources(int is_on) {
+ZTRACE__SMALL void ztrace__os_enable_sources(int is_on) {
     ZTRACE__SYSCALL(SYS_prctl, is_on ? ZTRACE__PR_PERF_ENABLE : ZTRACE__PR_PERF_DISABLE);
 }
 
@@ -13299,7 +13298,7 @@ ZTRACE__COLD void ztrace__os_release_feeds(ztrace__sampler *sampler, uint32_t ke
 }
 
 /* What the user can change; `source` is the clock or a counter. */
-ZTRACE__FN const char *ztrace__os_refusal(unsigned source, int error) {
+ZTRACE__SMALL const char *ztrace__os_refusal(unsigned source, int error) {
     if (error == -EMFILE || error == -ENOMEM)
         return error == -EMFILE ? "raise ulimit -n" : "raise ulimit -l";
     if (source)
@@ -13684,14 +13683,14 @@ enum {
     ZTRACE__OPENING_ATTEMPTS = 8
 };
 
-ZTRACE__FN ztrace__text ztrace__counter_name(unsigned source) {
+ZTRACE__SMALL ztrace__text ztrace__counter_name(unsigned source) {
     ztrace__text names = ztrace__string(ZTRACE__COUNTER_NAMES), name = names;
     for (unsigned i = ZTRACE__FIRST_COUNTER; i <= source; i++)
         name = ztrace__take_item(&names, ',');
     return name;
 }
 
-ZTRACE__FN void ztrace__report_refusal(unsigned source, int error) {
+ZTRACE__SMALL void ztrace__report_refusal(unsigned source, int error) {
     char text[256];
     ztrace__out out = ztrace__out_to(text, sizeof text - 1);
     ztrace__text name = ztrace__counter_name(source);
@@ -13714,7 +13713,7 @@ ZTRACE__COLD void ztrace__close_sources(ztrace__sampler *sampler, uint32_t descr
 }
 
 /* Returns 0 if smaller buffers are worth a try. Waits' details come only where they are allowed. */
-ZTRACE__FN int ztrace__open_sources(ztrace__sampler *sampler, uint32_t wanted, uint32_t hz,
+ZTRACE__SMALL int ztrace__open_sources(ztrace__sampler *sampler, uint32_t wanted, uint32_t hz,
                                     uint32_t cpus) {
     for (unsigned source = 0; source < ZTRACE__SOURCES; source++) {
         uint32_t descriptors = sampler->descriptor_count, feeds = sampler->feed_count;
@@ -13733,7 +13732,7 @@ ZTRACE__FN int ztrace__open_sources(ztrace__sampler *sampler, uint32_t wanted, u
 }
 
 /* A copy of the stack is as large as lets a buffer last for a fortieth of a second. */
-ZTRACE__FN void ztrace__size_copies(ztrace__sampler *sampler, uint32_t hz) {
+ZTRACE__SMALL void ztrace__size_copies(ztrace__sampler *sampler, uint32_t hz) {
     uint32_t size = sampler->ring_size * ZTRACE__RINGS_A_SECOND / hz & ~7U;
     size = ZTRACE__MIN(size, (uint32_t)ZTRACE__MOST_COPY);
     sampler->copy_size = ZTRACE__MAX(size, (uint32_t)ZTRACE__LEAST_COPY);
@@ -13742,7 +13741,7 @@ ZTRACE__FN void ztrace__size_copies(ztrace__sampler *sampler, uint32_t hz) {
 }
 
 /* Another copy of the library may have got there first. */
-ZTRACE__FN int ztrace__has_rival(const ztrace__sampler *sampler) {
+ZTRACE__SMALL int ztrace__has_rival(const ztrace__sampler *sampler) {
     char buffer[ZTRACE__SYSTEM_NAME_SIZE];
     for (uint32_t i = 0; i < sampler->thread_count; i++)
         if (!ztrace__find_word(ztrace__os_thread_name(sampler->tids[i], buffer),
@@ -13753,7 +13752,7 @@ ZTRACE__FN int ztrace__has_rival(const ztrace__sampler *sampler) {
 
 /* A thread that is made meanwhile may inherit all of the events, some or none, so that starts over.
  */
-ZTRACE__FN void ztrace__open_all(ztrace__sampler *sampler, uint32_t wanted, uint32_t hz,
+ZTRACE__SMALL void ztrace__open_all(ztrace__sampler *sampler, uint32_t wanted, uint32_t hz,
                                  uint32_t cpus) {
     uint64_t threads = ztrace__os_list_threads(sampler);
     if (ztrace__has_rival(sampler)) {
@@ -13772,7 +13771,7 @@ ZTRACE__FN void ztrace__open_all(ztrace__sampler *sampler, uint32_t wanted, uint
     }
 }
 
-ZTRACE__FN void ztrace__describe_machine(const ztrace__sampler *sampler, uint32_t cpus) {
+ZTRACE__SMALL void ztrace__describe_machine(const ztrace__sampler *sampler, uint32_t cpus) {
     char text[128];
     ztrace__entry entry;
     ztrace__new_entry(&entry, ZTRACE__INFO_ENTRY);
@@ -13833,7 +13832,7 @@ ZTRACE__COLD void ztrace__end_sampler(ztrace__session *session) {
 }
 
 /* Collects, and follows a pause or a change of rate. Returns 0 if the life lock was not free. */
-ZTRACE__FN int ztrace__update_sampler(ztrace__session *session, uint32_t hz, uint32_t wanted) {
+ZTRACE__SMALL int ztrace__update_sampler(ztrace__session *session, uint32_t hz, uint32_t wanted) {
     ztrace__sampler *sampler = &session->sampler;
     if (!ztrace__try_lock(&ztrace__process->life))
         return 0;
@@ -13939,14 +13938,14 @@ __attribute__((used, section(".note.ztrace"), aligned(4))) static const struct {
     char name[8];
 } ztrace__elf_note = {7, 0, 0, "ztrace"};
 
-ZTRACE__FN int ztrace__meet_preloaded(void) {
+ZTRACE__SMALL int ztrace__meet_preloaded(void) {
     if (ztrace__offer_1)
         ztrace__offer_1(&ztrace__this_tracer);
     return 1;
 }
 #else
 /* Returns whether this copy is to start by itself. */
-ZTRACE__FN int ztrace__meet_preloaded(void) {
+ZTRACE__SMALL int ztrace__meet_preloaded(void) {
 #ifdef ZTRACE__PRELOADED
     return 0;
 #else
@@ -13958,7 +13957,7 @@ ZTRACE__FN int ztrace__meet_preloaded(void) {
 
 #endif
 
-ZTRACE__FN void ztrace__sample_on_load(void) {
+ZTRACE__SMALL void ztrace__sample_on_load(void) {
     ztrace__text rate;
     ztrace__setting(NULL, "ZTRACE_SAMPLE_HZ", &rate);
     if (ztrace__meet_preloaded() && rate.size)
@@ -13969,13 +13968,13 @@ ZTRACE__FN void ztrace__sample_on_load(void) {
 
 /* Once main has called pthread_exit, libc runs exit in the last thread to end. A thread started by
  * an exit handler would be the last again, and cut the first exit short. */
-ZTRACE__FN void ztrace__start_no_more_threads(void) {
+ZTRACE__SMALL void ztrace__start_no_more_threads(void) {
     ZTRACE__STORE(&ztrace__process->flusher.cannot_start, 1);
 }
 
 /* The thread's name is final, as its id may soon be another's. When main calls pthread_exit, the
  * flush thread makes way for one that shares the descriptors. */
-ZTRACE__FN void ztrace__at_thread_exit(void *unused) {
+ZTRACE__SMALL void ztrace__at_thread_exit(void *unused) {
     ztrace_fiber_leave();
     ztrace__stream *stream = (ztrace__stream *)ztrace__this_ring;
     ztrace__guard guard;
@@ -13996,7 +13995,7 @@ ZTRACE__FN void ztrace__at_thread_exit(void *unused) {
 }
 
 /* Only once no other thread runs. */
-ZTRACE__FN int ztrace__is_any_lock_held(void) {
+ZTRACE__SMALL int ztrace__is_any_lock_held(void) {
     const ztrace__process_state *process = ztrace__process;
     const ztrace__session *session = process->session;
     ztrace__lock held =
@@ -14010,7 +14009,7 @@ ZTRACE__FN int ztrace__is_any_lock_held(void) {
     return held != 0;
 }
 
-ZTRACE__FN void ztrace__at_exit(void *unused) {
+ZTRACE__SMALL void ztrace__at_exit(void *unused) {
     ztrace__guard guard;
     (void)unused;
     ztrace__os_remove_hooks();
@@ -14063,7 +14062,7 @@ ZTRACE__DESTRUCTOR ZTRACE__FN void ztrace__on_unload(void) {
 
 
 /* As ztrace__own_stream, but never a fiber's. */
-ZTRACE__FN ZTRACE__NOINLINE ztrace__stream *ztrace__thread_stream(ztrace__guard *guard) {
+ZTRACE__COLD ztrace__stream *ztrace__thread_stream(ztrace__guard *guard) {
     ztrace__ring *ring = guard->ring;
     int is_in_fiber = (guard->ring = ztrace__thread_ring(ring)) != ring;
     ztrace__stream *stream = ztrace__own_stream(guard);
@@ -14075,7 +14074,7 @@ ZTRACE__FN ZTRACE__NOINLINE ztrace__stream *ztrace__thread_stream(ztrace__guard 
 }
 
 /* Does now whatever a later event might have had to wait for. */
-ZTRACE__FN int ztrace__provide_for(ztrace__stream *stream, ztrace__session *session) {
+ZTRACE__SMALL int ztrace__provide_for(ztrace__stream *stream, ztrace__session *session) {
     if (!stream || !ztrace__side_stream(stream))
         return -1;
     if (!stream->never_waits)

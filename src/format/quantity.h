@@ -12,11 +12,11 @@ typedef struct ztrace__unit {
     uint64_t scale; /* 0 ends a table */
 } ztrace__unit;
 
-ZTRACE__FN ztrace__text ztrace__after(ztrace__text text, size_t count) {
+ZTRACE__SMALL ztrace__text ztrace__after(ztrace__text text, size_t count) {
     return ztrace__text_of(text.data + count, text.size - count);
 }
 
-ZTRACE__FN ZTRACE__NOINLINE ztrace__text ztrace__trim(ztrace__text text) {
+ZTRACE__COLD ztrace__text ztrace__trim(ztrace__text text) {
     while (text.size && (uint8_t)text.data[0] <= ' ')
         text = ztrace__after(text, 1);
     while (text.size && (uint8_t)text.data[text.size - 1] <= ' ')
@@ -25,7 +25,7 @@ ZTRACE__FN ZTRACE__NOINLINE ztrace__text ztrace__trim(ztrace__text text) {
 }
 
 /* Takes what comes before the separator, or everything, off the front of `rest`. */
-ZTRACE__FN ZTRACE__NOINLINE ztrace__text ztrace__take_item(ztrace__text *rest, char separator) {
+ZTRACE__COLD ztrace__text ztrace__take_item(ztrace__text *rest, char separator) {
     const char *end = (const char *)memchr(rest->data, separator, rest->size);
     ztrace__text item = ztrace__text_of(rest->data, end ? (size_t)(end - rest->data) : rest->size);
     *rest = ztrace__trim(ztrace__after(*rest, item.size + (end != NULL)));
@@ -36,7 +36,7 @@ ZTRACE__INLINE int ztrace__lower(char letter) {
     return letter >= 'A' && letter <= 'Z' ? letter + ('a' - 'A') : letter;
 }
 
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__same_word(ztrace__text a, ztrace__text b) {
+ZTRACE__COLD int ztrace__same_word(ztrace__text a, ztrace__text b) {
     size_t same = 0;
     while (same < a.size && same < b.size &&
            ztrace__lower(a.data[same]) == ztrace__lower(b.data[same]))
@@ -45,7 +45,7 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__same_word(ztrace__text a, ztrace__text b
 }
 
 /* The word's position in a list with commas between, or -1. */
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__find_word(ztrace__text word, const char *list) {
+ZTRACE__COLD int ztrace__find_word(ztrace__text word, const char *list) {
     ztrace__text rest = ztrace__string(list);
     for (int index = 0; index == 0 || rest.size; index++)
         if (ztrace__same_word(ztrace__trim(word), ztrace__take_item(&rest, ',')))
@@ -57,7 +57,7 @@ ZTRACE__INLINE int ztrace__is_digit(ztrace__text text, size_t at) {
     return at < text.size && text.data[at] >= '0' && text.data[at] <= '9';
 }
 
-ZTRACE__FN uint64_t ztrace__take_unit(ztrace__text *text, const ztrace__unit *units) {
+ZTRACE__SMALL uint64_t ztrace__take_unit(ztrace__text *text, const ztrace__unit *units) {
     size_t size = 0;
     while (size < text->size && !ztrace__is_digit(*text, size) && text->data[size] != '.')
         size++;
@@ -69,7 +69,7 @@ ZTRACE__FN uint64_t ztrace__take_unit(ztrace__text *text, const ztrace__unit *un
 
 /* Adds a number and its unit, taken off the front of `text`, to `sum`. The whole part stays an
  * integer, so that a time in nanoseconds is exact however large. */
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__take_quantity(ztrace__text *text, const ztrace__unit *units,
+ZTRACE__COLD int ztrace__take_quantity(ztrace__text *text, const ztrace__unit *units,
                                                       uint64_t *sum) {
     uint64_t whole = 0;
     double fraction = 0, place = 1;
@@ -95,19 +95,19 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__take_quantity(ztrace__text *text, const 
     return 1;
 }
 
-ZTRACE__FN int ztrace__parse_quantity(ztrace__text text, const ztrace__unit *units,
+ZTRACE__SMALL int ztrace__parse_quantity(ztrace__text text, const ztrace__unit *units,
                                       uint64_t *result) {
     *result = 0;
     return ztrace__take_quantity(&text, units, result) && !text.size;
 }
 
-ZTRACE__FN int ztrace__parse_count(ztrace__text text, uint64_t *count) {
+ZTRACE__SMALL int ztrace__parse_count(ztrace__text text, uint64_t *count) {
     static const ztrace__unit units[] = {{"", 1}, {"", 0}};
     return ztrace__parse_quantity(text, units, count) && !memchr(text.data, '.', text.size);
 }
 
 /* 10ms, 1.5 s, 1m30s. Only 0 needs no unit. */
-ZTRACE__FN int ztrace__parse_duration(ztrace__text text, uint64_t *ns) {
+ZTRACE__SMALL int ztrace__parse_duration(ztrace__text text, uint64_t *ns) {
     static const ztrace__unit units[] = {{"ns", 1},
                                          {"us,\xc2\xb5s,\xce\xbcs", 1000},
                                          {"ms", 1000000},
@@ -126,7 +126,7 @@ ZTRACE__FN int ztrace__parse_duration(ztrace__text text, uint64_t *ns) {
 }
 
 /* 4096, 64k, 1.5 GiB, in powers of 1024. */
-ZTRACE__FN int ztrace__parse_size(ztrace__text text, uint64_t *bytes) {
+ZTRACE__SMALL int ztrace__parse_size(ztrace__text text, uint64_t *bytes) {
     static const ztrace__unit units[] = {{",b", 1},
                                          {"k,kb,kib", 1 << 10},
                                          {"m,mb,mib", 1 << 20},
@@ -137,7 +137,7 @@ ZTRACE__FN int ztrace__parse_size(ztrace__text text, uint64_t *bytes) {
 }
 
 /* 1000, 10 kHz. */
-ZTRACE__FN int ztrace__parse_rate(ztrace__text text, uint64_t *hertz) {
+ZTRACE__SMALL int ztrace__parse_rate(ztrace__text text, uint64_t *hertz) {
     static const ztrace__unit units[] = {{",hz", 1}, {"k,khz", 1000}, {"", 0}};
     return ztrace__parse_quantity(text, units, hertz);
 }

@@ -6,7 +6,7 @@
 #include "record/session.h"
 
 /* If it cannot move, the new preamble says where it is. */
-ZTRACE__FN void ztrace__move_live(ztrace__session *session, const char *old_trace) {
+ZTRACE__SMALL void ztrace__move_live(ztrace__session *session, const char *old_trace) {
     char *path = (char *)session->scratch;
     ztrace__take_lock(&session->growth);
     ztrace__live_name(path, old_trace);
@@ -19,7 +19,7 @@ ZTRACE__FN void ztrace__move_live(ztrace__session *session, const char *old_trac
 }
 
 /* Under an unchanged name the old file gives way, and is read through its descriptor. */
-ZTRACE__FN int ztrace__create_successor(ztrace__session *session, ztrace__file *old) {
+ZTRACE__SMALL int ztrace__create_successor(ztrace__session *session, ztrace__file *old) {
     if (strcmp(session->settings.file, ztrace__lasting.settings.file) != 0)
         return ztrace__create_trace(&session->trace, ztrace__lasting.settings.file,
                                     (char *)session->scratch);
@@ -33,7 +33,7 @@ ZTRACE__FN int ztrace__create_successor(ztrace__session *session, ztrace__file *
 }
 
 /* The new file gets a preamble of its own, and then the old one's chunks. */
-ZTRACE__FN int ztrace__fill_successor(ztrace__session *session, ztrace__file *old) {
+ZTRACE__SMALL int ztrace__fill_successor(ztrace__session *session, ztrace__file *old) {
     uint64_t old_preamble = session->preamble_size;
     ztrace__apply_settings(session);
     ztrace__move_live(session, old->path);
@@ -46,7 +46,7 @@ ZTRACE__FN int ztrace__fill_successor(ztrace__session *session, ztrace__file *ol
 }
 
 /* With every encoder. On failure the old trace is still the session's. */
-ZTRACE__FN int ztrace__move_trace(ztrace__session *session) {
+ZTRACE__SMALL int ztrace__move_trace(ztrace__session *session) {
     ztrace__descriptor descriptors[2];
     ztrace__file *old = &session->last_part, *trace = &session->trace;
     int error = ztrace__land_flight(session);

@@ -11,7 +11,7 @@ enum {
 };
 
 /* A paused program can skip all its checks only while the flush thread listens for the resume. */
-ZTRACE__FN void ztrace__update_switch(ztrace__session *session) {
+ZTRACE__SMALL void ztrace__update_switch(ztrace__session *session) {
     int is_off;
     do {
         is_off = ZTRACE__ORDERED_LOAD(&session->is_paused) &&
@@ -43,14 +43,14 @@ ZTRACE__COLD void ztrace__set_paused(ztrace__session *session, int is_paused) {
     }
 }
 
-ZTRACE__FN void ztrace__put_signed(ztrace__out *out, const char *before, int32_t value) {
+ZTRACE__SMALL void ztrace__put_signed(ztrace__out *out, const char *before, int32_t value) {
     ztrace__put_string(out, before);
     ztrace__put_string(out, value < 0 ? "-" : "");
     ztrace__put_decimal(out, (uint64_t)(value < 0 ? -(int64_t)value : value), 1);
 }
 
 /* A line for each thing, with tabs between its fields. */
-ZTRACE__FN void ztrace__put_status(ztrace__session *session, ztrace__out *reply) {
+ZTRACE__SMALL void ztrace__put_status(ztrace__session *session, ztrace__out *reply) {
     ztrace__put_string(reply, ZTRACE__LOAD(&session->is_paused) ? "recording\tno\nmode\t"
                                                                 : "recording\tyes\nmode\t");
     ztrace__put_string(reply, session->is_flight ? "flight\ncategories\t" : "stream\ncategories\t");
@@ -66,7 +66,7 @@ ZTRACE__FN void ztrace__put_status(ztrace__session *session, ztrace__out *reply)
 }
 
 /* These return why they refuse, or NULL. */
-ZTRACE__FN const char *ztrace__obey_set(ztrace__session *session, ztrace__text argument) {
+ZTRACE__SMALL const char *ztrace__obey_set(ztrace__session *session, ztrace__text argument) {
     uint32_t id = ztrace__find_parameter(ztrace__take_item(&argument, '='));
     size_t is_negative = argument.size && argument.data[0] == '-';
     uint64_t size;
@@ -80,7 +80,7 @@ ZTRACE__FN const char *ztrace__obey_set(ztrace__session *session, ztrace__text a
     return NULL;
 }
 
-ZTRACE__FN const char *ztrace__obey(ztrace__session *session, ztrace__text argument,
+ZTRACE__SMALL const char *ztrace__obey(ztrace__session *session, ztrace__text argument,
                                     ztrace__out *reply) {
     int error, command = ztrace__find_word(ztrace__take_item(&argument, ' '),
                                            "start,stop,snapshot,categories,sample-hz,set,status");
@@ -111,7 +111,7 @@ ZTRACE__FN const char *ztrace__obey(ztrace__session *session, ztrace__text argum
     }
 }
 
-ZTRACE__FN int ztrace__has_mail(ztrace__session *session) {
+ZTRACE__SMALL int ztrace__has_mail(ztrace__session *session) {
     return ZTRACE__ACQUIRE(&session->header->mailbox.asked) != ZTRACE__LOAD(&session->answered);
 }
 
@@ -137,7 +137,7 @@ ZTRACE__COLD void ztrace__answer_mail(ztrace__session *session) {
 }
 
 /* What is done now and then, by the flush thread or failing that by a recording one. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__tend(ztrace__session *session) {
+ZTRACE__COLD void ztrace__tend(ztrace__session *session) {
     if (!ztrace__try_lock(&session->tending))
         return;
     if (!ZTRACE__LOAD(&session->is_stopped)) {

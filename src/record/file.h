@@ -9,29 +9,29 @@
 #define ZTRACE__END_ROOM 128 /* for the last chunk, which has the count of what was dropped */
 #define ZTRACE__DISK_FLOOR (256ULL << 20) /* or a twentieth of a small disk */
 
-ZTRACE__FN int ztrace__is_same_file(const ztrace__descriptor *descriptor,
+ZTRACE__SMALL int ztrace__is_same_file(const ztrace__descriptor *descriptor,
                                     const ztrace__file_status *status) {
     return descriptor->device == status->device && descriptor->inode == status->inode;
 }
 
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__is_still_ours(const ztrace__descriptor *descriptor) {
+ZTRACE__COLD int ztrace__is_still_ours(const ztrace__descriptor *descriptor) {
     ztrace__file_status status;
     return descriptor->is_open && ztrace__os_status(descriptor->number, NULL, &status) == 0 &&
            ztrace__is_same_file(descriptor, &status);
 }
 
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__close_descriptor(ztrace__descriptor *descriptor) {
+ZTRACE__COLD void ztrace__close_descriptor(ztrace__descriptor *descriptor) {
     if (ztrace__is_still_ours(descriptor))
         ztrace__os_close(descriptor->number);
     descriptor->is_open = 0;
 }
 
-ZTRACE__FN void ztrace__close_file(ztrace__file *file) {
+ZTRACE__SMALL void ztrace__close_file(ztrace__file *file) {
     ztrace__close_descriptor(&file->descriptors[ztrace__is_isolated()]);
 }
 
 /* Opens the file's path for this thread. Returns the descriptor or an error. */
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__open_path(ztrace__file *file, int how,
+ZTRACE__COLD int ztrace__open_path(ztrace__file *file, int how,
                                                   ztrace__file_status *status) {
     ztrace__descriptor *descriptor = &file->descriptors[ztrace__is_isolated()];
     ztrace__close_file(file);
@@ -51,12 +51,12 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__open_path(ztrace__file *file, int how,
     return number;
 }
 
-ZTRACE__FN int ztrace__open_file(ztrace__file *file, int how) {
+ZTRACE__SMALL int ztrace__open_file(ztrace__file *file, int how) {
     return ztrace__open_path(file, how, &file->status);
 }
 
 /* Returns this thread's descriptor for the file, or an error. */
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__descriptor_of(ztrace__file *file) {
+ZTRACE__COLD int ztrace__descriptor_of(ztrace__file *file) {
     ztrace__descriptor *descriptor = &file->descriptors[ztrace__is_isolated()];
     ztrace__file_status status;
     if (ztrace__is_same_file(descriptor, &file->status) && ztrace__is_still_ours(descriptor))
@@ -70,7 +70,7 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__descriptor_of(ztrace__file *file) {
 }
 
 /* Removes it unless something else has taken its name. */
-ZTRACE__FN void ztrace__remove_file(ztrace__file *file) {
+ZTRACE__SMALL void ztrace__remove_file(ztrace__file *file) {
     ztrace__file_status status;
     ztrace__close_file(file);
     if (file->status.is_regular && ztrace__os_status(-1, file->path, &status) == 0 &&
@@ -79,14 +79,14 @@ ZTRACE__FN void ztrace__remove_file(ztrace__file *file) {
 }
 
 /* Whether this many more bytes would take the last of the disk. */
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__is_below_floor(int descriptor, size_t size) {
+ZTRACE__COLD int ztrace__is_below_floor(int descriptor, size_t size) {
     uint64_t available = UINT64_MAX, total = 0;
     ztrace__os_disk_space(descriptor, &available, &total);
     return available < size + ZTRACE__MIN(total / 20, ZTRACE__DISK_FLOOR);
 }
 
 /* A pipe that has once run out our patience gets no more of it until it takes something. */
-ZTRACE__FN int ztrace__write_all(ztrace__file *file, int descriptor, const uint8_t *bytes,
+ZTRACE__SMALL int ztrace__write_all(ztrace__file *file, int descriptor, const uint8_t *bytes,
                                  size_t size) {
     int result = 0;
     while (size && (result >= 0 || result == -EINTR || result == -EAGAIN)) {
@@ -117,7 +117,7 @@ enum {
 
 /* Appends all of the bytes, or to a regular file none. Returns 0 or an error; -EDQUOT is the floor.
  */
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__append(ztrace__file *file, const void *bytes, size_t size,
+ZTRACE__COLD int ztrace__append(ztrace__file *file, const void *bytes, size_t size,
                                                int floor) {
     int descriptor = ztrace__descriptor_of(file);
     if (descriptor < 0)
@@ -138,7 +138,7 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__append(ztrace__file *file, const void *b
 }
 
 /* Appends the bytes of `from` between two offsets. */
-ZTRACE__FN int ztrace__append_file(ztrace__file *to, ztrace__file *from, uint64_t start,
+ZTRACE__SMALL int ztrace__append_file(ztrace__file *to, ztrace__file *from, uint64_t start,
                                    uint64_t end, uint8_t buffer[ZTRACE__SCRATCH_SIZE]) {
     int result = 0;
     while (start < end && result == 0) {

@@ -6,13 +6,13 @@
 
 /* Once main has called pthread_exit, libc runs exit in the last thread to end. A thread started by
  * an exit handler would be the last again, and cut the first exit short. */
-ZTRACE__FN void ztrace__start_no_more_threads(void) {
+ZTRACE__SMALL void ztrace__start_no_more_threads(void) {
     ZTRACE__STORE(&ztrace__process->flusher.cannot_start, 1);
 }
 
 /* The thread's name is final, as its id may soon be another's. When main calls pthread_exit, the
  * flush thread makes way for one that shares the descriptors. */
-ZTRACE__FN void ztrace__at_thread_exit(void *unused) {
+ZTRACE__SMALL void ztrace__at_thread_exit(void *unused) {
     ztrace_fiber_leave();
     ztrace__stream *stream = (ztrace__stream *)ztrace__this_ring;
     ztrace__guard guard;
@@ -33,7 +33,7 @@ ZTRACE__FN void ztrace__at_thread_exit(void *unused) {
 }
 
 /* Only once no other thread runs. */
-ZTRACE__FN int ztrace__is_any_lock_held(void) {
+ZTRACE__SMALL int ztrace__is_any_lock_held(void) {
     const ztrace__process_state *process = ztrace__process;
     const ztrace__session *session = process->session;
     ztrace__lock held =
@@ -47,7 +47,7 @@ ZTRACE__FN int ztrace__is_any_lock_held(void) {
     return held != 0;
 }
 
-ZTRACE__FN void ztrace__at_exit(void *unused) {
+ZTRACE__SMALL void ztrace__at_exit(void *unused) {
     ztrace__guard guard;
     (void)unused;
     ztrace__os_remove_hooks();

@@ -9,7 +9,7 @@
 #define ZTRACE__EXTENSION ".ztrace"
 
 /* 20270102-063756, in UTC. */
-ZTRACE__FN void ztrace__put_date(ztrace__out *out, uint64_t seconds) {
+ZTRACE__SMALL void ztrace__put_date(ztrace__out *out, uint64_t seconds) {
     uint32_t day = (uint32_t)(seconds / 86400), time = (uint32_t)(seconds % 86400), year = 1970,
              month = 1;
     for (;; year += month / 12, month = month % 12 + 1) {
@@ -24,7 +24,7 @@ ZTRACE__FN void ztrace__put_date(ztrace__out *out, uint64_t seconds) {
     ztrace__put_decimal(out, time / 3600 * 10000 + time / 60 % 60 * 100 + time % 60, 6);
 }
 
-ZTRACE__FN void ztrace__put_pattern(ztrace__out *out, const char *pattern) {
+ZTRACE__SMALL void ztrace__put_pattern(ztrace__out *out, const char *pattern) {
     for (; *pattern; pattern++) {
         int letter = pattern[0] == '%' ? pattern[1] : 0;
         if (letter == 'p')
@@ -40,7 +40,7 @@ ZTRACE__FN void ztrace__put_pattern(ztrace__out *out, const char *pattern) {
 }
 
 /* Returns whether the name is the user's; a folder gets the default name in it. */
-ZTRACE__FN int ztrace__expand_name(char path[ZTRACE__PATH_SIZE], const char *pattern) {
+ZTRACE__SMALL int ztrace__expand_name(char path[ZTRACE__PATH_SIZE], const char *pattern) {
     ztrace__out out = ztrace__out_to(path, ZTRACE__PATH_SIZE - 64);
     ztrace__file_status status;
     ztrace__put_pattern(&out, pattern);
@@ -58,7 +58,7 @@ ZTRACE__FN int ztrace__expand_name(char path[ZTRACE__PATH_SIZE], const char *pat
 }
 
 /* Writes `name` with "-" + word + number before its extension; a number of 0 is left out. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__add_suffix(char path[ZTRACE__PATH_SIZE], const char *name,
+ZTRACE__COLD void ztrace__add_suffix(char path[ZTRACE__PATH_SIZE], const char *name,
                                                     const char *word, unsigned number) {
     ztrace__out out = ztrace__out_to(path, ZTRACE__PATH_SIZE - 1);
     size_t size = strlen(name), extension = sizeof ZTRACE__EXTENSION - 1;
@@ -71,7 +71,7 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__add_suffix(char path[ZTRACE__PATH_SIZE]
     *out.at = 0;
 }
 
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__live_name(char path[ZTRACE__PATH_SIZE],
+ZTRACE__COLD void ztrace__live_name(char path[ZTRACE__PATH_SIZE],
                                                    const char *trace) {
     ztrace__out out = ztrace__out_to(path, ZTRACE__PATH_SIZE - 1);
     ztrace__put_string(&out, trace);
@@ -86,7 +86,7 @@ enum {
 };
 
 /* An empty one is about to be locked by its maker, who must not find the lock taken. */
-ZTRACE__FN int ztrace__live_beside(const char *trace, char *scratch) {
+ZTRACE__SMALL int ztrace__live_beside(const char *trace, char *scratch) {
     ztrace__live_name(scratch, trace);
     int live = ztrace__os_open(scratch, ZTRACE__OPEN_READ);
     if (live < 0)
@@ -97,7 +97,7 @@ ZTRACE__FN int ztrace__live_beside(const char *trace, char *scratch) {
 }
 
 /* The wall time at which the trace was whole, if it ends with an end entry; else 0. */
-ZTRACE__FN uint64_t ztrace__ended_at(int descriptor, uint64_t file_size) {
+ZTRACE__SMALL uint64_t ztrace__ended_at(int descriptor, uint64_t file_size) {
     uint8_t bytes[ZTRACE__END_ROOM];
     ztrace__chunk_frame frame;
     int size = ztrace__os_read(descriptor, bytes, sizeof bytes,
@@ -116,7 +116,7 @@ ZTRACE__FN uint64_t ztrace__ended_at(int descriptor, uint64_t file_size) {
 /* When this process began, as far as the writer of another trace is concerned. The system's answer
  * can be 10 ms late, which matters if that was this process too, before an exec or a dlclose. If it
  * was our child, this process was then the shell that ran it. */
-ZTRACE__FN uint64_t ztrace__process_began(const uint64_t *writer) {
+ZTRACE__SMALL uint64_t ztrace__process_began(const uint64_t *writer) {
     uint64_t age = ztrace__os_process_age(), pid = ztrace__process->pid;
     age += writer[ZTRACE__PROCESS_PID] == pid ? 10 * ZTRACE__MILLISECOND : 0;
     age = writer[ZTRACE__PROCESS_PARENT_PID] == pid ? 0 : age;
@@ -131,7 +131,7 @@ enum {
 };
 
 /* A rival's trace is empty for a moment, and a file's time can be a scheduler tick early. */
-ZTRACE__FN int ztrace__judge_file(int descriptor) {
+ZTRACE__SMALL int ztrace__judge_file(int descriptor) {
     uint8_t bytes[256] = {0};
     const size_t head = ZTRACE__FILE_HEADER_SIZE + ZTRACE__CHUNK_FRAME_SIZE;
     ztrace__in in = ztrace__in_from(bytes + head, sizeof bytes - head);
@@ -152,7 +152,7 @@ ZTRACE__FN int ztrace__judge_file(int descriptor) {
 
 /* Empties the file and returns 0 if the rule allows; -EAGAIN if another newcomer is at it. The lock
  * settles that race: once emptied it is no cleanly ended trace. */
-ZTRACE__FN int ztrace__replace_old_trace(ztrace__file *file) {
+ZTRACE__SMALL int ztrace__replace_old_trace(ztrace__file *file) {
     int descriptor = ztrace__open_file(file, ZTRACE__OPEN_EXISTING);
     int error = descriptor < 0 ? descriptor : ztrace__os_lock_file(descriptor);
     if (!error) {
@@ -167,7 +167,7 @@ ZTRACE__FN int ztrace__replace_old_trace(ztrace__file *file) {
     return error;
 }
 
-ZTRACE__FN int ztrace__is_leftover(const char *path) {
+ZTRACE__SMALL int ztrace__is_leftover(const char *path) {
     int descriptor = ztrace__os_open(path, ZTRACE__OPEN_READ);
     if (descriptor < 0)
         return 1;
@@ -178,7 +178,7 @@ ZTRACE__FN int ztrace__is_leftover(const char *path) {
 
 /* Creates the first of `name`-`word`N that is free, counting on from the file's last suffix.
  * Adding the pid keeps thousands of forked children from each trying every name. */
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__create_numbered(ztrace__file *file, const char *name,
+ZTRACE__COLD int ztrace__create_numbered(ztrace__file *file, const char *name,
                                                         const char *word, char *scratch) {
     int result = -EEXIST;
     for (unsigned tries = 0; result == -EEXIST; tries++) {

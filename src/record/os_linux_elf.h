@@ -55,7 +55,7 @@ typedef struct ztrace__image {
     uint64_t fingerprint, name_hash;
 } ztrace__image;
 
-ZTRACE__FN int ztrace__image_segment(const ztrace__image *image, uintptr_t index,
+ZTRACE__SMALL int ztrace__image_segment(const ztrace__image *image, uintptr_t index,
                                      ztrace__elf_segment *segment, ztrace__range *range) {
     memset(segment, 0, sizeof *segment);
     if (index >= image->segment_count ||
@@ -68,7 +68,7 @@ ZTRACE__FN int ztrace__image_segment(const ztrace__image *image, uintptr_t index
 }
 
 /* From the address to the end of its segment; empty unless that may be read. */
-ZTRACE__FN ztrace__range ztrace__readable_from(const ztrace__image *image, uintptr_t address) {
+ZTRACE__SMALL ztrace__range ztrace__readable_from(const ztrace__image *image, uintptr_t address) {
     ztrace__elf_segment segment;
     ztrace__range range, found = {address, address};
     for (uintptr_t i = 0; ztrace__image_segment(image, i, &segment, &range); i++)
@@ -78,7 +78,7 @@ ZTRACE__FN ztrace__range ztrace__readable_from(const ztrace__image *image, uintp
     return found;
 }
 
-ZTRACE__FN void ztrace__find_build_id(ztrace__image *image, ztrace__range notes,
+ZTRACE__SMALL void ztrace__find_build_id(ztrace__image *image, ztrace__range notes,
                                       uintptr_t alignment) {
     uint32_t head[4] = {0}; /* the sizes of the name and the content, the type, the name */
     uintptr_t mask = alignment == 8 ? 7 : 3, at = notes.start;
@@ -93,13 +93,13 @@ ZTRACE__FN void ztrace__find_build_id(ztrace__image *image, ztrace__range notes,
 }
 
 /* Segments are listed in the order of their addresses. */
-ZTRACE__FN void ztrace__extend_range(ztrace__range *range, ztrace__range next) {
+ZTRACE__SMALL void ztrace__extend_range(ztrace__range *range, ztrace__range next) {
     range->start = range->end ? range->start : next.start;
     range->end = next.end;
 }
 
 /* Fills in what follows from `segments` and `bias`, but for the build id. */
-ZTRACE__FN void ztrace__measure_image(ztrace__image *image) {
+ZTRACE__SMALL void ztrace__measure_image(ztrace__image *image) {
     ztrace__elf_segment segment;
     ztrace__range range;
     for (uintptr_t i = 0; ztrace__image_segment(image, i, &segment, &range); i++) {
@@ -115,7 +115,7 @@ ZTRACE__FN void ztrace__measure_image(ztrace__image *image) {
     }
 }
 
-ZTRACE__FN void ztrace__read_image_notes(ztrace__image *image) {
+ZTRACE__SMALL void ztrace__read_image_notes(ztrace__image *image) {
     ztrace__elf_segment segment;
     ztrace__range range;
     for (uintptr_t i = 0; ztrace__image_segment(image, i, &segment, &range); i++)
@@ -124,7 +124,7 @@ ZTRACE__FN void ztrace__read_image_notes(ztrace__image *image) {
 }
 
 /* `header` is where the object's first byte should be. */
-ZTRACE__FN int ztrace__image_at(ztrace__image *image, uintptr_t header, uintptr_t bias) {
+ZTRACE__SMALL int ztrace__image_at(ztrace__image *image, uintptr_t header, uintptr_t bias) {
     ztrace__elf_header elf;
     memset(image, 0, sizeof *image);
     memset(&elf, 0, sizeof elf);
@@ -138,7 +138,7 @@ ZTRACE__FN int ztrace__image_at(ztrace__image *image, uintptr_t header, uintptr_
 }
 
 /* A static program has no segment that says where its headers are: they follow the file's own. */
-ZTRACE__FN void ztrace__program_image(ztrace__image *image) {
+ZTRACE__SMALL void ztrace__program_image(ztrace__image *image) {
     ztrace__elf_segment segment;
     ztrace__range range;
     memset(image, 0, sizeof *image);

@@ -58,11 +58,11 @@ typedef struct ztrace__statx {
     uint64_t rest[14];
 } ztrace__statx;
 
-ZTRACE__FN void ztrace__os_close(int descriptor) {
+ZTRACE__SMALL void ztrace__os_close(int descriptor) {
     ZTRACE__SYSCALL(SYS_close, descriptor);
 }
 
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__os_open(const char *path, int how) {
+ZTRACE__COLD int ztrace__os_open(const char *path, int how) {
     int flags = how == ZTRACE__OPEN_READ     ? O_RDONLY
                 : how == ZTRACE__OPEN_STREAM ? O_WRONLY
                                              : O_RDWR | O_APPEND;
@@ -81,7 +81,7 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__os_open(const char *path, int how) {
 }
 
 /* Of the path, or if that is NULL of the descriptor. */
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__os_status(int descriptor, const char *path,
+ZTRACE__COLD int ztrace__os_status(int descriptor, const char *path,
                                                   ztrace__file_status *status) {
     ztrace__statx found;
     memset(&found, 0, sizeof found);
@@ -99,11 +99,11 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__os_status(int descriptor, const char *pa
 }
 
 /* Returns how many bytes went, which may be fewer, or -EAGAIN for a full pipe. */
-ZTRACE__FN int ztrace__os_write(int descriptor, const void *bytes, size_t size) {
+ZTRACE__SMALL int ztrace__os_write(int descriptor, const void *bytes, size_t size) {
     return ztrace__os_without_signal(ZTRACE__SYSCALL(SYS_write, descriptor, bytes, size));
 }
 
-ZTRACE__FN void ztrace__os_await_room(int descriptor) {
+ZTRACE__SMALL void ztrace__os_await_room(int descriptor) {
     struct {
         int descriptor;
         short events, found;
@@ -112,38 +112,38 @@ ZTRACE__FN void ztrace__os_await_room(int descriptor) {
     ZTRACE__SYSCALL(SYS_ppoll, &wanted, 1, &a_while, NULL, 8);
 }
 
-ZTRACE__FN void ztrace__os_print(const void *bytes, size_t size) {
+ZTRACE__SMALL void ztrace__os_print(const void *bytes, size_t size) {
     ztrace__os_write(2, bytes, size);
 }
 
-ZTRACE__FN int ztrace__os_read(int descriptor, void *bytes, size_t size, uint64_t offset) {
+ZTRACE__SMALL int ztrace__os_read(int descriptor, void *bytes, size_t size, uint64_t offset) {
     long result = ztrace__libc_pread(descriptor, bytes, size, (int64_t)offset);
     return result < 0 ? -errno : (int)result;
 }
 
-ZTRACE__FN int ztrace__os_truncate(int descriptor, uint64_t size) {
+ZTRACE__SMALL int ztrace__os_truncate(int descriptor, uint64_t size) {
     return ztrace__libc_ftruncate(descriptor, (int64_t)size) ? -errno : 0;
 }
 
-ZTRACE__FN void ztrace__os_remove(const char *path) {
+ZTRACE__SMALL void ztrace__os_remove(const char *path) {
     ZTRACE__SYSCALL(SYS_unlinkat, ZTRACE__AT_FDCWD, path, 0);
 }
 
-ZTRACE__FN int ztrace__os_rename(const char *from, const char *to) {
+ZTRACE__SMALL int ztrace__os_rename(const char *from, const char *to) {
     return (int)ZTRACE__SYSCALL(SYS_renameat2, ZTRACE__AT_FDCWD, from, ZTRACE__AT_FDCWD, to, 0);
 }
 
 /* The lock lasts while the descriptor, or a mapping made through it, does. */
-ZTRACE__FN int ztrace__os_lock_file(int descriptor) {
+ZTRACE__SMALL int ztrace__os_lock_file(int descriptor) {
     return (int)ZTRACE__SYSCALL(SYS_flock, descriptor, ZTRACE__LOCK_EXCLUSIVE_NOW);
 }
 
-ZTRACE__FN void ztrace__os_unlock_file(int descriptor) {
+ZTRACE__SMALL void ztrace__os_unlock_file(int descriptor) {
     ZTRACE__SYSCALL(SYS_flock, descriptor, ZTRACE__LOCK_UN);
 }
 
 /* Both stay as they are if the file system does not say. */
-ZTRACE__FN void ztrace__os_disk_space(int descriptor, uint64_t *available, uint64_t *total) {
+ZTRACE__SMALL void ztrace__os_disk_space(int descriptor, uint64_t *available, uint64_t *total) {
     struct statfs disk;
     if (fstatfs(descriptor, &disk) == 0 && disk.f_blocks) {
         *available = (uint64_t)disk.f_bavail * (uint64_t)disk.f_frsize;
@@ -152,7 +152,7 @@ ZTRACE__FN void ztrace__os_disk_space(int descriptor, uint64_t *available, uint6
 }
 
 /* Past this size a write fails, whatever room the disk has. */
-ZTRACE__FN uint64_t ztrace__os_size_limit(void) {
+ZTRACE__SMALL uint64_t ztrace__os_size_limit(void) {
     uint64_t limits[2] = {UINT64_MAX, UINT64_MAX};
     ZTRACE__SYSCALL(SYS_prlimit64, 0, ZTRACE__RLIMIT_FSIZE, NULL, limits);
     return limits[0];
@@ -160,7 +160,7 @@ ZTRACE__FN uint64_t ztrace__os_size_limit(void) {
 
 /* Whether a store to a reserved, mapped page of this file system can neither fail nor wait for a
  * network: ext4, xfs, tmpfs and overlayfs. */
-ZTRACE__FN int ztrace__os_maps_safely(int descriptor) {
+ZTRACE__SMALL int ztrace__os_maps_safely(int descriptor) {
     struct statfs disk;
     uint32_t type = fstatfs(descriptor, &disk) == 0 ? (uint32_t)disk.f_type : 0;
     return type == 0xef53 || type == 0x58465342 || type == 0x1021994 || type == 0x794c7630;
@@ -168,7 +168,7 @@ ZTRACE__FN int ztrace__os_maps_safely(int descriptor) {
 
 /* Reserves the disk space first, so that a full disk is an error now and not SIGBUS later.
  * A forked child does not get the mapping, which would keep the file's lock held. */
-ZTRACE__FN int ztrace__os_map_file(int descriptor, uint64_t offset, size_t size, void **memory) {
+ZTRACE__SMALL int ztrace__os_map_file(int descriptor, uint64_t offset, size_t size, void **memory) {
     if (ztrace__libc_fallocate(descriptor, 0, (int64_t)offset, (int64_t)size))
         return ztrace__os_without_signal(-errno);
     *memory = ztrace__libc_mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor,
@@ -180,12 +180,12 @@ ZTRACE__FN int ztrace__os_map_file(int descriptor, uint64_t offset, size_t size,
 }
 
 /* Lets go of the file but leaves memory there, for a thread that is still in mid-event. */
-ZTRACE__FN void ztrace__os_detach_file(void *memory, size_t size) {
+ZTRACE__SMALL void ztrace__os_detach_file(void *memory, size_t size) {
     ZTRACE__SYSCALL(ZTRACE__SYS_MMAP, memory, size, PROT_READ | PROT_WRITE,
                     MAP_PRIVATE | MAP_FIXED | ZTRACE__MAP_ANONYMOUS | ZTRACE__MAP_NORESERVE, -1, 0);
 }
 
-ZTRACE__FN ZTRACE__NOINLINE ztrace__text ztrace__os_read_small(const char *path, char *buffer,
+ZTRACE__COLD ztrace__text ztrace__os_read_small(const char *path, char *buffer,
                                                                size_t size) {
     int descriptor = ztrace__os_open(path, ZTRACE__OPEN_READ);
     long got = descriptor < 0 ? 0 : ZTRACE__SYSCALL(SYS_read, descriptor, buffer, size);
@@ -194,12 +194,12 @@ ZTRACE__FN ZTRACE__NOINLINE ztrace__text ztrace__os_read_small(const char *path,
     return ztrace__trim(ztrace__text_of(buffer, got < 0 ? 0 : (size_t)got));
 }
 
-ZTRACE__FN ztrace__text ztrace__os_boot_id(char buffer[64]) {
+ZTRACE__SMALL ztrace__text ztrace__os_boot_id(char buffer[64]) {
     return ztrace__os_read_small("/proc/sys/kernel/random/boot_id", buffer, 64);
 }
 
 /* The kernel takes the TSC off this list when it finds it unsteady, or unequal between cores. */
-ZTRACE__FN int ztrace__os_trusts_counter(void) {
+ZTRACE__SMALL int ztrace__os_trusts_counter(void) {
 #if defined(__x86_64__)
     char buffer[256];
     ztrace__text sources =
@@ -214,7 +214,7 @@ ZTRACE__FN int ztrace__os_trusts_counter(void) {
 #endif
 }
 
-ZTRACE__FN uint64_t ztrace__os_field(ztrace__text fields, unsigned index) {
+ZTRACE__SMALL uint64_t ztrace__os_field(ztrace__text fields, unsigned index) {
     uint64_t value;
     while (index--)
         ztrace__take_item(&fields, ' ');
@@ -222,7 +222,7 @@ ZTRACE__FN uint64_t ztrace__os_field(ztrace__text fields, unsigned index) {
 }
 
 /* The fields of /proc/self/stat from the third on; the second, the name, may hold anything. */
-ZTRACE__FN ztrace__text ztrace__os_process_fields(char buffer[1024]) {
+ZTRACE__SMALL ztrace__text ztrace__os_process_fields(char buffer[1024]) {
     ztrace__text fields = ztrace__os_read_small("/proc/self/stat", buffer, 1024);
     while (memchr(fields.data, ')', fields.size))
         ztrace__take_item(&fields, ')');
@@ -231,7 +231,7 @@ ZTRACE__FN ztrace__text ztrace__os_process_fields(char buffer[1024]) {
 
 /* For how long this process has existed, at the least. Its start time is in hundredths of a second;
  * the time that it has run or waited to run is exact, but leaves out sleep. */
-ZTRACE__FN uint64_t ztrace__os_process_age(void) {
+ZTRACE__SMALL uint64_t ztrace__os_process_age(void) {
     char buffer[1024];
     ztrace__text times = ztrace__os_read_small("/proc/self/schedstat", buffer, sizeof buffer);
     uint64_t awake = ztrace__os_field(times, 0) + ztrace__os_field(times, 1);

@@ -12,7 +12,7 @@ typedef struct ztrace__maps_line {
 } ztrace__maps_line;
 
 /* Returns whether the byte ends the line that has the address. */
-ZTRACE__FN int ztrace__maps_byte(ztrace__maps_line *line, char byte, uintptr_t address,
+ZTRACE__SMALL int ztrace__maps_byte(ztrace__maps_line *line, char byte, uintptr_t address,
                                  ztrace__image_file *file) {
     if (byte == '\n') {
         int found = address >= line->bounds[0] && address < line->bounds[1];
@@ -30,7 +30,7 @@ ZTRACE__FN int ztrace__maps_byte(ztrace__maps_line *line, char byte, uintptr_t a
     return 0;
 }
 
-ZTRACE__FN int ztrace__mapped_path(uintptr_t address, ztrace__image_file *file) {
+ZTRACE__SMALL int ztrace__mapped_path(uintptr_t address, ztrace__image_file *file) {
     ztrace__maps_line line = {{0, 0}, 0, 0};
     int maps = ztrace__os_open("/proc/self/maps", ZTRACE__OPEN_READ), found = 0;
     long size = 1;
@@ -45,7 +45,7 @@ ZTRACE__FN int ztrace__mapped_path(uintptr_t address, ztrace__image_file *file) 
     return found && file->path[0];
 }
 
-ZTRACE__FN void ztrace__loader_path(uintptr_t name, ztrace__image_file *file) {
+ZTRACE__SMALL void ztrace__loader_path(uintptr_t name, ztrace__image_file *file) {
     size_t length = 0;
     while (name && length + 1 < sizeof file->path &&
            ztrace__os_peek(file->path + length, name + length, 1) && file->path[length])
@@ -53,7 +53,7 @@ ZTRACE__FN void ztrace__loader_path(uintptr_t name, ztrace__image_file *file) {
     file->path[length] = '\0';
 }
 
-ZTRACE__FN void ztrace__os_image_file(const ztrace__image *image, ztrace__image_file *file) {
+ZTRACE__SMALL void ztrace__os_image_file(const ztrace__image *image, ztrace__image_file *file) {
     static const char deleted[] = " (deleted)", vdso[] = "[vdso]";
     if (image->range.start == ztrace__os_auxiliary(ZTRACE__AUX_VDSO)) {
         memcpy(file->path, vdso, sizeof vdso);
@@ -68,13 +68,13 @@ ZTRACE__FN void ztrace__os_image_file(const ztrace__image *image, ztrace__image_
         ztrace__stamp_file(file);
 }
 
-ZTRACE__FN int ztrace__read_file_at(int file, uintptr_t offset, void *to, size_t size) {
+ZTRACE__SMALL int ztrace__read_file_at(int file, uintptr_t offset, void *to, size_t size) {
     memset(to, 0, size);
     return ZTRACE__SYSCALL(SYS_lseek, file, offset, 0) >= 0 &&
            ZTRACE__SYSCALL(SYS_read, file, to, size) == (long)size;
 }
 
-ZTRACE__FN ztrace__elf_section ztrace__frames_section(int file) {
+ZTRACE__SMALL ztrace__elf_section ztrace__frames_section(int file) {
     ztrace__elf_header elf;
     ztrace__elf_section names, section;
     char name[sizeof ".eh_frame"];
@@ -92,7 +92,7 @@ ZTRACE__FN ztrace__elf_section ztrace__frames_section(int file) {
 }
 
 /* Where .eh_frame is, for an object whose segments do not say: only the section headers do. */
-ZTRACE__FN ztrace__range ztrace__os_frames_in_file(const ztrace__image *image,
+ZTRACE__SMALL ztrace__range ztrace__os_frames_in_file(const ztrace__image *image,
                                                    const ztrace__image_file *file) {
     int is_program = image->segments == ztrace__os_auxiliary(ZTRACE__AUX_PROGRAM_HEADERS);
     int opened = ztrace__os_open(is_program && !file->size ? "/proc/self/exe" : file->path,

@@ -83,7 +83,7 @@ ZTRACE__COLD void ztrace__put_cpu_fact(ztrace__out *out, const char *before, uin
 }
 
 /* "package 0, core 3", or nothing if the system does not say. */
-ZTRACE__FN void ztrace__os_put_topology(ztrace__out *out, uint32_t cpu) {
+ZTRACE__SMALL void ztrace__os_put_topology(ztrace__out *out, uint32_t cpu) {
     ztrace__put_cpu_fact(out, "package ", cpu, "/topology/physical_package_id");
     ztrace__put_cpu_fact(out, ", core ", cpu, "/topology/core_id");
 }

@@ -91,7 +91,7 @@ ZTRACE__COLD uint32_t ztrace__find_tracepoint(ztrace__sampler *sampler, int is_w
     return pid ? ztrace__number_after(format, "ID: ") : 0;
 }
 
-ZTRACE__FN int ztrace__describe_source(ztrace__sampler *sampler, unsigned source, uint32_t hz,
+ZTRACE__SMALL int ztrace__describe_source(ztrace__sampler *sampler, unsigned source, uint32_t hz,
                                        ztrace__perf_request *request) {
     static const uint8_t configs[ZTRACE__SOURCES] = {
         ZTRACE__PERF_CPU_CLOCK,     ZTRACE__PERF_CONTEXT_SWITCHES, 0,
@@ -127,7 +127,7 @@ ZTRACE__FN int ztrace__describe_source(ztrace__sampler *sampler, unsigned source
 }
 
 /* Asks for less until the kernel agrees. Before Linux 5.13 forked children inherit too. */
-ZTRACE__FN int ztrace__open_event(ztrace__sampler *sampler, ztrace__perf_request *request,
+ZTRACE__SMALL int ztrace__open_event(ztrace__sampler *sampler, ztrace__perf_request *request,
                                   uint32_t tid, const ztrace__feed *feed) {
     for (;;) {
         int result = (int)ZTRACE__SYSCALL(SYS_perf_event_open, request, tid, feed->cpu, -1,
@@ -149,7 +149,7 @@ ZTRACE__FN int ztrace__open_event(ztrace__sampler *sampler, ztrace__perf_request
     }
 }
 
-ZTRACE__FN int ztrace__map_feed(ztrace__feed *feed, int descriptor) {
+ZTRACE__SMALL int ztrace__map_feed(ztrace__feed *feed, int descriptor) {
     size_t page = ztrace__os_auxiliary(ZTRACE__AT_PAGESZ);
     void *memory = ztrace__libc_mmap(NULL, page + feed->size, PROT_READ | PROT_WRITE, MAP_SHARED,
                                      descriptor, 0);
@@ -161,7 +161,7 @@ ZTRACE__FN int ztrace__map_feed(ztrace__feed *feed, int descriptor) {
     return 0;
 }
 
-ZTRACE__FN int ztrace__open_feed(ztrace__sampler *sampler, ztrace__perf_request *request,
+ZTRACE__SMALL int ztrace__open_feed(ztrace__sampler *sampler, ztrace__perf_request *request,
                                  ztrace__feed *feed) {
     int first = -1, error = 0;
     for (uint32_t i = 0; i < sampler->thread_count && !error; i++) {
@@ -199,7 +199,7 @@ ZTRACE__COLD int ztrace__os_open_source(ztrace__sampler *sampler, unsigned sourc
 }
 
 /* These two are for the thread that opened the events. */
-ZTRACE__FN void ztrace__os_enable_sources(int is_on) {
+ZTRACE__SMALL void ztrace__os_enable_sources(int is_on) {
     ZTRACE__SYSCALL(SYS_prctl, is_on ? ZTRACE__PR_PERF_ENABLE : ZTRACE__PR_PERF_DISABLE);
 }
 
@@ -216,7 +216,7 @@ ZTRACE__COLD void ztrace__os_release_feeds(ztrace__sampler *sampler, uint32_t ke
 }
 
 /* What the user can change; `source` is the clock or a counter. */
-ZTRACE__FN const char *ztrace__os_refusal(unsigned source, int error) {
+ZTRACE__SMALL const char *ztrace__os_refusal(unsigned source, int error) {
     if (error == -EMFILE || error == -ENOMEM)
         return error == -EMFILE ? "raise ulimit -n" : "raise ulimit -l";
     if (source)

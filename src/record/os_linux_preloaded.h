@@ -25,14 +25,14 @@ __attribute__((used, section(".note.ztrace"), aligned(4))) static const struct {
     char name[8];
 } ztrace__elf_note = {7, 0, 0, "ztrace"};
 
-ZTRACE__FN int ztrace__meet_preloaded(void) {
+ZTRACE__SMALL int ztrace__meet_preloaded(void) {
     if (ztrace__offer_1)
         ztrace__offer_1(&ztrace__this_tracer);
     return 1;
 }
 #else
 /* Returns whether this copy is to start by itself. */
-ZTRACE__FN int ztrace__meet_preloaded(void) {
+ZTRACE__SMALL int ztrace__meet_preloaded(void) {
 #ifdef ZTRACE__PRELOADED
     return 0;
 #else

@@ -2,7 +2,7 @@
 #ifndef ZTRACE__OS_POSIX_CRASH_H
 #define ZTRACE__OS_POSIX_CRASH_H
 
-ZTRACE__FN void ztrace__os_set_handler(int signal, ztrace__handler *handler) {
+ZTRACE__SMALL void ztrace__os_set_handler(int signal, ztrace__handler *handler) {
     ztrace__signal_action action;
     memset(&action, 0, sizeof action);
     action.handler = handler;
@@ -10,7 +10,7 @@ ZTRACE__FN void ztrace__os_set_handler(int signal, ztrace__handler *handler) {
     ztrace__libc_sigaction(signal, &action, NULL);
 }
 
-ZTRACE__FN ztrace__handler *ztrace__os_handler(int signal, ztrace__signal_action *action) {
+ZTRACE__SMALL ztrace__handler *ztrace__os_handler(int signal, ztrace__signal_action *action) {
     memset(action, 0, sizeof *action);
     ztrace__libc_sigaction(signal, NULL, action);
     return action->handler;
@@ -18,7 +18,7 @@ ZTRACE__FN ztrace__handler *ztrace__os_handler(int signal, ztrace__signal_action
 
 /* Stands for the default action, also when a later handler passes the signal on to it. A fault
  * happens again on return, so the exit status and the core are as they would have been. */
-ZTRACE__FN void ztrace__os_on_crash(int signal, ztrace__signal_info *info, void *context) {
+ZTRACE__SMALL void ztrace__os_on_crash(int signal, ztrace__signal_info *info, void *context) {
     ztrace__signal_action action;
     int is_chained = ztrace__os_handler(signal, &action) != ztrace__os_on_crash;
     /* What went through signal() passes on one argument only. */
@@ -32,7 +32,7 @@ ZTRACE__FN void ztrace__os_on_crash(int signal, ztrace__signal_info *info, void 
 }
 
 /* Installs the handler where there is none, or removes it where it is still ours. */
-ZTRACE__FN void ztrace__os_watch_crashes(int watch) {
+ZTRACE__SMALL void ztrace__os_watch_crashes(int watch) {
     ztrace__signal_action action;
     for (int signal = 1; signal < 32; signal++)
         if ((ZTRACE__CRASH_SIGNALS & ZTRACE__SIGNAL_BIT(signal)) &&

@@ -7,18 +7,18 @@
 #include "record/spool.h"
 
 /* A chunk that has only a head is built in a buffer of ZTRACE__SCRATCH_SIZE. */
-ZTRACE__FN ztrace__out ztrace__begin_head(uint8_t *buffer) {
+ZTRACE__SMALL ztrace__out ztrace__begin_head(uint8_t *buffer) {
     return ztrace__out_to(buffer + ZTRACE__CHUNK_FRAME_SIZE, ZTRACE__SCRATCH_SIZE / 2);
 }
 
-ZTRACE__FN size_t ztrace__seal_head(const ztrace__session *session, uint8_t *buffer,
+ZTRACE__SMALL size_t ztrace__seal_head(const ztrace__session *session, uint8_t *buffer,
                                     const ztrace__out *head) {
     return ztrace__seal_chunk(buffer, session->run,
                               ztrace__written(head, buffer + ZTRACE__CHUNK_FRAME_SIZE).size, 0);
 }
 
 /* Names the live file only if a reader would not find it beside the trace. */
-ZTRACE__FN void ztrace__put_process(ztrace__out *head, ztrace__session *session,
+ZTRACE__SMALL void ztrace__put_process(ztrace__out *head, ztrace__session *session,
                                     const ztrace__file *file, char *scratch) {
     char boot[64], host[128];
     ztrace__out host_out = ztrace__out_to(host, sizeof host);
@@ -76,7 +76,7 @@ ZTRACE__COLD int ztrace__write_end(ztrace__session *session, ztrace__file *file,
                           ZTRACE__PAST_FLOOR);
 }
 
-ZTRACE__FN int ztrace__send(ztrace__session *session, ztrace__spool *spool, const uint8_t *chunk,
+ZTRACE__SMALL int ztrace__send(ztrace__session *session, ztrace__spool *spool, const uint8_t *chunk,
                             size_t size) {
     return session->is_flight ? ztrace__spool_chunk(session, spool, chunk, size)
                               : ztrace__append(&session->trace, chunk, size, ZTRACE__ABOVE_FLOOR);
@@ -84,7 +84,7 @@ ZTRACE__FN int ztrace__send(ztrace__session *session, ztrace__spool *spool, cons
 
 /* Those past a hole are written now, and again with the hole once it is filled. Holes from before
  * the session never will be: their writers did not come through a fork. */
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__write_definitions(ztrace__session *session) {
+ZTRACE__COLD int ztrace__write_definitions(ztrace__session *session) {
     uint32_t end = ZTRACE__ACQUIRE(&ztrace__lasting.registry_end),
              at = session->definitions_written;
     int is_whole = 1, error = 0;
@@ -110,7 +110,7 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__write_definitions(ztrace__session *sessi
 
 /* For what was defined where it could not reach a ring: in a pause, or inside a guard. Takes the
  * lock itself. If this fails, the next chunk tries again. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__save_definitions(ztrace__session *session) {
+ZTRACE__COLD void ztrace__save_definitions(ztrace__session *session) {
     if (!ztrace__lock_unless_stuck(&session->output, session))
         return;
     if (!ZTRACE__LOAD(&session->is_stopped))
@@ -133,7 +133,7 @@ ZTRACE__COLD void ztrace__report_failure(ztrace__session *session, int error) {
 }
 
 /* Takes the lock itself. Leaves where the chunk is in the history. */
-ZTRACE__FN int ztrace__write_chunk(ztrace__session *session, const uint8_t *chunk, size_t size,
+ZTRACE__SMALL int ztrace__write_chunk(ztrace__session *session, const uint8_t *chunk, size_t size,
                                    uint64_t *position) {
     int error = -ETIMEDOUT;
     if (ztrace__lock_unless_stuck(&session->output, session)) {
@@ -147,13 +147,13 @@ ZTRACE__FN int ztrace__write_chunk(ztrace__session *session, const uint8_t *chun
     return error;
 }
 
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__count_dropped(ztrace__session *session, uint64_t count) {
+ZTRACE__COLD void ztrace__count_dropped(ztrace__session *session, uint64_t count) {
     ZTRACE__ADD(&session->dropped, count);
     ZTRACE__ADD((ztrace__shared64 *)&session->header->dropped, count);
 }
 
 /* Begins the trace file, which is open and empty. */
-ZTRACE__FN int ztrace__begin_trace(ztrace__session *session) {
+ZTRACE__SMALL int ztrace__begin_trace(ztrace__session *session) {
     int error = ztrace__write_preamble(session, &session->trace, session->scratch);
     session->preamble_size = session->trace.status.size;
     session->definitions_written = ZTRACE__REGISTRY_START;

@@ -5,7 +5,7 @@
 #include "record/stream.h"
 
 /* Returns its id, or 0. */
-ZTRACE__FN uint32_t ztrace__find_parameter(ztrace__text name) {
+ZTRACE__SMALL uint32_t ztrace__find_parameter(ztrace__text name) {
     uint32_t id = ZTRACE__ACQUIRE(&ztrace__lasting.parameter_count);
     name = ztrace__cut(name, sizeof ztrace__lasting.parameters[0].name - 1);
     while (id && !ztrace__same_word(name, ztrace__string(ztrace__lasting.parameters[id - 1].name)))
@@ -13,7 +13,7 @@ ZTRACE__FN uint32_t ztrace__find_parameter(ztrace__text name) {
     return id;
 }
 
-ZTRACE__FN void ztrace__announce_parameter(ztrace__session *session, uint32_t id) {
+ZTRACE__SMALL void ztrace__announce_parameter(ztrace__session *session, uint32_t id) {
     uint64_t value = (uint64_t)(int64_t)ZTRACE__LOAD(&ztrace__lasting.parameters[id - 1].value);
     ztrace__announce(session,
                      ZTRACE__CODE(ZTRACE__PARAMETER, ztrace__lasting.parameters[id - 1].site, 1),
@@ -21,7 +21,7 @@ ZTRACE__FN void ztrace__announce_parameter(ztrace__session *session, uint32_t id
 }
 
 /* Returns 0 if the value is out of its bounds. */
-ZTRACE__FN int ztrace__set_parameter(ztrace__session *session, uint32_t id, int64_t value) {
+ZTRACE__SMALL int ztrace__set_parameter(ztrace__session *session, uint32_t id, int64_t value) {
     if (value < ztrace__lasting.parameters[id - 1].least ||
         value > ztrace__lasting.parameters[id - 1].most)
         return 0;

@@ -13,7 +13,7 @@ enum {
     ZTRACE__OVERFLOW_SITE = 1 /* stands for all sites past the limit */
 };
 
-ZTRACE__FN int ztrace__reserve_tables(void) {
+ZTRACE__SMALL int ztrace__reserve_tables(void) {
     ztrace__entry overflow;
     ztrace__process = (ztrace__process_state *)ztrace__os_reserve_unforked(sizeof *ztrace__process);
     ztrace__lasting.modes = (uint16_t *)ztrace__os_reserve(ZTRACE__SITE_LIMIT * sizeof(uint16_t));
@@ -30,7 +30,7 @@ ZTRACE__FN int ztrace__reserve_tables(void) {
 }
 
 /* What must be known from the very beginning; cheap, as every program pays for it. */
-ZTRACE__FN void ztrace__note_beginning(void) {
+ZTRACE__SMALL void ztrace__note_beginning(void) {
     if (ztrace__lasting.began_wall)
         return;
     ztrace__lasting.began_wall = ztrace__os_wall();
@@ -40,13 +40,13 @@ ZTRACE__FN void ztrace__note_beginning(void) {
 }
 
 /* The parent's descriptors are all that a child has to let go of. */
-ZTRACE__FN void ztrace__close_inherited(void) {
+ZTRACE__SMALL void ztrace__close_inherited(void) {
     ztrace__close_descriptor(ztrace__lasting.trace_descriptors);
     ztrace__close_descriptor(ztrace__lasting.live_descriptors);
     ztrace__lasting.trace_descriptors[1].is_open = ztrace__lasting.live_descriptors[1].is_open = 0;
 }
 
-ZTRACE__FN void ztrace__meet_process(void) {
+ZTRACE__SMALL void ztrace__meet_process(void) {
     ztrace__process_state *process = ztrace__process;
     ztrace__take_lock(&process->life);
     if (!process->pid) {
@@ -79,14 +79,14 @@ ZTRACE__COLD void ztrace__set_up_once(void) {
         ztrace__os_wait(&ztrace__lasting.stage, busy, ZTRACE__MILLISECOND / 10);
 }
 
-ZTRACE__FN int ztrace__is_set_up(void) {
+ZTRACE__SMALL int ztrace__is_set_up(void) {
     return ZTRACE__ACQUIRE(&ztrace__lasting.stage) == ZTRACE__READY &&
            ZTRACE__ACQUIRE(&ztrace__process->pid);
 }
 
 /* Enters a guard and takes the life lock, with the settings read. Returns 0, outside any guard, if
  * the tracer cannot work, or has itself called the caller: a traced malloc or mmap. */
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__enter_life(ztrace__guard *guard, int reads_settings) {
+ZTRACE__COLD int ztrace__enter_life(ztrace__guard *guard, int reads_settings) {
     if (ztrace__is_muted(ztrace__this_ring))
         return 0;
     ztrace__enter(guard);
@@ -104,13 +104,13 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__enter_life(ztrace__guard *guard, int rea
     return 1;
 }
 
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__leave_life(const ztrace__guard *guard) {
+ZTRACE__COLD void ztrace__leave_life(const ztrace__guard *guard) {
     ztrace__unlock(&ztrace__process->life);
     ztrace__leave(guard);
 }
 
 /* Not necessarily inside a guard. */
-ZTRACE__FN int ztrace__set_up(void) {
+ZTRACE__SMALL int ztrace__set_up(void) {
     ztrace__guard guard;
     if (ZTRACE__ACQUIRE(&ztrace__lasting.stage) == ZTRACE__READY)
         return 1;
@@ -121,7 +121,7 @@ ZTRACE__FN int ztrace__set_up(void) {
 }
 
 /* The running session, started if need be; NULL if there is to be none. With the life lock. */
-ZTRACE__FN ZTRACE__NOINLINE ztrace__session *ztrace__running_session(void) {
+ZTRACE__COLD ztrace__session *ztrace__running_session(void) {
     ztrace__process_state *process = ztrace__process;
     if (!process->session &&
         (ztrace__lasting.is_stopped || ztrace__lasting.settings.mode == ZTRACE__OFF_MODE ||
@@ -131,7 +131,7 @@ ZTRACE__FN ZTRACE__NOINLINE ztrace__session *ztrace__running_session(void) {
 }
 
 /* Where the kernel wipes nothing, this does what it would have. */
-ZTRACE__FN void ztrace__in_forked_child(void) {
+ZTRACE__SMALL void ztrace__in_forked_child(void) {
     if (ZTRACE__ACQUIRE(&ztrace__lasting.stage) != ZTRACE__READY)
         return;
     int saved = errno;

@@ -5,7 +5,7 @@
 #include "record/guard.h"
 
 /* The longest start of the text that fits and does not end inside a UTF-8 character. */
-ZTRACE__FN ztrace__text ztrace__cut(ztrace__text text, size_t limit) {
+ZTRACE__SMALL ztrace__text ztrace__cut(ztrace__text text, size_t limit) {
     if (text.size <= limit)
         return text;
     text.size = limit;
@@ -15,7 +15,7 @@ ZTRACE__FN ztrace__text ztrace__cut(ztrace__text text, size_t limit) {
 }
 
 /* Prints what a thread without stderr has left. */
-ZTRACE__FN void ztrace__print_reports(void) {
+ZTRACE__SMALL void ztrace__print_reports(void) {
     ztrace__process_state *process = ztrace__process;
     if (!ZTRACE__LOAD(&process->report_size) || ztrace__is_isolated())
         return;
@@ -26,7 +26,7 @@ ZTRACE__FN void ztrace__print_reports(void) {
 }
 
 /* Keeps a path or a setting from moving the terminal's cursor. */
-ZTRACE__FN void ztrace__put_printable(ztrace__out *out, ztrace__text text) {
+ZTRACE__SMALL void ztrace__put_printable(ztrace__out *out, ztrace__text text) {
     for (size_t i = 0; i < text.size; i++) {
         uint8_t byte = (uint8_t)text.data[i];
         int is_c1 = byte == 0xc2 && i + 1 < text.size && (uint8_t)text.data[i + 1] < 0xa0;

@@ -5,18 +5,18 @@
 
 #include "record/output.h"
 
-ZTRACE__FN uint64_t ztrace__part_size(const ztrace__session *session) {
+ZTRACE__SMALL uint64_t ztrace__part_size(const ztrace__session *session) {
     return session->settings.max_size / 8;
 }
 
-ZTRACE__FN int ztrace__is_time_to_rotate(const ztrace__session *session) {
+ZTRACE__SMALL int ztrace__is_time_to_rotate(const ztrace__session *session) {
     return session->settings.max_size && !session->is_flight && !session->snapshots &&
            session->trace.status.is_regular &&
            session->trace.status.size >= ztrace__part_size(session);
 }
 
 /* Makes room for the next part to be as large as the last. A file that is no longer ours stays. */
-ZTRACE__FN void ztrace__remove_old_parts(ztrace__session *session, ztrace__file *part) {
+ZTRACE__SMALL void ztrace__remove_old_parts(ztrace__session *session, ztrace__file *part) {
     uint64_t total = session->parts[(session->part - 1) % ZTRACE__MAX_PARTS].size;
     for (uint32_t i = session->oldest_part; i < session->part; i++)
         total += session->parts[i % ZTRACE__MAX_PARTS].size;

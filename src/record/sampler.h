@@ -37,14 +37,14 @@ enum {
     ZTRACE__OPENING_ATTEMPTS = 8
 };
 
-ZTRACE__FN ztrace__text ztrace__counter_name(unsigned source) {
+ZTRACE__SMALL ztrace__text ztrace__counter_name(unsigned source) {
     ztrace__text names = ztrace__string(ZTRACE__COUNTER_NAMES), name = names;
     for (unsigned i = ZTRACE__FIRST_COUNTER; i <= source; i++)
         name = ztrace__take_item(&names, ',');
     return name;
 }
 
-ZTRACE__FN void ztrace__report_refusal(unsigned source, int error) {
+ZTRACE__SMALL void ztrace__report_refusal(unsigned source, int error) {
     char text[256];
     ztrace__out out = ztrace__out_to(text, sizeof text - 1);
     ztrace__text name = ztrace__counter_name(source);
@@ -67,7 +67,7 @@ ZTRACE__COLD void ztrace__close_sources(ztrace__sampler *sampler, uint32_t descr
 }
 
 /* Returns 0 if smaller buffers are worth a try. Waits' details come only where they are allowed. */
-ZTRACE__FN int ztrace__open_sources(ztrace__sampler *sampler, uint32_t wanted, uint32_t hz,
+ZTRACE__SMALL int ztrace__open_sources(ztrace__sampler *sampler, uint32_t wanted, uint32_t hz,
                                     uint32_t cpus) {
     for (unsigned source = 0; source < ZTRACE__SOURCES; source++) {
         uint32_t descriptors = sampler->descriptor_count, feeds = sampler->feed_count;
@@ -86,7 +86,7 @@ ZTRACE__FN int ztrace__open_sources(ztrace__sampler *sampler, uint32_t wanted, u
 }
 
 /* A copy of the stack is as large as lets a buffer last for a fortieth of a second. */
-ZTRACE__FN void ztrace__size_copies(ztrace__sampler *sampler, uint32_t hz) {
+ZTRACE__SMALL void ztrace__size_copies(ztrace__sampler *sampler, uint32_t hz) {
     uint32_t size = sampler->ring_size * ZTRACE__RINGS_A_SECOND / hz & ~7U;
     size = ZTRACE__MIN(size, (uint32_t)ZTRACE__MOST_COPY);
     sampler->copy_size = ZTRACE__MAX(size, (uint32_t)ZTRACE__LEAST_COPY);
@@ -95,7 +95,7 @@ ZTRACE__FN void ztrace__size_copies(ztrace__sampler *sampler, uint32_t hz) {
 }
 
 /* Another copy of the library may have got there first. */
-ZTRACE__FN int ztrace__has_rival(const ztrace__sampler *sampler) {
+ZTRACE__SMALL int ztrace__has_rival(const ztrace__sampler *sampler) {
     char buffer[ZTRACE__SYSTEM_NAME_SIZE];
     for (uint32_t i = 0; i < sampler->thread_count; i++)
         if (!ztrace__find_word(ztrace__os_thread_name(sampler->tids[i], buffer),
@@ -106,7 +106,7 @@ ZTRACE__FN int ztrace__has_rival(const ztrace__sampler *sampler) {
 
 /* A thread that is made meanwhile may inherit all of the events, some or none, so that starts over.
  */
-ZTRACE__FN void ztrace__open_all(ztrace__sampler *sampler, uint32_t wanted, uint32_t hz,
+ZTRACE__SMALL void ztrace__open_all(ztrace__sampler *sampler, uint32_t wanted, uint32_t hz,
                                  uint32_t cpus) {
     uint64_t threads = ztrace__os_list_threads(sampler);
     if (ztrace__has_rival(sampler)) {
@@ -125,7 +125,7 @@ ZTRACE__FN void ztrace__open_all(ztrace__sampler *sampler, uint32_t wanted, uint
     }
 }
 
-ZTRACE__FN void ztrace__describe_machine(const ztrace__sampler *sampler, uint32_t cpus) {
+ZTRACE__SMALL void ztrace__describe_machine(const ztrace__sampler *sampler, uint32_t cpus) {
     char text[128];
     ztrace__entry entry;
     ztrace__new_entry(&entry, ZTRACE__INFO_ENTRY);
@@ -186,7 +186,7 @@ ZTRACE__COLD void ztrace__end_sampler(ztrace__session *session) {
 }
 
 /* Collects, and follows a pause or a change of rate. Returns 0 if the life lock was not free. */
-ZTRACE__FN int ztrace__update_sampler(ztrace__session *session, uint32_t hz, uint32_t wanted) {
+ZTRACE__SMALL int ztrace__update_sampler(ztrace__session *session, uint32_t hz, uint32_t wanted) {
     ztrace__sampler *sampler = &session->sampler;
     if (!ztrace__try_lock(&ztrace__process->life))
         return 0;
@@ -268,7 +268,7 @@ ZTRACE__COLD void ztrace__sample_from_here(void) {
 
 #include "record/os_linux_preloaded.h"
 
-ZTRACE__FN void ztrace__sample_on_load(void) {
+ZTRACE__SMALL void ztrace__sample_on_load(void) {
     ztrace__text rate;
     ztrace__setting(NULL, "ZTRACE_SAMPLE_HZ", &rate);
     if (ztrace__meet_preloaded() && rate.size)

@@ -5,7 +5,7 @@
 #include "record/flusher.h"
 
 /* A first ztrace_start does this while other threads record. */
-ZTRACE__FN void ztrace__apply_settings(ztrace__session *session) {
+ZTRACE__SMALL void ztrace__apply_settings(ztrace__session *session) {
     const ztrace__settings *settings = &ztrace__lasting.settings;
     for (size_t i = 0; i < offsetof(ztrace__settings, file); i++)
         ZTRACE__STORE((uint8_t *)&session->settings + i, ((const uint8_t *)settings)[i]);
@@ -21,7 +21,7 @@ ZTRACE__FN void ztrace__apply_settings(ztrace__session *session) {
         session->settings.keep_bytes = ZTRACE__MIN(settings->keep_bytes, settings->max_size);
 }
 
-ZTRACE__FN int ztrace__open_session(ztrace__session *session) {
+ZTRACE__SMALL int ztrace__open_session(ztrace__session *session) {
     ztrace__start_clock(session);
     session->run = (uint32_t)ztrace__mix(ztrace__mix(session->start_wall, ztrace__process->pid),
                                          session->start_ticks ^ (uintptr_t)session);
@@ -42,7 +42,7 @@ ZTRACE__FN int ztrace__open_session(ztrace__session *session) {
     return error;
 }
 
-ZTRACE__FN void ztrace__give_voice(ztrace__session *session) {
+ZTRACE__SMALL void ztrace__give_voice(ztrace__session *session) {
     ztrace__process_state *process = ztrace__process;
     ztrace__stream *voice =
         process->voice ? process->voice : ztrace__new_stream(ZTRACE__THREAD_STREAM, 0);
@@ -90,7 +90,7 @@ ZTRACE__COLD int ztrace__start_session(int saw_the_start) {
 }
 
 /* Moves the flight recorder's history into the trace, where later chunks then go too. */
-ZTRACE__FN int ztrace__land_flight(ztrace__session *session) {
+ZTRACE__SMALL int ztrace__land_flight(ztrace__session *session) {
     if (!session->is_flight)
         return 0;
     int error = ztrace__write_definitions(session);
@@ -107,7 +107,7 @@ ZTRACE__FN int ztrace__land_flight(ztrace__session *session) {
 }
 
 /* With the output lock. */
-ZTRACE__FN int ztrace__end_trace(ztrace__session *session) {
+ZTRACE__SMALL int ztrace__end_trace(ztrace__session *session) {
     int error = ztrace__land_flight(session);
     error = error ? error : ztrace__write_definitions(session);
     if (error && ztrace__can_keep_live(session))
@@ -125,7 +125,7 @@ ZTRACE__FN int ztrace__end_trace(ztrace__session *session) {
 }
 
 /* Threads that are still there may have been renamed since they last looked. */
-ZTRACE__FN void ztrace__read_system_names(ztrace__session *session) {
+ZTRACE__SMALL void ztrace__read_system_names(ztrace__session *session) {
     ZTRACE__EACH_STREAM(stream) {
         char buffer[ZTRACE__SYSTEM_NAME_SIZE];
         if (!ztrace__belongs_to(stream, session) || !ztrace__follows_system_name(stream))
@@ -161,7 +161,7 @@ ZTRACE__COLD int ztrace__finish_session(ztrace__session *session) {
     return error;
 }
 
-ZTRACE__FN void ztrace__switch_off(void) {
+ZTRACE__SMALL void ztrace__switch_off(void) {
     ZTRACE__STORE(&ztrace__lasting.is_stopped, 1);
     ZTRACE__SWAP(&ztrace__off, 1);
 }

@@ -9,13 +9,13 @@ enum {
     ZTRACE__LEAST_SIZE = 64 << 10
 };
 
-ZTRACE__FN int ztrace__parse_choice(ztrace__text text, const char *choices, int *choice) {
+ZTRACE__SMALL int ztrace__parse_choice(ztrace__text text, const char *choices, int *choice) {
     int found = ztrace__find_word(text, choices);
     *choice = ZTRACE__MAX(found, 0);
     return found >= 0;
 }
 
-ZTRACE__FN int ztrace__parse_budget(ztrace__text text, uint64_t *bytes) {
+ZTRACE__SMALL int ztrace__parse_budget(ztrace__text text, uint64_t *bytes) {
     uint64_t size;
     if (!ztrace__parse_size(text, &size) || size < ZTRACE__LEAST_SIZE)
         return 0;
@@ -23,7 +23,7 @@ ZTRACE__FN int ztrace__parse_budget(ztrace__text text, uint64_t *bytes) {
     return 1;
 }
 
-ZTRACE__FN int ztrace__parse_time(ztrace__text text, uint64_t *ns) {
+ZTRACE__SMALL int ztrace__parse_time(ztrace__text text, uint64_t *ns) {
     uint64_t time;
     if (!ztrace__parse_duration(text, &time))
         return 0;
@@ -32,7 +32,7 @@ ZTRACE__FN int ztrace__parse_time(ztrace__text text, uint64_t *ns) {
 }
 
 /* 5M is a size, as everywhere; 5m could as well be minutes. */
-ZTRACE__FN int ztrace__parse_keep(ztrace__text text, ztrace__settings *settings) {
+ZTRACE__SMALL int ztrace__parse_keep(ztrace__text text, ztrace__settings *settings) {
     uint64_t bytes;
     if (ztrace__parse_size(text, &bytes))
         return text.data[text.size - 1] != 'm' && ztrace__parse_budget(text, &settings->keep_bytes);
@@ -42,7 +42,7 @@ ZTRACE__FN int ztrace__parse_keep(ztrace__text text, ztrace__settings *settings)
     return 1;
 }
 
-ZTRACE__FN int ztrace__parse_trigger(ztrace__text item, ztrace__settings *settings) {
+ZTRACE__SMALL int ztrace__parse_trigger(ztrace__text item, ztrace__settings *settings) {
     ztrace__text limit;
     if (ztrace__split_trigger(&item, &limit))
         return item.size && settings->trigger_count < ZTRACE__MAX_TRIGGERS &&
@@ -61,13 +61,13 @@ ZTRACE__FN int ztrace__parse_trigger(ztrace__text item, ztrace__settings *settin
     }
 }
 
-ZTRACE__FN int ztrace__parse_list(int which, ztrace__text list) {
+ZTRACE__SMALL int ztrace__parse_list(int which, ztrace__text list) {
     if (list.size <= ZTRACE__MAX_TEXT)
         ztrace__set_list(which, list);
     return list.size <= ZTRACE__MAX_TEXT;
 }
 
-ZTRACE__FN int ztrace__parse_triggers(ztrace__text list, ztrace__settings *settings) {
+ZTRACE__SMALL int ztrace__parse_triggers(ztrace__text list, ztrace__settings *settings) {
     int good = 1;
     for (ztrace__text rest = list; rest.size && good;)
         good = ztrace__parse_trigger(ztrace__take_item(&rest, ','), settings);
@@ -79,7 +79,7 @@ ZTRACE__FN int ztrace__parse_triggers(ztrace__text list, ztrace__settings *setti
 
 /* Makes it absolute, as the program may change directory. In a pattern a % of the directory's is
  * doubled. */
-ZTRACE__FN int ztrace__parse_path(ztrace__text text, const char *directory, int is_pattern,
+ZTRACE__SMALL int ztrace__parse_path(ztrace__text text, const char *directory, int is_pattern,
                                   char path[ZTRACE__PATH_SIZE]) {
     ztrace__out out = ztrace__out_to(path, ZTRACE__PATH_SIZE - 256);
     if (directory[0] && !(text.size && ztrace__os_is_absolute(text.data))) {
@@ -113,7 +113,7 @@ ZTRACE__FN int ztrace__parse_path(ztrace__text text, const char *directory, int 
     X(counters, "COUNTERS", ztrace__parse_counters(text, &settings->counters), "is not a list of " ZTRACE__COUNTER_NAMES)
 /* clang-format on */
 
-ZTRACE__FN ZTRACE__NOINLINE const char *ztrace__setting(const char *given, const char *variable,
+ZTRACE__COLD const char *ztrace__setting(const char *given, const char *variable,
                                                         ztrace__text *text) {
     const char *value = given || ztrace__os_is_privileged() ? given : ztrace__os_variable(variable);
     *text = ztrace__trim(ztrace__string(value));

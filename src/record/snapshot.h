@@ -16,7 +16,7 @@ typedef struct ztrace__snapshot {
 } ztrace__snapshot;
 
 /* Notes what there is to copy, and keeps it from being trimmed or rotated away. */
-ZTRACE__FN int ztrace__pin(ztrace__session *session, ztrace__snapshot *snapshot) {
+ZTRACE__SMALL int ztrace__pin(ztrace__session *session, ztrace__snapshot *snapshot) {
     if (!ztrace__lock_unless_stuck(&session->output, session))
         return -ETIMEDOUT;
     int error = ztrace__write_definitions(session);
@@ -32,7 +32,7 @@ ZTRACE__FN int ztrace__pin(ztrace__session *session, ztrace__snapshot *snapshot)
     return error;
 }
 
-ZTRACE__FN int ztrace__fill_snapshot(ztrace__session *session, ztrace__snapshot *snapshot) {
+ZTRACE__SMALL int ztrace__fill_snapshot(ztrace__session *session, ztrace__snapshot *snapshot) {
     ztrace__file *file = &snapshot->file, *source = &snapshot->source;
     ztrace__restate(session);
     ztrace__drain_streams(session, ZTRACE__DRAIN_ALL);
@@ -51,7 +51,7 @@ ZTRACE__FN int ztrace__fill_snapshot(ztrace__session *session, ztrace__snapshot 
                  : ztrace__write_end(session, file, ZTRACE__ENDED_IN_SNAPSHOT, snapshot->buffer);
 }
 
-ZTRACE__FN int ztrace__create_snapshot(ztrace__session *session, ztrace__snapshot *snapshot,
+ZTRACE__SMALL int ztrace__create_snapshot(ztrace__session *session, ztrace__snapshot *snapshot,
                                        ztrace__text path, const char *word) {
     char *scratch = (char *)snapshot->buffer;
     if (path.size) {

@@ -9,7 +9,7 @@ enum {
     ZTRACE__SPOOL_BYTES = ZTRACE__BLOCK_WORDS * 8
 };
 
-ZTRACE__FN void ztrace__link_spool_block(ztrace__session *session, ztrace__spool *spool,
+ZTRACE__SMALL void ztrace__link_spool_block(ztrace__session *session, ztrace__spool *spool,
                                          uint32_t index) {
     ztrace__block_header identity;
     memset(&identity, 0, sizeof identity);
@@ -25,7 +25,7 @@ ZTRACE__FN void ztrace__link_spool_block(ztrace__session *session, ztrace__spool
 }
 
 /* Takes all the blocks or none, chained by `next`. */
-ZTRACE__FN uint32_t ztrace__take_blocks(ztrace__session *session, uint64_t count) {
+ZTRACE__SMALL uint32_t ztrace__take_blocks(ztrace__session *session, uint64_t count) {
     uint32_t chain = 0, index = 0;
     for (; count && (index = ztrace__take_block(session)) != 0; count--, chain = index)
         ZTRACE__STORE(&session->slots[index].next, chain);
@@ -36,11 +36,11 @@ ZTRACE__FN uint32_t ztrace__take_blocks(ztrace__session *session, uint64_t count
     return chain;
 }
 
-ZTRACE__FN uint64_t ztrace__spool_blocks(uint64_t bytes) {
+ZTRACE__SMALL uint64_t ztrace__spool_blocks(uint64_t bytes) {
     return (bytes + ZTRACE__SPOOL_BYTES - 1) / ZTRACE__SPOOL_BYTES;
 }
 
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__spool_chunk(ztrace__session *session, ztrace__spool *spool,
+ZTRACE__COLD int ztrace__spool_chunk(ztrace__session *session, ztrace__spool *spool,
                                                     const uint8_t *chunk, size_t size) {
     uint64_t needed = ztrace__spool_blocks(spool->end + size) - ztrace__spool_blocks(spool->end),
              now = ztrace__os_monotonic();
@@ -69,7 +69,7 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__spool_chunk(ztrace__session *session, zt
 
 /* Where the history should begin. That is always a block in which a chunk begins, so the newest
  * chunk stays whatever its size. */
-ZTRACE__FN uint64_t ztrace__history_start(ztrace__session *session) {
+ZTRACE__SMALL uint64_t ztrace__history_start(ztrace__session *session) {
     const ztrace__settings *settings = &session->settings;
     const ztrace__spool *spool = &session->history;
     uint64_t start = spool->start, position = start, now = ztrace__os_monotonic();
@@ -85,7 +85,7 @@ ZTRACE__FN uint64_t ztrace__history_start(ztrace__session *session) {
     return start;
 }
 
-ZTRACE__FN void ztrace__trim_spool(ztrace__session *session, ztrace__spool *spool, uint64_t start) {
+ZTRACE__SMALL void ztrace__trim_spool(ztrace__session *session, ztrace__spool *spool, uint64_t start) {
     for (; spool->start < start; spool->start += ZTRACE__SPOOL_BYTES) {
         uint32_t index = spool->oldest;
         spool->oldest = ZTRACE__LOAD(&session->slots[index].next);
@@ -94,7 +94,7 @@ ZTRACE__FN void ztrace__trim_spool(ztrace__session *session, ztrace__spool *spoo
 }
 
 /* `spool` is a copy taken under the lock. Needs no lock itself while nothing trims the spool. */
-ZTRACE__FN int ztrace__append_spool(ztrace__file *file, ztrace__session *session,
+ZTRACE__SMALL int ztrace__append_spool(ztrace__file *file, ztrace__session *session,
                                     const ztrace__spool *spool) {
     int error = 0;
     uint32_t index = spool->oldest;

@@ -5,14 +5,14 @@
 #include "record/adopt.h"
 #include "record/zone.h"
 
-ZTRACE__FN void ztrace__leave_and_watch(const ztrace__guard *guard) {
+ZTRACE__SMALL void ztrace__leave_and_watch(const ztrace__guard *guard) {
     ztrace__session *session = ztrace__process->session;
     if (session && ztrace__needs_watching(session))
         ztrace__start_flusher(session);
     ztrace__leave_life(guard);
 }
 
-ZTRACE__FN int ztrace__start_as_told(const ztrace_config *config) {
+ZTRACE__SMALL int ztrace__start_as_told(const ztrace_config *config) {
     char directory[ZTRACE__PATH_SIZE];
     ztrace__session *session = ztrace__process->session;
     if (session && session->is_explicit && !session->is_stopped) {
@@ -54,7 +54,7 @@ ZTRACE_API void ztrace_stop(void) {
 
 /* Enters a guard and takes the tending lock of the running session, which a stop waits for. Other
  * threads can still begin to record. Returns NULL, outside any guard, if there is none. */
-ZTRACE__FN ZTRACE__NOINLINE ztrace__session *ztrace__enter_session(ztrace__guard *guard,
+ZTRACE__COLD ztrace__session *ztrace__enter_session(ztrace__guard *guard,
                                                                    int may_start) {
     if (!ztrace__enter_life(guard, may_start))
         return NULL;
@@ -75,7 +75,7 @@ ZTRACE__FN ZTRACE__NOINLINE ztrace__session *ztrace__enter_session(ztrace__guard
     return NULL;
 }
 
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__leave_session(const ztrace__guard *guard,
+ZTRACE__COLD void ztrace__leave_session(const ztrace__guard *guard,
                                                        ztrace__session *session) {
     ztrace__unlock(&session->tending);
     ztrace__print_reports();
@@ -102,7 +102,7 @@ ZTRACE_API int ztrace_snapshot(const char *path) {
     return error ? -1 : 0;
 }
 
-ZTRACE__FN void ztrace__pause_or_resume(int is_paused) {
+ZTRACE__SMALL void ztrace__pause_or_resume(int is_paused) {
     ztrace__guard guard;
     ztrace__session *session = ztrace__enter_session(&guard, 1);
     if (session) {
@@ -139,7 +139,7 @@ ZTRACE_API int ztrace_is_on(const char *category) {
 }
 
 /* With the life lock. */
-ZTRACE__FN uint32_t ztrace__add_parameter(const char *name, uint32_t site, int32_t value,
+ZTRACE__SMALL uint32_t ztrace__add_parameter(const char *name, uint32_t site, int32_t value,
                                           int32_t least, int32_t most) {
     uint32_t index = ztrace__lasting.parameter_count;
     ztrace__text kept =

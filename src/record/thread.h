@@ -5,7 +5,7 @@
 #include "record/zone.h"
 
 /* As ztrace__own_stream, but never a fiber's. */
-ZTRACE__FN ZTRACE__NOINLINE ztrace__stream *ztrace__thread_stream(ztrace__guard *guard) {
+ZTRACE__COLD ztrace__stream *ztrace__thread_stream(ztrace__guard *guard) {
     ztrace__ring *ring = guard->ring;
     int is_in_fiber = (guard->ring = ztrace__thread_ring(ring)) != ring;
     ztrace__stream *stream = ztrace__own_stream(guard);
@@ -17,7 +17,7 @@ ZTRACE__FN ZTRACE__NOINLINE ztrace__stream *ztrace__thread_stream(ztrace__guard 
 }
 
 /* Does now whatever a later event might have had to wait for. */
-ZTRACE__FN int ztrace__provide_for(ztrace__stream *stream, ztrace__session *session) {
+ZTRACE__SMALL int ztrace__provide_for(ztrace__stream *stream, ztrace__session *session) {
     if (!stream || !ztrace__side_stream(stream))
         return -1;
     if (!stream->never_waits)

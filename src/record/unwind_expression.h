@@ -15,19 +15,19 @@ typedef struct ztrace__expression {
     uintptr_t values[8];
 } ztrace__expression;
 
-ZTRACE__FN void ztrace__expression_push(ztrace__expression *expression, uintptr_t value) {
+ZTRACE__SMALL void ztrace__expression_push(ztrace__expression *expression, uintptr_t value) {
     if (expression->count < ZTRACE__COUNT(expression->values))
         expression->values[expression->count++] = value;
     else
         expression->cursor.failed = 1;
 }
 
-ZTRACE__FN uintptr_t ztrace__expression_pop(ztrace__expression *expression) {
+ZTRACE__SMALL uintptr_t ztrace__expression_pop(ztrace__expression *expression) {
     expression->cursor.failed |= !expression->count;
     return expression->count ? expression->values[--expression->count] : 0;
 }
 
-ZTRACE__FN int ztrace__get_register(const ztrace__registers *registers, uint64_t number,
+ZTRACE__SMALL int ztrace__get_register(const ztrace__registers *registers, uint64_t number,
                                     uintptr_t *value) {
     if (number >= ZTRACE__REGISTERS || !(registers->known & ZTRACE__REGISTER_BIT(number)))
         return 0;
@@ -35,7 +35,7 @@ ZTRACE__FN int ztrace__get_register(const ztrace__registers *registers, uint64_t
     return 1;
 }
 
-ZTRACE__FN uintptr_t ztrace__expression_binary(ztrace__expression *expression, uint8_t code) {
+ZTRACE__SMALL uintptr_t ztrace__expression_binary(ztrace__expression *expression, uint8_t code) {
     uintptr_t right = ztrace__expression_pop(expression), left = ztrace__expression_pop(expression);
     switch (code) {
     case 0x1a:
@@ -56,7 +56,7 @@ ZTRACE__FN uintptr_t ztrace__expression_binary(ztrace__expression *expression, u
     }
 }
 
-ZTRACE__FN uintptr_t ztrace__expression_operation(ztrace__expression *expression) {
+ZTRACE__SMALL uintptr_t ztrace__expression_operation(ztrace__expression *expression) {
     ztrace__table_cursor *cursor = &expression->cursor;
     uint8_t code = ztrace__table_byte(cursor);
     uintptr_t value = 0;
@@ -83,7 +83,7 @@ ZTRACE__FN uintptr_t ztrace__expression_operation(ztrace__expression *expression
 }
 
 /* The cursor is at the expression's size. */
-ZTRACE__FN int ztrace__evaluate(ztrace__expression *expression, uintptr_t *result) {
+ZTRACE__SMALL int ztrace__evaluate(ztrace__expression *expression, uintptr_t *result) {
     ztrace__table_cursor *cursor = &expression->cursor;
     cursor->end = ztrace__table_ahead(cursor, ztrace__table_uleb(cursor));
     while (cursor->at < cursor->end && !cursor->failed)

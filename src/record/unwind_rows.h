@@ -35,12 +35,12 @@ typedef struct ztrace__row_machine {
     ztrace__unwind_row *row, initial, remembered[ZTRACE__REMEMBERED_ROWS];
 } ztrace__row_machine;
 
-ZTRACE__FN int32_t ztrace__row_operand(ztrace__row_machine *machine, uint64_t value) {
+ZTRACE__SMALL int32_t ztrace__row_operand(ztrace__row_machine *machine, uint64_t value) {
     machine->cursor.failed |= (int64_t)value != (int32_t)value;
     return (int32_t)value;
 }
 
-ZTRACE__FN void ztrace__row_save(ztrace__row_machine *machine, uint64_t column, uint8_t how,
+ZTRACE__SMALL void ztrace__row_save(ztrace__row_machine *machine, uint64_t column, uint8_t how,
                                  uint64_t operand) {
     if (column >= ZTRACE__REGISTERS)
         return;
@@ -48,17 +48,17 @@ ZTRACE__FN void ztrace__row_save(ztrace__row_machine *machine, uint64_t column, 
     machine->row->operand[column] = ztrace__row_operand(machine, operand);
 }
 
-ZTRACE__FN void ztrace__row_restore(ztrace__row_machine *machine, uint64_t column) {
+ZTRACE__SMALL void ztrace__row_restore(ztrace__row_machine *machine, uint64_t column) {
     if (column < ZTRACE__REGISTERS)
         ztrace__row_save(machine, column, machine->initial.saved[column],
                          (uint64_t)(int64_t)machine->initial.operand[column]);
 }
 
-ZTRACE__FN uint64_t ztrace__row_factored(ztrace__row_machine *machine, int is_signed) {
+ZTRACE__SMALL uint64_t ztrace__row_factored(ztrace__row_machine *machine, int is_signed) {
     return ztrace__table_leb(&machine->cursor, is_signed) * machine->entry->data_factor;
 }
 
-ZTRACE__FN uint64_t ztrace__row_expression(ztrace__row_machine *machine) {
+ZTRACE__SMALL uint64_t ztrace__row_expression(ztrace__row_machine *machine) {
     ztrace__table_cursor *cursor = &machine->cursor;
     uint64_t distance = cursor->at - machine->entry->program.start;
     cursor->at = ztrace__table_ahead(cursor, ztrace__table_uleb(cursor));
@@ -66,7 +66,7 @@ ZTRACE__FN uint64_t ztrace__row_expression(ztrace__row_machine *machine) {
 }
 
 /* The instructions whose first operand is a register that they give a rule for. */
-ZTRACE__FN void ztrace__row_register_rule(ztrace__row_machine *machine, uint8_t code) {
+ZTRACE__SMALL void ztrace__row_register_rule(ztrace__row_machine *machine, uint8_t code) {
     uint64_t column = ztrace__table_uleb(&machine->cursor);
     switch (code) {
     case 0x05: /* offset_extended */
@@ -102,7 +102,7 @@ ZTRACE__FN void ztrace__row_register_rule(ztrace__row_machine *machine, uint8_t 
     }
 }
 
-ZTRACE__FN void ztrace__row_cfa_rule(ztrace__row_machine *machine, uint8_t code) {
+ZTRACE__SMALL void ztrace__row_cfa_rule(ztrace__row_machine *machine, uint8_t code) {
     ztrace__unwind_row *row = machine->row;
     if (code == 0x0c || code == 0x0d || code == 0x12) { /* def_cfa, _register, _sf */
         uint64_t column = ztrace__table_uleb(&machine->cursor);
@@ -119,7 +119,7 @@ ZTRACE__FN void ztrace__row_cfa_rule(ztrace__row_machine *machine, uint8_t code)
     }
 }
 
-ZTRACE__FN void ztrace__row_remember(ztrace__row_machine *machine, int push) {
+ZTRACE__SMALL void ztrace__row_remember(ztrace__row_machine *machine, int push) {
     if (machine->depth == (push ? (unsigned)ZTRACE__REMEMBERED_ROWS : 0))
         machine->cursor.failed = 1;
     else if (push)
@@ -128,7 +128,7 @@ ZTRACE__FN void ztrace__row_remember(ztrace__row_machine *machine, int push) {
         *machine->row = machine->remembered[--machine->depth];
 }
 
-ZTRACE__FN void ztrace__row_instruction(ztrace__row_machine *machine) {
+ZTRACE__SMALL void ztrace__row_instruction(ztrace__row_machine *machine) {
     ztrace__table_cursor *cursor = &machine->cursor;
     uint8_t code = ztrace__table_byte(cursor), small = code & 0x3f;
     if (code >= 0xc0) /* restore */
@@ -152,7 +152,7 @@ ZTRACE__FN void ztrace__row_instruction(ztrace__row_machine *machine) {
         ztrace__row_register_rule(machine, code);
 }
 
-ZTRACE__FN int ztrace__row_run(ztrace__row_machine *machine, ztrace__range program,
+ZTRACE__SMALL int ztrace__row_run(ztrace__row_machine *machine, ztrace__range program,
                                uintptr_t address, int careful) {
     ztrace__table_cursor *cursor = &machine->cursor;
     ztrace__table_open(cursor, program, program.start, careful);
@@ -161,7 +161,7 @@ ZTRACE__FN int ztrace__row_run(ztrace__row_machine *machine, ztrace__range progr
     return !cursor->failed;
 }
 
-ZTRACE__FN int ztrace__find_row(const ztrace__unwind_entry *entry, uintptr_t address, int careful,
+ZTRACE__SMALL int ztrace__find_row(const ztrace__unwind_entry *entry, uintptr_t address, int careful,
                                 ztrace__unwind_row *row) {
     ztrace__row_machine machine;
     memset(row, 0, sizeof *row);

@@ -25,7 +25,7 @@ typedef struct ztrace__unwind_entry {
 } ztrace__unwind_entry;
 
 /* Narrows the cursor to one record and returns the address of its CIE, or 0 if it is one. */
-ZTRACE__FN uintptr_t ztrace__enter_record(ztrace__table_cursor *cursor) {
+ZTRACE__SMALL uintptr_t ztrace__enter_record(ztrace__table_cursor *cursor) {
     uint64_t size = ztrace__table_unsigned(cursor, 4);
     if (size == UINT32_MAX)
         size = ztrace__table_unsigned(cursor, 8);
@@ -34,7 +34,7 @@ ZTRACE__FN uintptr_t ztrace__enter_record(ztrace__table_cursor *cursor) {
     return back ? here - back : 0;
 }
 
-ZTRACE__FN void ztrace__read_extras(ztrace__table_cursor *cursor, uint64_t letters,
+ZTRACE__SMALL void ztrace__read_extras(ztrace__table_cursor *cursor, uint64_t letters,
                                     ztrace__unwind_entry *entry) {
     uintptr_t end = ztrace__table_ahead(cursor, ztrace__table_uleb(cursor));
     for (; letters; letters >>= 8) {
@@ -51,7 +51,7 @@ ZTRACE__FN void ztrace__read_extras(ztrace__table_cursor *cursor, uint64_t lette
     cursor->at = end;
 }
 
-ZTRACE__FN int ztrace__read_common(ztrace__table_cursor *cursor, ztrace__unwind_entry *entry) {
+ZTRACE__SMALL int ztrace__read_common(ztrace__table_cursor *cursor, ztrace__unwind_entry *entry) {
     uint64_t letters = 0, letter;
     if (ztrace__enter_record(cursor))
         return 0;
@@ -74,7 +74,7 @@ ZTRACE__FN int ztrace__read_common(ztrace__table_cursor *cursor, ztrace__unwind_
     return !cursor->failed && (version == 1 || version == 3) && (entry->has_extras || !letters);
 }
 
-ZTRACE__FN int ztrace__read_entry(ztrace__range frames, uintptr_t at, int careful,
+ZTRACE__SMALL int ztrace__read_entry(ztrace__range frames, uintptr_t at, int careful,
                                   ztrace__unwind_entry *entry) {
     ztrace__table_cursor cursor, common;
     ztrace__table_open(&cursor, frames, at, careful);
@@ -90,7 +90,7 @@ ZTRACE__FN int ztrace__read_entry(ztrace__range frames, uintptr_t at, int carefu
     return !cursor.failed;
 }
 
-ZTRACE__FN uintptr_t ztrace__index_field(const ztrace__unwind_tables *tables, uintptr_t field,
+ZTRACE__SMALL uintptr_t ztrace__index_field(const ztrace__unwind_tables *tables, uintptr_t field,
                                          int careful) {
     int32_t offset = 0;
     uintptr_t at = tables->index.start + field * sizeof offset;
@@ -98,7 +98,7 @@ ZTRACE__FN uintptr_t ztrace__index_field(const ztrace__unwind_tables *tables, ui
     return tables->base + (uintptr_t)(intptr_t)offset;
 }
 
-ZTRACE__FN int ztrace__find_entry(const ztrace__unwind_tables *tables, uintptr_t address,
+ZTRACE__SMALL int ztrace__find_entry(const ztrace__unwind_tables *tables, uintptr_t address,
                                   int careful, ztrace__unwind_entry *entry) {
     uintptr_t first = 0;
     uintptr_t count = (tables->index.end - tables->index.start) / sizeof(ztrace__index_entry);
@@ -113,7 +113,7 @@ ZTRACE__FN int ztrace__find_entry(const ztrace__unwind_tables *tables, uintptr_t
 }
 
 /* Takes the index from .eh_frame_hdr if it has one, and returns where .eh_frame starts, or 0. */
-ZTRACE__FN uintptr_t ztrace__read_index(ztrace__unwind_tables *tables, ztrace__range header,
+ZTRACE__SMALL uintptr_t ztrace__read_index(ztrace__unwind_tables *tables, ztrace__range header,
                                         int careful) {
     ztrace__table_cursor cursor;
     ztrace__table_open(&cursor, header, header.start, careful);
