@@ -3,8 +3,8 @@
 RECORDER = $(BUILD)/tests/recorder
 WRAPPED = syscall mmap mmap64 fallocate64 ftruncate64 pread64 fstatfs pthread_create
 
-$(BUILD)/tests/programs/failing: PROGRAM_FLAGS = $(WRAPPED:%=-Wl,--wrap=%)
-$(BUILD)/tests/programs/settings: PROGRAM_FLAGS = -Wl,--wrap=getauxval
+$(BUILD)/tests/programs/failing: PROGRAM_FLAGS = $(WRAPPED:%=-Wl,-wrap,%)
+$(BUILD)/tests/programs/settings: PROGRAM_FLAGS = -Wl,-wrap,getauxval
 $(BUILD)/tests/programs/counter: PROGRAM_FLAGS = -O0
 $(BUILD)/tests/programs/allocator: PROGRAM_FLAGS = -fno-builtin
 $(BUILD)/tests/programs/plugins: PROGRAM_FLAGS = -rdynamic

@@ -54,8 +54,8 @@ TEST(os_linux_files) {
     SAME_FIELD(ztrace__statx, device_major, struct statx, stx_dev_major);
     SAME_FIELD(ztrace__statx, device_minor, struct statx, stx_dev_minor);
 #endif
-    CHECK_EQ(ZTRACE__ENTRY_LENGTH_AT, offsetof(struct dirent64, d_reclen));
-    CHECK_EQ(ZTRACE__ENTRY_NAME_AT, offsetof(struct dirent64, d_name));
+    CHECK_EQ(ZTRACE__ENTRY_LENGTH_AT, offsetof(struct dirent, d_reclen));
+    CHECK_EQ(ZTRACE__ENTRY_NAME_AT, offsetof(struct dirent, d_name));
 }
 
 TEST(os_linux_signals) {

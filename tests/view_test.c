@@ -252,6 +252,16 @@ static char *flows_of(struct viewer viewer, const char *name) {
                                    json_number_at(zone, "track"), json_number_at(zone, "start")));
 }
 
+/* As with the slow counters of Arm processors. */
+TEST(view_follows_a_flow_between_zones_within_one_tick) {
+    write_script("t.ztrace", "m 1000 zone ask; m 2000 flow - 7; m 2000 end;"
+                             "m 2000 zone answer; m 2000 flow_end - 7; m 2000 end");
+    struct viewer viewer = start_viewer("", "t.ztrace");
+    settled_info(viewer);
+    CHECK_HAS(flows_of(viewer, "answer"), "\"name\":\"ask\"");
+    CHECK_HAS(flows_of(viewer, "ask"), "\"name\":\"answer\"");
+}
+
 TEST(view_links_fibers_gpu_work_and_flows) {
     run_ok("ZTRACE_FILE=t.ztrace program scene linked");
     struct viewer viewer = start_viewer("", "t.ztrace");
@@ -333,9 +343,11 @@ TEST(view_keeps_up_with_a_program_that_outgrows_its_index) {
     char *path = "api/timeline?step=5e6&columns=4000&lanes=0_1_2";
     for (size_t lines = 1; lines <= 3; lines++) {
         run_ok("echo 20000 > lines");
-        while (count_of(get(following, path), ",0,0,0") < lines)
+        while (json_number_at(get(following, "api/info"), "zones") <= 20001.0 * (double)lines ||
+               count_of(get(following, path), ",0,0,0") < lines)
             usleep(20000);
-        CHECK_EQ(count_of(bars_of(get(following, path)), " "), 2 * lines);
+        /* A burst that is held up makes more bars than one. */
+        CHECK_BETWEEN(count_of(bars_of(get(following, path)), " "), 2 * lines, 20 * lines);
     }
     CHECK_HAS(get(following, "api/info"), "\"running\":true,\"zones\":60004,");
 }

@@ -96,6 +96,7 @@ static int linked(void) {
     for (int i = 0; i < 2; i++) {
         ZONE_DYNAMIC(i ? "ask again" : "ask");
         ZTRACE_FLOW(7);
+        nanosleep(&(struct timespec){.tv_nsec = 2000}, NULL); /* more than a tick of any clock */
         ZONE_END();
         ZONE_DYNAMIC(i ? "answer again" : "answer");
         ZTRACE_FLOW_END(7);

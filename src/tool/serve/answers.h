@@ -53,8 +53,9 @@ size_t frame_after(const struct frame_series *series, int64_t time);
 /* The tightest of the usual frame rates that the series mostly keeps to. */
 int64_t usual_budget(const struct frame_series *series);
 
-/* The zones open at a time, outermost first. Where one ends as another begins, it is the later. */
-instance_list zones_at(const struct query *query, uint32_t track, int64_t time);
+/* The zones open at a time, outermost first. Where one ends as another begins, it is the later.
+ * Only those of `site`, unless that is 0. */
+instance_list zones_at(const struct query *query, uint32_t track, int64_t time, uint32_t site);
 
 /* The zone that "track", "depth" and "start" name, after those around it. Empty if there is none.
  */

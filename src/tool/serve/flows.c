@@ -39,11 +39,9 @@ static bool add_flow_point(void *context, const struct event *event) {
 static void write_flow(const struct query *query, const struct flow *flow) {
     json_array(query->json, NULL);
     for (const struct event *point = flow->points; point < flow->points + flow->count; point++) {
-        if (point->track >= trace_track_count(query->trace))
+        if (point->track >= trace_track_count(query->trace) || !point->zone_site)
             continue;
-        instance_list zones = zones_at(query, point->track, point->time);
-        while (zones.count && array_last(&zones)->site != point->zone_site)
-            drop_last(&zones);
+        instance_list zones = zones_at(query, point->track, point->time, point->zone_site);
         if (zones.count) {
             json_object(query->json, NULL);
             write_place(query, array_last(&zones));

@@ -13,6 +13,7 @@ enum {
 struct lookup {
     const struct trace *trace;
     int64_t time;
+    uint32_t site; /* 0 for any */
     instance_list found;
 };
 
@@ -21,18 +22,21 @@ static bool keep_covering(void *context, unsigned worker, uint32_t track, const 
     (void)worker;
     struct lookup *lookup = context;
     for (const struct zone *zone = zones; zone < zones + count; zone++)
-        if (zone->start <= lookup->time && zone->end >= lookup->time)
+        if (zone->start <= lookup->time && zone->end >= lookup->time &&
+            (!lookup->site || zone->site == lookup->site))
             array_push(&lookup->found, instance_of(lookup->trace, track, zone));
     return true;
 }
 
 static int by_depth_then_end(const void *first, const void *second) {
     const struct instance *a = first, *b = second;
-    return a->depth != b->depth ? COMPARE(a->depth, b->depth) : COMPARE(b->end, a->end);
+    if (a->depth != b->depth)
+        return COMPARE(a->depth, b->depth);
+    return a->end != b->end ? COMPARE(b->end, a->end) : COMPARE(b->start, a->start);
 }
 
-instance_list zones_at(const struct query *query, uint32_t track, int64_t time) {
-    struct lookup lookup = {query->trace, time, {0}};
+instance_list zones_at(const struct query *query, uint32_t track, int64_t time, uint32_t site) {
+    struct lookup lookup = {query->trace, time, site, {0}};
     struct time_range instant = {subtract_clamped(time, 1), add_clamped(time, 1)};
     struct scan scan = query_track_scan(query, &track, &instant);
     scan.context = &lookup;
@@ -55,7 +59,7 @@ instance_list query_zone(const struct query *query) {
     int64_t start = query_time(query, "start", 0);
     if (request_refused(query->request))
         return (instance_list){0};
-    instance_list zones = zones_at(query, track, start);
+    instance_list zones = zones_at(query, track, start, 0);
     while (zones.count &&
            (array_last(&zones)->depth != depth || array_last(&zones)->start != start))
         drop_last(&zones);
