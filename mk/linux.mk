@@ -39,6 +39,19 @@ exchange-linux-%: $(addprefix $(BUILD)/,$(EXCHANGED))
 test-linux-%: build-linux-%
 	+@SKIP="$$(awk -v platform=$* -f tests/full/linux-skips.awk tests/full/linux-skips)" \
 	    $(call for_linux,$*) run-tests
+	+@$(MAKE) -s exchange-linux-$*
+
+.PHONY: test-linux test-linux-rest
+FULL_TESTS += test-linux
+in_turn = set -e; for part in $1; do echo "== $$part"; $(MAKE) -s $$part; done
+
+test-linux:
+	+@$(call in_turn,exchange-linux-s390x-musl-static $(addprefix test-linux-,\
+	    x86_64-glibc-static x86_64-musl x86_64-musl-static i686-glibc aarch64-glibc))
+
+# Too slow for `make test-all`.
+test-linux-rest:
+	+@$(call in_turn,$(addprefix test-linux-,aarch64-glibc-static aarch64-musl aarch64-musl-static))
 
 ifneq ($(findstring musl,$(CC) $(shell $(CC) -dumpmachine)),)
 $(BUILD)/tests/programs/fibers $(BUILD)/examples/fibers: PROGRAM_FLAGS = tests/programs/parts/ucontext.c
