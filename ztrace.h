@@ -11530,6 +11530,8 @@ ZTRACE__FN void *ztrace__flusher_main(void *argument) {
     ztrace__update_switch(session);
     ztrace__flush_until_idle(session);
     ztrace__halt_sampler(session);
+    /* A joined thread is listed for a moment longer, and its successor would see a rival. */
+    ztrace__os_settle_thread("ztrace");
     ZTRACE__SWAP(&process->flusher.state, (uint32_t)ZTRACE__FLUSHER_ABSENT);
     ztrace__update_switch(session);
     ztrace__release_session(session);

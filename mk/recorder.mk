@@ -1,7 +1,7 @@
 # The recorder in real programs: what its tests need built, and the slower proofs.
 
 RECORDER = $(BUILD)/tests/recorder
-WRAPPED = syscall mmap mmap64 fallocate64 ftruncate64 pread64 fstatfs pthread_create
+WRAPPED = syscall $(foreach name,mmap fallocate ftruncate pread,$(name) $(name)64) fstatfs pthread_create
 
 $(BUILD)/tests/programs/failing: PROGRAM_FLAGS = $(WRAPPED:%=-Wl,-wrap,%)
 $(BUILD)/tests/programs/settings: PROGRAM_FLAGS = -Wl,-wrap,getauxval

@@ -9,8 +9,6 @@
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 
-#undef mmap64 /* on musl, another name for mmap */
-
 static long calls_made, first, last, error_number, stalled_write, has_no_threads;
 
 static int fails(void) {
@@ -37,10 +35,16 @@ static int can_fail(long call, long argument) {
          c, d, e, f)
 
 WRAP_MAP(mmap, long)
+#ifdef __GLIBC__
 WRAP_MAP(mmap64, int64_t)
 WRAP(int, fallocate64, -1, (int a, int b, int64_t c, int64_t d), a, b, c, d)
 WRAP(int, ftruncate64, -1, (int a, int64_t b), a, b)
 WRAP(long, pread64, -1, (int a, void *b, size_t c, int64_t d), a, b, c, d)
+#else
+WRAP(int, fallocate, -1, (int a, int b, int64_t c, int64_t d), a, b, c, d)
+WRAP(int, ftruncate, -1, (int a, int64_t b), a, b)
+WRAP(long, pread, -1, (int a, void *b, size_t c, int64_t d), a, b, c, d)
+#endif
 WRAP(int, fstatfs, -1, (int a, void *b), a, b)
 
 int __real_pthread_create(pthread_t *, void *, void *(*)(void *), void *);
