@@ -1897,7 +1897,7 @@ ZTRACE__SMALL uint64_t ztrace__take_unit(ztrace__text *text, const ztrace__unit 
 /* Adds a number and its unit, taken off the front of `text`, to `sum`. The whole part stays an
  * integer, so that a time in nanoseconds is exact however large. */
 ZTRACE__COLD int ztrace__take_quantity(ztrace__text *text, const ztrace__unit *units,
-                                                      uint64_t *sum) {
+                                       uint64_t *sum) {
     uint64_t whole = 0;
     double fraction = 0, place = 1;
     size_t at = 0;
@@ -1923,7 +1923,7 @@ ZTRACE__COLD int ztrace__take_quantity(ztrace__text *text, const ztrace__unit *u
 }
 
 ZTRACE__SMALL int ztrace__parse_quantity(ztrace__text text, const ztrace__unit *units,
-                                      uint64_t *result) {
+                                         uint64_t *result) {
     *result = 0;
     return ztrace__take_quantity(&text, units, result) && !text.size;
 }
@@ -2409,8 +2409,7 @@ ZTRACE__COLD int ztrace__os_open(const char *path, int how) {
 }
 
 /* Of the path, or if that is NULL of the descriptor. */
-ZTRACE__COLD int ztrace__os_status(int descriptor, const char *path,
-                                                  ztrace__file_status *status) {
+ZTRACE__COLD int ztrace__os_status(int descriptor, const char *path, ztrace__file_status *status) {
     ztrace__statx found;
     memset(&found, 0, sizeof found);
     long result =
@@ -2513,8 +2512,7 @@ ZTRACE__SMALL void ztrace__os_detach_file(void *memory, size_t size) {
                     MAP_PRIVATE | MAP_FIXED | ZTRACE__MAP_ANONYMOUS | ZTRACE__MAP_NORESERVE, -1, 0);
 }
 
-ZTRACE__COLD ztrace__text ztrace__os_read_small(const char *path, char *buffer,
-                                                               size_t size) {
+ZTRACE__COLD ztrace__text ztrace__os_read_small(const char *path, char *buffer, size_t size) {
     int descriptor = ztrace__os_open(path, ZTRACE__OPEN_READ);
     long got = descriptor < 0 ? 0 : ZTRACE__SYSCALL(SYS_read, descriptor, buffer, size);
     if (descriptor >= 0)
@@ -4271,7 +4269,8 @@ ZTRACE__FN void ztrace__sort(uint32_t *keys, size_t count) {
 /* Huffman's tree over leaves sorted by count (count << 9 | symbol), each count raised by `boost`.
  * Returns the longest code's length. `nodes` is room for the inner nodes' weights, and then their
  * depths: this may run on a thread with 16 KB of stack. */
-ZTRACE__FN unsigned ztrace__tree_depths(const uint32_t *leaves, size_t count, uint32_t boost, uint32_t *nodes, uint8_t *lengths) {
+ZTRACE__FN unsigned ztrace__tree_depths(const uint32_t *leaves, size_t count, uint32_t boost,
+                                        uint32_t *nodes, uint8_t *lengths) {
     uint16_t leaf_parents[ZTRACE__SYMBOLS] = {0}, node_parents[ZTRACE__SYMBOLS] = {0};
     size_t leaf = 0, inner = 0, root = count - 2;
     for (size_t node = 0; node <= root; node++) {
@@ -6351,7 +6350,7 @@ ZTRACE__COLD void ztrace__report(const char *message, const char *subject, int e
 #define ZTRACE__DISK_FLOOR (256ULL << 20) /* or a twentieth of a small disk */
 
 ZTRACE__SMALL int ztrace__is_same_file(const ztrace__descriptor *descriptor,
-                                    const ztrace__file_status *status) {
+                                       const ztrace__file_status *status) {
     return descriptor->device == status->device && descriptor->inode == status->inode;
 }
 
@@ -6372,8 +6371,7 @@ ZTRACE__SMALL void ztrace__close_file(ztrace__file *file) {
 }
 
 /* Opens the file's path for this thread. Returns the descriptor or an error. */
-ZTRACE__COLD int ztrace__open_path(ztrace__file *file, int how,
-                                                  ztrace__file_status *status) {
+ZTRACE__COLD int ztrace__open_path(ztrace__file *file, int how, ztrace__file_status *status) {
     ztrace__descriptor *descriptor = &file->descriptors[ztrace__is_isolated()];
     ztrace__close_file(file);
     int number = ztrace__os_open(file->path, how),
@@ -6428,7 +6426,7 @@ ZTRACE__COLD int ztrace__is_below_floor(int descriptor, size_t size) {
 
 /* A pipe that has once run out our patience gets no more of it until it takes something. */
 ZTRACE__SMALL int ztrace__write_all(ztrace__file *file, int descriptor, const uint8_t *bytes,
-                                 size_t size) {
+                                    size_t size) {
     int result = 0;
     while (size && (result >= 0 || result == -EINTR || result == -EAGAIN)) {
         if (result == -EAGAIN) {
@@ -6458,8 +6456,7 @@ enum {
 
 /* Appends all of the bytes, or to a regular file none. Returns 0 or an error; -EDQUOT is the floor.
  */
-ZTRACE__COLD int ztrace__append(ztrace__file *file, const void *bytes, size_t size,
-                                               int floor) {
+ZTRACE__COLD int ztrace__append(ztrace__file *file, const void *bytes, size_t size, int floor) {
     int descriptor = ztrace__descriptor_of(file);
     if (descriptor < 0)
         return descriptor;
@@ -6480,7 +6477,7 @@ ZTRACE__COLD int ztrace__append(ztrace__file *file, const void *bytes, size_t si
 
 /* Appends the bytes of `from` between two offsets. */
 ZTRACE__SMALL int ztrace__append_file(ztrace__file *to, ztrace__file *from, uint64_t start,
-                                   uint64_t end, uint8_t buffer[ZTRACE__SCRATCH_SIZE]) {
+                                      uint64_t end, uint8_t buffer[ZTRACE__SCRATCH_SIZE]) {
     int result = 0;
     while (start < end && result == 0) {
         int got = ztrace__descriptor_of(from);
@@ -6551,7 +6548,7 @@ ZTRACE__SMALL int ztrace__expand_name(char path[ZTRACE__PATH_SIZE], const char *
 
 /* Writes `name` with "-" + word + number before its extension; a number of 0 is left out. */
 ZTRACE__COLD void ztrace__add_suffix(char path[ZTRACE__PATH_SIZE], const char *name,
-                                                    const char *word, unsigned number) {
+                                     const char *word, unsigned number) {
     ztrace__out out = ztrace__out_to(path, ZTRACE__PATH_SIZE - 1);
     size_t size = strlen(name), extension = sizeof ZTRACE__EXTENSION - 1;
     int has_extension = size > extension && strcmp(name + size - extension, ZTRACE__EXTENSION) == 0;
@@ -6563,8 +6560,7 @@ ZTRACE__COLD void ztrace__add_suffix(char path[ZTRACE__PATH_SIZE], const char *n
     *out.at = 0;
 }
 
-ZTRACE__COLD void ztrace__live_name(char path[ZTRACE__PATH_SIZE],
-                                                   const char *trace) {
+ZTRACE__COLD void ztrace__live_name(char path[ZTRACE__PATH_SIZE], const char *trace) {
     ztrace__out out = ztrace__out_to(path, ZTRACE__PATH_SIZE - 1);
     ztrace__put_string(&out, trace);
     ztrace__put_string(&out, ZTRACE__LIVE_SUFFIX);
@@ -6670,8 +6666,8 @@ ZTRACE__SMALL int ztrace__is_leftover(const char *path) {
 
 /* Creates the first of `name`-`word`N that is free, counting on from the file's last suffix.
  * Adding the pid keeps thousands of forked children from each trying every name. */
-ZTRACE__COLD int ztrace__create_numbered(ztrace__file *file, const char *name,
-                                                        const char *word, char *scratch) {
+ZTRACE__COLD int ztrace__create_numbered(ztrace__file *file, const char *name, const char *word,
+                                         char *scratch) {
     int result = -EEXIST;
     for (unsigned tries = 0; result == -EEXIST; tries++) {
         file->suffix += tries == 100 ? ztrace__process->pid : 0;
@@ -7086,7 +7082,7 @@ enum {
 };
 
 ZTRACE__SMALL void ztrace__link_spool_block(ztrace__session *session, ztrace__spool *spool,
-                                         uint32_t index) {
+                                            uint32_t index) {
     ztrace__block_header identity;
     memset(&identity, 0, sizeof identity);
     if (!spool->stream)
@@ -7117,7 +7113,7 @@ ZTRACE__SMALL uint64_t ztrace__spool_blocks(uint64_t bytes) {
 }
 
 ZTRACE__COLD int ztrace__spool_chunk(ztrace__session *session, ztrace__spool *spool,
-                                                    const uint8_t *chunk, size_t size) {
+                                     const uint8_t *chunk, size_t size) {
     uint64_t needed = ztrace__spool_blocks(spool->end + size) - ztrace__spool_blocks(spool->end),
              now = ztrace__os_monotonic();
     uint32_t spare = ztrace__take_blocks(session, needed);
@@ -7161,7 +7157,8 @@ ZTRACE__SMALL uint64_t ztrace__history_start(ztrace__session *session) {
     return start;
 }
 
-ZTRACE__SMALL void ztrace__trim_spool(ztrace__session *session, ztrace__spool *spool, uint64_t start) {
+ZTRACE__SMALL void ztrace__trim_spool(ztrace__session *session, ztrace__spool *spool,
+                                      uint64_t start) {
     for (; spool->start < start; spool->start += ZTRACE__SPOOL_BYTES) {
         uint32_t index = spool->oldest;
         spool->oldest = ZTRACE__LOAD(&session->slots[index].next);
@@ -7171,7 +7168,7 @@ ZTRACE__SMALL void ztrace__trim_spool(ztrace__session *session, ztrace__spool *s
 
 /* `spool` is a copy taken under the lock. Needs no lock itself while nothing trims the spool. */
 ZTRACE__SMALL int ztrace__append_spool(ztrace__file *file, ztrace__session *session,
-                                    const ztrace__spool *spool) {
+                                       const ztrace__spool *spool) {
     int error = 0;
     uint32_t index = spool->oldest;
     for (uint64_t at = spool->start; at < spool->end && !error; at += ZTRACE__SPOOL_BYTES) {
@@ -7193,14 +7190,14 @@ ZTRACE__SMALL ztrace__out ztrace__begin_head(uint8_t *buffer) {
 }
 
 ZTRACE__SMALL size_t ztrace__seal_head(const ztrace__session *session, uint8_t *buffer,
-                                    const ztrace__out *head) {
+                                       const ztrace__out *head) {
     return ztrace__seal_chunk(buffer, session->run,
                               ztrace__written(head, buffer + ZTRACE__CHUNK_FRAME_SIZE).size, 0);
 }
 
 /* Names the live file only if a reader would not find it beside the trace. */
 ZTRACE__SMALL void ztrace__put_process(ztrace__out *head, ztrace__session *session,
-                                    const ztrace__file *file, char *scratch) {
+                                       const ztrace__file *file, char *scratch) {
     char boot[64], host[128];
     ztrace__out host_out = ztrace__out_to(host, sizeof host);
     ztrace__entry entry;
@@ -7258,7 +7255,7 @@ ZTRACE__COLD int ztrace__write_end(ztrace__session *session, ztrace__file *file,
 }
 
 ZTRACE__SMALL int ztrace__send(ztrace__session *session, ztrace__spool *spool, const uint8_t *chunk,
-                            size_t size) {
+                               size_t size) {
     return session->is_flight ? ztrace__spool_chunk(session, spool, chunk, size)
                               : ztrace__append(&session->trace, chunk, size, ZTRACE__ABOVE_FLOOR);
 }
@@ -7315,7 +7312,7 @@ ZTRACE__COLD void ztrace__report_failure(ztrace__session *session, int error) {
 
 /* Takes the lock itself. Leaves where the chunk is in the history. */
 ZTRACE__SMALL int ztrace__write_chunk(ztrace__session *session, const uint8_t *chunk, size_t size,
-                                   uint64_t *position) {
+                                      uint64_t *position) {
     int error = -ETIMEDOUT;
     if (ztrace__lock_unless_stuck(&session->output, session)) {
         *position = session->history.end;
@@ -8327,7 +8324,7 @@ ZTRACE__SMALL int ztrace__parse_triggers(ztrace__text list, ztrace__settings *se
 /* Makes it absolute, as the program may change directory. In a pattern a % of the directory's is
  * doubled. */
 ZTRACE__SMALL int ztrace__parse_path(ztrace__text text, const char *directory, int is_pattern,
-                                  char path[ZTRACE__PATH_SIZE]) {
+                                     char path[ZTRACE__PATH_SIZE]) {
     ztrace__out out = ztrace__out_to(path, ZTRACE__PATH_SIZE - 256);
     if (directory[0] && !(text.size && ztrace__os_is_absolute(text.data))) {
         for (; *directory; directory++)
@@ -8361,7 +8358,7 @@ ZTRACE__SMALL int ztrace__parse_path(ztrace__text text, const char *directory, i
 /* clang-format on */
 
 ZTRACE__COLD const char *ztrace__setting(const char *given, const char *variable,
-                                                        ztrace__text *text) {
+                                         ztrace__text *text) {
     const char *value = given || ztrace__os_is_privileged() ? given : ztrace__os_variable(variable);
     *text = ztrace__trim(ztrace__string(value));
     return value;
@@ -8444,7 +8441,7 @@ ZTRACE__SMALL int ztrace__fill_snapshot(ztrace__session *session, ztrace__snapsh
 }
 
 ZTRACE__SMALL int ztrace__create_snapshot(ztrace__session *session, ztrace__snapshot *snapshot,
-                                       ztrace__text path, const char *word) {
+                                          ztrace__text path, const char *word) {
     char *scratch = (char *)snapshot->buffer;
     if (path.size) {
         ztrace__os_directory(scratch);
@@ -8701,7 +8698,7 @@ ZTRACE__SMALL const char *ztrace__obey_set(ztrace__session *session, ztrace__tex
 }
 
 ZTRACE__SMALL const char *ztrace__obey(ztrace__session *session, ztrace__text argument,
-                                    ztrace__out *reply) {
+                                       ztrace__out *reply) {
     int error, command = ztrace__find_word(ztrace__take_item(&argument, ' '),
                                            "start,stop,snapshot,categories,sample-hz,set,status");
     switch (command) {
@@ -8725,7 +8722,7 @@ ZTRACE__SMALL const char *ztrace__obey(ztrace__session *session, ztrace__text ar
     case 5:
         return ztrace__obey_set(session, argument);
     case 6:
- return NULL;
+        return NULL;
     default:
         return "the program does not know that command";
     }
@@ -8747,9 +8744,9 @@ ZTRACE__COLD void ztrace__answer_mail(ztrace__session *session) {
             ztrace__obey(session, ztrace__trim(ztrace__text_of(session->command, size)), &reply);
     }
     if (refusal)
- ztrace__put_string(&reply, refusal);
- else if (!ztrace__written(&reply, mailbox->text).size)
- ztrace__put_status(session, &reply);
+        ztrace__put_string(&reply, refusal);
+    else if (!ztrace__written(&reply, mailbox->text).size)
+        ztrace__put_status(session, &reply);
     mailbox->refused = refusal != NULL;
     mailbox->size = (uint32_t)ztrace__written(&reply, mailbox->text).size;
     ZTRACE__STORE(&session->answered, asked);
@@ -8973,7 +8970,7 @@ typedef struct ztrace__image {
 } ztrace__image;
 
 ZTRACE__SMALL int ztrace__image_segment(const ztrace__image *image, uintptr_t index,
-                                     ztrace__elf_segment *segment, ztrace__range *range) {
+                                        ztrace__elf_segment *segment, ztrace__range *range) {
     memset(segment, 0, sizeof *segment);
     if (index >= image->segment_count ||
         !ztrace__read_memory(segment, image->segments + index * sizeof *segment, sizeof *segment,
@@ -8996,7 +8993,7 @@ ZTRACE__SMALL ztrace__range ztrace__readable_from(const ztrace__image *image, ui
 }
 
 ZTRACE__SMALL void ztrace__find_build_id(ztrace__image *image, ztrace__range notes,
-                                      uintptr_t alignment) {
+                                         uintptr_t alignment) {
     uint32_t head[4] = {0}; /* the sizes of the name and the content, the type, the name */
     uintptr_t mask = alignment == 8 ? 7 : 3, at = notes.start;
     while (ztrace__range_has(notes, at) && ztrace__os_peek(head, at, sizeof head)) {
@@ -9084,7 +9081,7 @@ typedef struct ztrace__maps_line {
 
 /* Returns whether the byte ends the line that has the address. */
 ZTRACE__SMALL int ztrace__maps_byte(ztrace__maps_line *line, char byte, uintptr_t address,
-                                 ztrace__image_file *file) {
+                                    ztrace__image_file *file) {
     if (byte == '\n') {
         int found = address >= line->bounds[0] && address < line->bounds[1];
         file->path[found ? line->length : 0] = '\0';
@@ -9164,7 +9161,7 @@ ZTRACE__SMALL ztrace__elf_section ztrace__frames_section(int file) {
 
 /* Where .eh_frame is, for an object whose segments do not say: only the section headers do. */
 ZTRACE__SMALL ztrace__range ztrace__os_frames_in_file(const ztrace__image *image,
-                                                   const ztrace__image_file *file) {
+                                                      const ztrace__image_file *file) {
     int is_program = image->segments == ztrace__os_auxiliary(ZTRACE__AUX_PROGRAM_HEADERS);
     int opened = ztrace__os_open(is_program && !file->size ? "/proc/self/exe" : file->path,
                                  ZTRACE__OPEN_READ);
@@ -9498,7 +9495,7 @@ ZTRACE__SMALL uintptr_t ztrace__enter_record(ztrace__table_cursor *cursor) {
 }
 
 ZTRACE__SMALL void ztrace__read_extras(ztrace__table_cursor *cursor, uint64_t letters,
-                                    ztrace__unwind_entry *entry) {
+                                       ztrace__unwind_entry *entry) {
     uintptr_t end = ztrace__table_ahead(cursor, ztrace__table_uleb(cursor));
     for (; letters; letters >>= 8) {
         char letter = (char)letters;
@@ -9538,7 +9535,7 @@ ZTRACE__SMALL int ztrace__read_common(ztrace__table_cursor *cursor, ztrace__unwi
 }
 
 ZTRACE__SMALL int ztrace__read_entry(ztrace__range frames, uintptr_t at, int careful,
-                                  ztrace__unwind_entry *entry) {
+                                     ztrace__unwind_entry *entry) {
     ztrace__table_cursor cursor, common;
     ztrace__table_open(&cursor, frames, at, careful);
     ztrace__table_open(&common, frames, ztrace__enter_record(&cursor), careful);
@@ -9554,7 +9551,7 @@ ZTRACE__SMALL int ztrace__read_entry(ztrace__range frames, uintptr_t at, int car
 }
 
 ZTRACE__SMALL uintptr_t ztrace__index_field(const ztrace__unwind_tables *tables, uintptr_t field,
-                                         int careful) {
+                                            int careful) {
     int32_t offset = 0;
     uintptr_t at = tables->index.start + field * sizeof offset;
     ztrace__read_memory(&offset, at, sizeof offset, careful);
@@ -9562,7 +9559,7 @@ ZTRACE__SMALL uintptr_t ztrace__index_field(const ztrace__unwind_tables *tables,
 }
 
 ZTRACE__SMALL int ztrace__find_entry(const ztrace__unwind_tables *tables, uintptr_t address,
-                                  int careful, ztrace__unwind_entry *entry) {
+                                     int careful, ztrace__unwind_entry *entry) {
     uintptr_t first = 0;
     uintptr_t count = (tables->index.end - tables->index.start) / sizeof(ztrace__index_entry);
     if (!count)
@@ -9577,7 +9574,7 @@ ZTRACE__SMALL int ztrace__find_entry(const ztrace__unwind_tables *tables, uintpt
 
 /* Takes the index from .eh_frame_hdr if it has one, and returns where .eh_frame starts, or 0. */
 ZTRACE__SMALL uintptr_t ztrace__read_index(ztrace__unwind_tables *tables, ztrace__range header,
-                                        int careful) {
+                                           int careful) {
     ztrace__table_cursor cursor;
     ztrace__table_open(&cursor, header, header.start, careful);
     uint8_t version = ztrace__table_byte(&cursor), frames_form = ztrace__table_byte(&cursor);
@@ -10520,7 +10517,7 @@ ZTRACE__SMALL uintptr_t ztrace__expression_pop(ztrace__expression *expression) {
 }
 
 ZTRACE__SMALL int ztrace__get_register(const ztrace__registers *registers, uint64_t number,
-                                    uintptr_t *value) {
+                                       uintptr_t *value) {
     if (number >= ZTRACE__REGISTERS || !(registers->known & ZTRACE__REGISTER_BIT(number)))
         return 0;
     *value = registers->value[number];
@@ -10626,7 +10623,7 @@ ZTRACE__SMALL int32_t ztrace__row_operand(ztrace__row_machine *machine, uint64_t
 }
 
 ZTRACE__SMALL void ztrace__row_save(ztrace__row_machine *machine, uint64_t column, uint8_t how,
-                                 uint64_t operand) {
+                                    uint64_t operand) {
     if (column >= ZTRACE__REGISTERS)
         return;
     machine->row->saved[column] = how;
@@ -10738,7 +10735,7 @@ ZTRACE__SMALL void ztrace__row_instruction(ztrace__row_machine *machine) {
 }
 
 ZTRACE__SMALL int ztrace__row_run(ztrace__row_machine *machine, ztrace__range program,
-                               uintptr_t address, int careful) {
+                                  uintptr_t address, int careful) {
     ztrace__table_cursor *cursor = &machine->cursor;
     ztrace__table_open(cursor, program, program.start, careful);
     while (cursor->at < cursor->end && machine->location <= address && !cursor->failed)
@@ -10746,8 +10743,8 @@ ZTRACE__SMALL int ztrace__row_run(ztrace__row_machine *machine, ztrace__range pr
     return !cursor->failed;
 }
 
-ZTRACE__SMALL int ztrace__find_row(const ztrace__unwind_entry *entry, uintptr_t address, int careful,
-                                ztrace__unwind_row *row) {
+ZTRACE__SMALL int ztrace__find_row(const ztrace__unwind_entry *entry, uintptr_t address,
+                                   int careful, ztrace__unwind_row *row) {
     ztrace__row_machine machine;
     memset(row, 0, sizeof *row);
     machine.entry = entry;
@@ -12847,8 +12844,7 @@ ZTRACE_API void ztrace_stop(void) {
 
 /* Enters a guard and takes the tending lock of the running session, which a stop waits for. Other
  * threads can still begin to record. Returns NULL, outside any guard, if there is none. */
-ZTRACE__COLD ztrace__session *ztrace__enter_session(ztrace__guard *guard,
-                                                                   int may_start) {
+ZTRACE__COLD ztrace__session *ztrace__enter_session(ztrace__guard *guard, int may_start) {
     if (!ztrace__enter_life(guard, may_start))
         return NULL;
     ztrace__session *session =
@@ -12868,8 +12864,7 @@ ZTRACE__COLD ztrace__session *ztrace__enter_session(ztrace__guard *guard,
     return NULL;
 }
 
-ZTRACE__COLD void ztrace__leave_session(const ztrace__guard *guard,
-                                                       ztrace__session *session) {
+ZTRACE__COLD void ztrace__leave_session(const ztrace__guard *guard, ztrace__session *session) {
     ztrace__unlock(&session->tending);
     ztrace__print_reports();
     ztrace__release_session(session);
@@ -12933,7 +12928,7 @@ ZTRACE_API int ztrace_is_on(const char *category) {
 
 /* With the life lock. */
 ZTRACE__SMALL uint32_t ztrace__add_parameter(const char *name, uint32_t site, int32_t value,
-                                          int32_t least, int32_t most) {
+                                             int32_t least, int32_t most) {
     uint32_t index = ztrace__lasting.parameter_count;
     ztrace__text kept =
         ztrace__cut(ztrace__string(name), sizeof ztrace__lasting.parameters[0].name - 1);
@@ -13176,7 +13171,7 @@ ZTRACE__COLD uint32_t ztrace__find_tracepoint(ztrace__sampler *sampler, int is_w
 }
 
 ZTRACE__SMALL int ztrace__describe_source(ztrace__sampler *sampler, unsigned source, uint32_t hz,
-                                       ztrace__perf_request *request) {
+                                          ztrace__perf_request *request) {
     static const uint8_t configs[ZTRACE__SOURCES] = {
         ZTRACE__PERF_CPU_CLOCK,     ZTRACE__PERF_CONTEXT_SWITCHES, 0,
         ZTRACE__PERF_CYCLES,        ZTRACE__PERF_INSTRUCTIONS,     ZTRACE__PERF_CACHE_MISSES,
@@ -13212,7 +13207,7 @@ ZTRACE__SMALL int ztrace__describe_source(ztrace__sampler *sampler, unsigned sou
 
 /* Asks for less until the kernel agrees. Before Linux 5.13 forked children inherit too. */
 ZTRACE__SMALL int ztrace__open_event(ztrace__sampler *sampler, ztrace__perf_request *request,
-                                  uint32_t tid, const ztrace__feed *feed) {
+                                     uint32_t tid, const ztrace__feed *feed) {
     for (;;) {
         int result = (int)ZTRACE__SYSCALL(SYS_perf_event_open, request, tid, feed->cpu, -1,
                                           ZTRACE__PERF_CLOEXEC);
@@ -13246,7 +13241,7 @@ ZTRACE__SMALL int ztrace__map_feed(ztrace__feed *feed, int descriptor) {
 }
 
 ZTRACE__SMALL int ztrace__open_feed(ztrace__sampler *sampler, ztrace__perf_request *request,
-                                 ztrace__feed *feed) {
+                                    ztrace__feed *feed) {
     int first = -1, error = 0;
     for (uint32_t i = 0; i < sampler->thread_count && !error; i++) {
         if (sampler->descriptor_count == ZTRACE__MAX_EVENT_DESCRIPTORS)
@@ -13716,7 +13711,7 @@ ZTRACE__COLD void ztrace__close_sources(ztrace__sampler *sampler, uint32_t descr
 
 /* Returns 0 if smaller buffers are worth a try. Waits' details come only where they are allowed. */
 ZTRACE__SMALL int ztrace__open_sources(ztrace__sampler *sampler, uint32_t wanted, uint32_t hz,
-                                    uint32_t cpus) {
+                                       uint32_t cpus) {
     for (unsigned source = 0; source < ZTRACE__SOURCES; source++) {
         uint32_t descriptors = sampler->descriptor_count, feeds = sampler->feed_count;
         int error = wanted >> source & 1 ? ztrace__os_open_source(sampler, source, hz, cpus) : 0;
@@ -13755,7 +13750,7 @@ ZTRACE__SMALL int ztrace__has_rival(const ztrace__sampler *sampler) {
 /* A thread that is made meanwhile may inherit all of the events, some or none, so that starts over.
  */
 ZTRACE__SMALL void ztrace__open_all(ztrace__sampler *sampler, uint32_t wanted, uint32_t hz,
-                                 uint32_t cpus) {
+                                    uint32_t cpus) {
     uint64_t threads = ztrace__os_list_threads(sampler);
     if (ztrace__has_rival(sampler)) {
         ztrace__note("another copy of ztrace in this process has the samples");

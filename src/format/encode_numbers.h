@@ -25,7 +25,8 @@ ZTRACE__FN void ztrace__sort(uint32_t *keys, size_t count) {
 /* Huffman's tree over leaves sorted by count (count << 9 | symbol), each count raised by `boost`.
  * Returns the longest code's length. `nodes` is room for the inner nodes' weights, and then their
  * depths: this may run on a thread with 16 KB of stack. */
-ZTRACE__FN unsigned ztrace__tree_depths(const uint32_t *leaves, size_t count, uint32_t boost, uint32_t *nodes, uint8_t *lengths) {
+ZTRACE__FN unsigned ztrace__tree_depths(const uint32_t *leaves, size_t count, uint32_t boost,
+                                        uint32_t *nodes, uint8_t *lengths) {
     uint16_t leaf_parents[ZTRACE__SYMBOLS] = {0}, node_parents[ZTRACE__SYMBOLS] = {0};
     size_t leaf = 0, inner = 0, root = count - 2;
     for (size_t node = 0; node <= root; node++) {

@@ -70,7 +70,7 @@ ZTRACE__SMALL uint64_t ztrace__take_unit(ztrace__text *text, const ztrace__unit 
 /* Adds a number and its unit, taken off the front of `text`, to `sum`. The whole part stays an
  * integer, so that a time in nanoseconds is exact however large. */
 ZTRACE__COLD int ztrace__take_quantity(ztrace__text *text, const ztrace__unit *units,
-                                                      uint64_t *sum) {
+                                       uint64_t *sum) {
     uint64_t whole = 0;
     double fraction = 0, place = 1;
     size_t at = 0;
@@ -96,7 +96,7 @@ ZTRACE__COLD int ztrace__take_quantity(ztrace__text *text, const ztrace__unit *u
 }
 
 ZTRACE__SMALL int ztrace__parse_quantity(ztrace__text text, const ztrace__unit *units,
-                                      uint64_t *result) {
+                                         uint64_t *result) {
     *result = 0;
     return ztrace__take_quantity(&text, units, result) && !text.size;
 }

@@ -81,7 +81,7 @@ ZTRACE__SMALL const char *ztrace__obey_set(ztrace__session *session, ztrace__tex
 }
 
 ZTRACE__SMALL const char *ztrace__obey(ztrace__session *session, ztrace__text argument,
-                                    ztrace__out *reply) {
+                                       ztrace__out *reply) {
     int error, command = ztrace__find_word(ztrace__take_item(&argument, ' '),
                                            "start,stop,snapshot,categories,sample-hz,set,status");
     switch (command) {
@@ -105,7 +105,7 @@ ZTRACE__SMALL const char *ztrace__obey(ztrace__session *session, ztrace__text ar
     case 5:
         return ztrace__obey_set(session, argument);
     case 6:
- return NULL;
+        return NULL;
     default:
         return "the program does not know that command";
     }
@@ -127,9 +127,9 @@ ZTRACE__COLD void ztrace__answer_mail(ztrace__session *session) {
             ztrace__obey(session, ztrace__trim(ztrace__text_of(session->command, size)), &reply);
     }
     if (refusal)
- ztrace__put_string(&reply, refusal);
- else if (!ztrace__written(&reply, mailbox->text).size)
- ztrace__put_status(session, &reply);
+        ztrace__put_string(&reply, refusal);
+    else if (!ztrace__written(&reply, mailbox->text).size)
+        ztrace__put_status(session, &reply);
     mailbox->refused = refusal != NULL;
     mailbox->size = (uint32_t)ztrace__written(&reply, mailbox->text).size;
     ZTRACE__STORE(&session->answered, asked);

@@ -10,7 +10,7 @@
 #define ZTRACE__DISK_FLOOR (256ULL << 20) /* or a twentieth of a small disk */
 
 ZTRACE__SMALL int ztrace__is_same_file(const ztrace__descriptor *descriptor,
-                                    const ztrace__file_status *status) {
+                                       const ztrace__file_status *status) {
     return descriptor->device == status->device && descriptor->inode == status->inode;
 }
 
@@ -31,8 +31,7 @@ ZTRACE__SMALL void ztrace__close_file(ztrace__file *file) {
 }
 
 /* Opens the file's path for this thread. Returns the descriptor or an error. */
-ZTRACE__COLD int ztrace__open_path(ztrace__file *file, int how,
-                                                  ztrace__file_status *status) {
+ZTRACE__COLD int ztrace__open_path(ztrace__file *file, int how, ztrace__file_status *status) {
     ztrace__descriptor *descriptor = &file->descriptors[ztrace__is_isolated()];
     ztrace__close_file(file);
     int number = ztrace__os_open(file->path, how),
@@ -87,7 +86,7 @@ ZTRACE__COLD int ztrace__is_below_floor(int descriptor, size_t size) {
 
 /* A pipe that has once run out our patience gets no more of it until it takes something. */
 ZTRACE__SMALL int ztrace__write_all(ztrace__file *file, int descriptor, const uint8_t *bytes,
-                                 size_t size) {
+                                    size_t size) {
     int result = 0;
     while (size && (result >= 0 || result == -EINTR || result == -EAGAIN)) {
         if (result == -EAGAIN) {
@@ -117,8 +116,7 @@ enum {
 
 /* Appends all of the bytes, or to a regular file none. Returns 0 or an error; -EDQUOT is the floor.
  */
-ZTRACE__COLD int ztrace__append(ztrace__file *file, const void *bytes, size_t size,
-                                               int floor) {
+ZTRACE__COLD int ztrace__append(ztrace__file *file, const void *bytes, size_t size, int floor) {
     int descriptor = ztrace__descriptor_of(file);
     if (descriptor < 0)
         return descriptor;
@@ -139,7 +137,7 @@ ZTRACE__COLD int ztrace__append(ztrace__file *file, const void *bytes, size_t si
 
 /* Appends the bytes of `from` between two offsets. */
 ZTRACE__SMALL int ztrace__append_file(ztrace__file *to, ztrace__file *from, uint64_t start,
-                                   uint64_t end, uint8_t buffer[ZTRACE__SCRATCH_SIZE]) {
+                                      uint64_t end, uint8_t buffer[ZTRACE__SCRATCH_SIZE]) {
     int result = 0;
     while (start < end && result == 0) {
         int got = ztrace__descriptor_of(from);

@@ -59,7 +59,7 @@ ZTRACE__SMALL int ztrace__expand_name(char path[ZTRACE__PATH_SIZE], const char *
 
 /* Writes `name` with "-" + word + number before its extension; a number of 0 is left out. */
 ZTRACE__COLD void ztrace__add_suffix(char path[ZTRACE__PATH_SIZE], const char *name,
-                                                    const char *word, unsigned number) {
+                                     const char *word, unsigned number) {
     ztrace__out out = ztrace__out_to(path, ZTRACE__PATH_SIZE - 1);
     size_t size = strlen(name), extension = sizeof ZTRACE__EXTENSION - 1;
     int has_extension = size > extension && strcmp(name + size - extension, ZTRACE__EXTENSION) == 0;
@@ -71,8 +71,7 @@ ZTRACE__COLD void ztrace__add_suffix(char path[ZTRACE__PATH_SIZE], const char *n
     *out.at = 0;
 }
 
-ZTRACE__COLD void ztrace__live_name(char path[ZTRACE__PATH_SIZE],
-                                                   const char *trace) {
+ZTRACE__COLD void ztrace__live_name(char path[ZTRACE__PATH_SIZE], const char *trace) {
     ztrace__out out = ztrace__out_to(path, ZTRACE__PATH_SIZE - 1);
     ztrace__put_string(&out, trace);
     ztrace__put_string(&out, ZTRACE__LIVE_SUFFIX);
@@ -178,8 +177,8 @@ ZTRACE__SMALL int ztrace__is_leftover(const char *path) {
 
 /* Creates the first of `name`-`word`N that is free, counting on from the file's last suffix.
  * Adding the pid keeps thousands of forked children from each trying every name. */
-ZTRACE__COLD int ztrace__create_numbered(ztrace__file *file, const char *name,
-                                                        const char *word, char *scratch) {
+ZTRACE__COLD int ztrace__create_numbered(ztrace__file *file, const char *name, const char *word,
+                                         char *scratch) {
     int result = -EEXIST;
     for (unsigned tries = 0; result == -EEXIST; tries++) {
         file->suffix += tries == 100 ? ztrace__process->pid : 0;

@@ -56,7 +56,7 @@ typedef struct ztrace__image {
 } ztrace__image;
 
 ZTRACE__SMALL int ztrace__image_segment(const ztrace__image *image, uintptr_t index,
-                                     ztrace__elf_segment *segment, ztrace__range *range) {
+                                        ztrace__elf_segment *segment, ztrace__range *range) {
     memset(segment, 0, sizeof *segment);
     if (index >= image->segment_count ||
         !ztrace__read_memory(segment, image->segments + index * sizeof *segment, sizeof *segment,
@@ -79,7 +79,7 @@ ZTRACE__SMALL ztrace__range ztrace__readable_from(const ztrace__image *image, ui
 }
 
 ZTRACE__SMALL void ztrace__find_build_id(ztrace__image *image, ztrace__range notes,
-                                      uintptr_t alignment) {
+                                         uintptr_t alignment) {
     uint32_t head[4] = {0}; /* the sizes of the name and the content, the type, the name */
     uintptr_t mask = alignment == 8 ? 7 : 3, at = notes.start;
     while (ztrace__range_has(notes, at) && ztrace__os_peek(head, at, sizeof head)) {

@@ -81,8 +81,7 @@ ZTRACE__COLD int ztrace__os_open(const char *path, int how) {
 }
 
 /* Of the path, or if that is NULL of the descriptor. */
-ZTRACE__COLD int ztrace__os_status(int descriptor, const char *path,
-                                                  ztrace__file_status *status) {
+ZTRACE__COLD int ztrace__os_status(int descriptor, const char *path, ztrace__file_status *status) {
     ztrace__statx found;
     memset(&found, 0, sizeof found);
     long result =
@@ -185,8 +184,7 @@ ZTRACE__SMALL void ztrace__os_detach_file(void *memory, size_t size) {
                     MAP_PRIVATE | MAP_FIXED | ZTRACE__MAP_ANONYMOUS | ZTRACE__MAP_NORESERVE, -1, 0);
 }
 
-ZTRACE__COLD ztrace__text ztrace__os_read_small(const char *path, char *buffer,
-                                                               size_t size) {
+ZTRACE__COLD ztrace__text ztrace__os_read_small(const char *path, char *buffer, size_t size) {
     int descriptor = ztrace__os_open(path, ZTRACE__OPEN_READ);
     long got = descriptor < 0 ? 0 : ZTRACE__SYSCALL(SYS_read, descriptor, buffer, size);
     if (descriptor >= 0)

@@ -13,7 +13,7 @@ typedef struct ztrace__maps_line {
 
 /* Returns whether the byte ends the line that has the address. */
 ZTRACE__SMALL int ztrace__maps_byte(ztrace__maps_line *line, char byte, uintptr_t address,
-                                 ztrace__image_file *file) {
+                                    ztrace__image_file *file) {
     if (byte == '\n') {
         int found = address >= line->bounds[0] && address < line->bounds[1];
         file->path[found ? line->length : 0] = '\0';
@@ -93,7 +93,7 @@ ZTRACE__SMALL ztrace__elf_section ztrace__frames_section(int file) {
 
 /* Where .eh_frame is, for an object whose segments do not say: only the section headers do. */
 ZTRACE__SMALL ztrace__range ztrace__os_frames_in_file(const ztrace__image *image,
-                                                   const ztrace__image_file *file) {
+                                                      const ztrace__image_file *file) {
     int is_program = image->segments == ztrace__os_auxiliary(ZTRACE__AUX_PROGRAM_HEADERS);
     int opened = ztrace__os_open(is_program && !file->size ? "/proc/self/exe" : file->path,
                                  ZTRACE__OPEN_READ);

@@ -92,7 +92,7 @@ ZTRACE__COLD uint32_t ztrace__find_tracepoint(ztrace__sampler *sampler, int is_w
 }
 
 ZTRACE__SMALL int ztrace__describe_source(ztrace__sampler *sampler, unsigned source, uint32_t hz,
-                                       ztrace__perf_request *request) {
+                                          ztrace__perf_request *request) {
     static const uint8_t configs[ZTRACE__SOURCES] = {
         ZTRACE__PERF_CPU_CLOCK,     ZTRACE__PERF_CONTEXT_SWITCHES, 0,
         ZTRACE__PERF_CYCLES,        ZTRACE__PERF_INSTRUCTIONS,     ZTRACE__PERF_CACHE_MISSES,
@@ -128,7 +128,7 @@ ZTRACE__SMALL int ztrace__describe_source(ztrace__sampler *sampler, unsigned sou
 
 /* Asks for less until the kernel agrees. Before Linux 5.13 forked children inherit too. */
 ZTRACE__SMALL int ztrace__open_event(ztrace__sampler *sampler, ztrace__perf_request *request,
-                                  uint32_t tid, const ztrace__feed *feed) {
+                                     uint32_t tid, const ztrace__feed *feed) {
     for (;;) {
         int result = (int)ZTRACE__SYSCALL(SYS_perf_event_open, request, tid, feed->cpu, -1,
                                           ZTRACE__PERF_CLOEXEC);
@@ -162,7 +162,7 @@ ZTRACE__SMALL int ztrace__map_feed(ztrace__feed *feed, int descriptor) {
 }
 
 ZTRACE__SMALL int ztrace__open_feed(ztrace__sampler *sampler, ztrace__perf_request *request,
-                                 ztrace__feed *feed) {
+                                    ztrace__feed *feed) {
     int first = -1, error = 0;
     for (uint32_t i = 0; i < sampler->thread_count && !error; i++) {
         if (sampler->descriptor_count == ZTRACE__MAX_EVENT_DESCRIPTORS)

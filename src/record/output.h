@@ -12,14 +12,14 @@ ZTRACE__SMALL ztrace__out ztrace__begin_head(uint8_t *buffer) {
 }
 
 ZTRACE__SMALL size_t ztrace__seal_head(const ztrace__session *session, uint8_t *buffer,
-                                    const ztrace__out *head) {
+                                       const ztrace__out *head) {
     return ztrace__seal_chunk(buffer, session->run,
                               ztrace__written(head, buffer + ZTRACE__CHUNK_FRAME_SIZE).size, 0);
 }
 
 /* Names the live file only if a reader would not find it beside the trace. */
 ZTRACE__SMALL void ztrace__put_process(ztrace__out *head, ztrace__session *session,
-                                    const ztrace__file *file, char *scratch) {
+                                       const ztrace__file *file, char *scratch) {
     char boot[64], host[128];
     ztrace__out host_out = ztrace__out_to(host, sizeof host);
     ztrace__entry entry;
@@ -77,7 +77,7 @@ ZTRACE__COLD int ztrace__write_end(ztrace__session *session, ztrace__file *file,
 }
 
 ZTRACE__SMALL int ztrace__send(ztrace__session *session, ztrace__spool *spool, const uint8_t *chunk,
-                            size_t size) {
+                               size_t size) {
     return session->is_flight ? ztrace__spool_chunk(session, spool, chunk, size)
                               : ztrace__append(&session->trace, chunk, size, ZTRACE__ABOVE_FLOOR);
 }
@@ -134,7 +134,7 @@ ZTRACE__COLD void ztrace__report_failure(ztrace__session *session, int error) {
 
 /* Takes the lock itself. Leaves where the chunk is in the history. */
 ZTRACE__SMALL int ztrace__write_chunk(ztrace__session *session, const uint8_t *chunk, size_t size,
-                                   uint64_t *position) {
+                                      uint64_t *position) {
     int error = -ETIMEDOUT;
     if (ztrace__lock_unless_stuck(&session->output, session)) {
         *position = session->history.end;

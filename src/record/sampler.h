@@ -68,7 +68,7 @@ ZTRACE__COLD void ztrace__close_sources(ztrace__sampler *sampler, uint32_t descr
 
 /* Returns 0 if smaller buffers are worth a try. Waits' details come only where they are allowed. */
 ZTRACE__SMALL int ztrace__open_sources(ztrace__sampler *sampler, uint32_t wanted, uint32_t hz,
-                                    uint32_t cpus) {
+                                       uint32_t cpus) {
     for (unsigned source = 0; source < ZTRACE__SOURCES; source++) {
         uint32_t descriptors = sampler->descriptor_count, feeds = sampler->feed_count;
         int error = wanted >> source & 1 ? ztrace__os_open_source(sampler, source, hz, cpus) : 0;
@@ -107,7 +107,7 @@ ZTRACE__SMALL int ztrace__has_rival(const ztrace__sampler *sampler) {
 /* A thread that is made meanwhile may inherit all of the events, some or none, so that starts over.
  */
 ZTRACE__SMALL void ztrace__open_all(ztrace__sampler *sampler, uint32_t wanted, uint32_t hz,
-                                 uint32_t cpus) {
+                                    uint32_t cpus) {
     uint64_t threads = ztrace__os_list_threads(sampler);
     if (ztrace__has_rival(sampler)) {
         ztrace__note("another copy of ztrace in this process has the samples");

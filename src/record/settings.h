@@ -80,7 +80,7 @@ ZTRACE__SMALL int ztrace__parse_triggers(ztrace__text list, ztrace__settings *se
 /* Makes it absolute, as the program may change directory. In a pattern a % of the directory's is
  * doubled. */
 ZTRACE__SMALL int ztrace__parse_path(ztrace__text text, const char *directory, int is_pattern,
-                                  char path[ZTRACE__PATH_SIZE]) {
+                                     char path[ZTRACE__PATH_SIZE]) {
     ztrace__out out = ztrace__out_to(path, ZTRACE__PATH_SIZE - 256);
     if (directory[0] && !(text.size && ztrace__os_is_absolute(text.data))) {
         for (; *directory; directory++)
@@ -114,7 +114,7 @@ ZTRACE__SMALL int ztrace__parse_path(ztrace__text text, const char *directory, i
 /* clang-format on */
 
 ZTRACE__COLD const char *ztrace__setting(const char *given, const char *variable,
-                                                        ztrace__text *text) {
+                                         ztrace__text *text) {
     const char *value = given || ztrace__os_is_privileged() ? given : ztrace__os_variable(variable);
     *text = ztrace__trim(ztrace__string(value));
     return value;

@@ -52,7 +52,7 @@ ZTRACE__SMALL int ztrace__fill_snapshot(ztrace__session *session, ztrace__snapsh
 }
 
 ZTRACE__SMALL int ztrace__create_snapshot(ztrace__session *session, ztrace__snapshot *snapshot,
-                                       ztrace__text path, const char *word) {
+                                          ztrace__text path, const char *word) {
     char *scratch = (char *)snapshot->buffer;
     if (path.size) {
         ztrace__os_directory(scratch);

@@ -10,7 +10,7 @@ enum {
 };
 
 ZTRACE__SMALL void ztrace__link_spool_block(ztrace__session *session, ztrace__spool *spool,
-                                         uint32_t index) {
+                                            uint32_t index) {
     ztrace__block_header identity;
     memset(&identity, 0, sizeof identity);
     if (!spool->stream)
@@ -41,7 +41,7 @@ ZTRACE__SMALL uint64_t ztrace__spool_blocks(uint64_t bytes) {
 }
 
 ZTRACE__COLD int ztrace__spool_chunk(ztrace__session *session, ztrace__spool *spool,
-                                                    const uint8_t *chunk, size_t size) {
+                                     const uint8_t *chunk, size_t size) {
     uint64_t needed = ztrace__spool_blocks(spool->end + size) - ztrace__spool_blocks(spool->end),
              now = ztrace__os_monotonic();
     uint32_t spare = ztrace__take_blocks(session, needed);
@@ -85,7 +85,8 @@ ZTRACE__SMALL uint64_t ztrace__history_start(ztrace__session *session) {
     return start;
 }
 
-ZTRACE__SMALL void ztrace__trim_spool(ztrace__session *session, ztrace__spool *spool, uint64_t start) {
+ZTRACE__SMALL void ztrace__trim_spool(ztrace__session *session, ztrace__spool *spool,
+                                      uint64_t start) {
     for (; spool->start < start; spool->start += ZTRACE__SPOOL_BYTES) {
         uint32_t index = spool->oldest;
         spool->oldest = ZTRACE__LOAD(&session->slots[index].next);
@@ -95,7 +96,7 @@ ZTRACE__SMALL void ztrace__trim_spool(ztrace__session *session, ztrace__spool *s
 
 /* `spool` is a copy taken under the lock. Needs no lock itself while nothing trims the spool. */
 ZTRACE__SMALL int ztrace__append_spool(ztrace__file *file, ztrace__session *session,
-                                    const ztrace__spool *spool) {
+                                       const ztrace__spool *spool) {
     int error = 0;
     uint32_t index = spool->oldest;
     for (uint64_t at = spool->start; at < spool->end && !error; at += ZTRACE__SPOOL_BYTES) {

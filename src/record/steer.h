@@ -54,8 +54,7 @@ ZTRACE_API void ztrace_stop(void) {
 
 /* Enters a guard and takes the tending lock of the running session, which a stop waits for. Other
  * threads can still begin to record. Returns NULL, outside any guard, if there is none. */
-ZTRACE__COLD ztrace__session *ztrace__enter_session(ztrace__guard *guard,
-                                                                   int may_start) {
+ZTRACE__COLD ztrace__session *ztrace__enter_session(ztrace__guard *guard, int may_start) {
     if (!ztrace__enter_life(guard, may_start))
         return NULL;
     ztrace__session *session =
@@ -75,8 +74,7 @@ ZTRACE__COLD ztrace__session *ztrace__enter_session(ztrace__guard *guard,
     return NULL;
 }
 
-ZTRACE__COLD void ztrace__leave_session(const ztrace__guard *guard,
-                                                       ztrace__session *session) {
+ZTRACE__COLD void ztrace__leave_session(const ztrace__guard *guard, ztrace__session *session) {
     ztrace__unlock(&session->tending);
     ztrace__print_reports();
     ztrace__release_session(session);
@@ -140,7 +138,7 @@ ZTRACE_API int ztrace_is_on(const char *category) {
 
 /* With the life lock. */
 ZTRACE__SMALL uint32_t ztrace__add_parameter(const char *name, uint32_t site, int32_t value,
-                                          int32_t least, int32_t most) {
+                                             int32_t least, int32_t most) {
     uint32_t index = ztrace__lasting.parameter_count;
     ztrace__text kept =
         ztrace__cut(ztrace__string(name), sizeof ztrace__lasting.parameters[0].name - 1);

@@ -28,7 +28,7 @@ ZTRACE__SMALL uintptr_t ztrace__expression_pop(ztrace__expression *expression) {
 }
 
 ZTRACE__SMALL int ztrace__get_register(const ztrace__registers *registers, uint64_t number,
-                                    uintptr_t *value) {
+                                       uintptr_t *value) {
     if (number >= ZTRACE__REGISTERS || !(registers->known & ZTRACE__REGISTER_BIT(number)))
         return 0;
     *value = registers->value[number];

@@ -41,7 +41,7 @@ ZTRACE__SMALL int32_t ztrace__row_operand(ztrace__row_machine *machine, uint64_t
 }
 
 ZTRACE__SMALL void ztrace__row_save(ztrace__row_machine *machine, uint64_t column, uint8_t how,
-                                 uint64_t operand) {
+                                    uint64_t operand) {
     if (column >= ZTRACE__REGISTERS)
         return;
     machine->row->saved[column] = how;
@@ -153,7 +153,7 @@ ZTRACE__SMALL void ztrace__row_instruction(ztrace__row_machine *machine) {
 }
 
 ZTRACE__SMALL int ztrace__row_run(ztrace__row_machine *machine, ztrace__range program,
-                               uintptr_t address, int careful) {
+                                  uintptr_t address, int careful) {
     ztrace__table_cursor *cursor = &machine->cursor;
     ztrace__table_open(cursor, program, program.start, careful);
     while (cursor->at < cursor->end && machine->location <= address && !cursor->failed)
@@ -161,8 +161,8 @@ ZTRACE__SMALL int ztrace__row_run(ztrace__row_machine *machine, ztrace__range pr
     return !cursor->failed;
 }
 
-ZTRACE__SMALL int ztrace__find_row(const ztrace__unwind_entry *entry, uintptr_t address, int careful,
-                                ztrace__unwind_row *row) {
+ZTRACE__SMALL int ztrace__find_row(const ztrace__unwind_entry *entry, uintptr_t address,
+                                   int careful, ztrace__unwind_row *row) {
     ztrace__row_machine machine;
     memset(row, 0, sizeof *row);
     machine.entry = entry;

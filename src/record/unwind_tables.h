@@ -35,7 +35,7 @@ ZTRACE__SMALL uintptr_t ztrace__enter_record(ztrace__table_cursor *cursor) {
 }
 
 ZTRACE__SMALL void ztrace__read_extras(ztrace__table_cursor *cursor, uint64_t letters,
-                                    ztrace__unwind_entry *entry) {
+                                       ztrace__unwind_entry *entry) {
     uintptr_t end = ztrace__table_ahead(cursor, ztrace__table_uleb(cursor));
     for (; letters; letters >>= 8) {
         char letter = (char)letters;
@@ -75,7 +75,7 @@ ZTRACE__SMALL int ztrace__read_common(ztrace__table_cursor *cursor, ztrace__unwi
 }
 
 ZTRACE__SMALL int ztrace__read_entry(ztrace__range frames, uintptr_t at, int careful,
-                                  ztrace__unwind_entry *entry) {
+                                     ztrace__unwind_entry *entry) {
     ztrace__table_cursor cursor, common;
     ztrace__table_open(&cursor, frames, at, careful);
     ztrace__table_open(&common, frames, ztrace__enter_record(&cursor), careful);
@@ -91,7 +91,7 @@ ZTRACE__SMALL int ztrace__read_entry(ztrace__range frames, uintptr_t at, int car
 }
 
 ZTRACE__SMALL uintptr_t ztrace__index_field(const ztrace__unwind_tables *tables, uintptr_t field,
-                                         int careful) {
+                                            int careful) {
     int32_t offset = 0;
     uintptr_t at = tables->index.start + field * sizeof offset;
     ztrace__read_memory(&offset, at, sizeof offset, careful);
@@ -99,7 +99,7 @@ ZTRACE__SMALL uintptr_t ztrace__index_field(const ztrace__unwind_tables *tables,
 }
 
 ZTRACE__SMALL int ztrace__find_entry(const ztrace__unwind_tables *tables, uintptr_t address,
-                                  int careful, ztrace__unwind_entry *entry) {
+                                     int careful, ztrace__unwind_entry *entry) {
     uintptr_t first = 0;
     uintptr_t count = (tables->index.end - tables->index.start) / sizeof(ztrace__index_entry);
     if (!count)
@@ -114,7 +114,7 @@ ZTRACE__SMALL int ztrace__find_entry(const ztrace__unwind_tables *tables, uintpt
 
 /* Takes the index from .eh_frame_hdr if it has one, and returns where .eh_frame starts, or 0. */
 ZTRACE__SMALL uintptr_t ztrace__read_index(ztrace__unwind_tables *tables, ztrace__range header,
-                                        int careful) {
+                                           int careful) {
     ztrace__table_cursor cursor;
     ztrace__table_open(&cursor, header, header.start, careful);
     uint8_t version = ztrace__table_byte(&cursor), frames_form = ztrace__table_byte(&cursor);

@@ -33,15 +33,20 @@ static void *work(void *serial) {
 }
 
 static double resident_megabytes(void) {
-    return measure(1, "cat /proc/%d/statm", getpid()).numbers[1] * (double)sysconf(_SC_PAGESIZE) / (1 << 20);
+    return measure(1, "cat /proc/%d/statm", getpid()).numbers[1] * (double)sysconf(_SC_PAGESIZE) /
+           (1 << 20);
 }
 
 /* Returns how many lines speak of something amiss. The zone open from the start must be there. */
 static double check_snapshot(const char *tool) {
     if (ztrace_snapshot("s.ztrace") != 0)
         exit(1);
-    return measure(1, "'%s' dump --name soak s.ztrace 2>notes | grep -q '\"soak\"' && '%s' stats s.ztrace 2>>notes >/dev/null && rm s.ztrace && "
-                   "grep -Ei 'damage|missing|dropped|unknown' notes | tee /dev/stderr | wc -l", tool, tool).numbers[0];
+    return measure(1,
+                   "'%s' dump --name soak s.ztrace 2>notes | grep -q '\"soak\"' && '%s' stats "
+                   "s.ztrace 2>>notes >/dev/null && rm s.ztrace && "
+                   "grep -Ei 'damage|missing|dropped|unknown' notes | tee /dev/stderr | wc -l",
+                   tool, tool)
+        .numbers[0];
 }
 
 int main(int argc, char **argv) {
@@ -71,7 +76,8 @@ int main(int argc, char **argv) {
     print_figure("memory at first", memory, "MB");
     print_at_most("  at the end, against that", resident_megabytes() / memory, "x", 1.1);
     print_figure("live file at first", disk, "MB");
-    print_at_most("  at the end, against that", file_bytes("soak.ztrace.live") / (1 << 20) / disk, "x", 1.1);
+    print_at_most("  at the end, against that", file_bytes("soak.ztrace.live") / (1 << 20) / disk,
+                  "x", 1.1);
     print_at_most("bytes written to the trace", file_bytes("soak.ztrace"), "", 300);
     print_at_most("complaints about 60 snapshots", complaints, "", 0);
     return complaints > 0;

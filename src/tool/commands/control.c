@@ -134,7 +134,7 @@ static void print_status(const struct process *process, const char *reply, struc
 static void perform(const struct process *process, const struct action *action, const char *command,
                     struct json *json) {
     char *reply = mailbox_send(process, command);
-    
+
     if (json)
         json_object(json, NULL);
     if (action->argument != MAY_TAKE_PATH)
