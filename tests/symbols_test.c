@@ -20,7 +20,7 @@ static void build_library(const char *function, const char *options) {
         "static __attribute__((noinline)) int %s(void (*back)(void)) {\\n"
         "    volatile int x = 0; return helper(back) + x;\\n}\\n"
         "int entry(void (*back)(void)) { return %s(back) + (back != 0); }\\n' > lib.c &&"
-        "$CC -O2 -fPIC -shared -Wl,--build-id %s lib.c -o '../my lib.so'",
+        "$CC -O2 -fPIC -shared -Wl,--build-id=sha1 %s lib.c -o '../my lib.so'",
         function, function, options);
 }
 
@@ -174,7 +174,7 @@ static const struct frame *library_frame(const struct trace *trace, uint32_t *st
 
 TEST(symbols_charge_a_system_header_to_the_users_line) {
     uint32_t stack;
-    build_library("first", "-g -fdebug-prefix-map=vendor=/usr/include");
+    build_library("first", "-g -fdebug-prefix-map=vendor=/usr/include -fdebug-prefix-map=./vendor=/usr/include");
     record("a.ztrace");
     struct trace *trace = open_trace("a.ztrace");
     const struct frame *frame = library_frame(trace, &stack);
