@@ -67,7 +67,8 @@ TEST(symbols_lose_the_optimizers_suffixes_and_no_more) {
                                            {"mesh.part.draw", "mesh.part.draw"}};
     for (size_t i = 0; i < ZTRACE__COUNT(names); i++) {
         build_library("first", "");
-        run_ok(NO_CACHE "$($CC -print-prog-name=objcopy) --redefine-sym first=%s 'my lib.so'",
+        run_ok(NO_CACHE
+               "$($CC -print-prog-name=objcopy) --strip-debug --redefine-sym first=%s 'my lib.so'",
                names[i][0]);
         run_ok("rm -f a.ztrace");
         record("a.ztrace");
@@ -174,7 +175,9 @@ static const struct frame *library_frame(const struct trace *trace, uint32_t *st
 
 TEST(symbols_charge_a_system_header_to_the_users_line) {
     uint32_t stack;
-    build_library("first", "-g -fdebug-prefix-map=vendor=/usr/include -fdebug-prefix-map=./vendor=/usr/include");
+    build_library(
+        "first",
+        "-g -fdebug-prefix-map=vendor=/usr/include -fdebug-prefix-map=./vendor=/usr/include");
     record("a.ztrace");
     struct trace *trace = open_trace("a.ztrace");
     const struct frame *frame = library_frame(trace, &stack);
