@@ -584,6 +584,10 @@ ZTRACE__INLINE uintptr_t ztrace__stack_pointer(void) {
     return (uintptr_t)_AddressOfReturnAddress();
 }
 
+ZTRACE__INLINE void ztrace__await_loads(void) {
+    _mm_lfence();
+}
+
 ZTRACE__INLINE void ztrace__prefetch_to_write(const void *memory) {
     _m_prefetchw((void *)memory);
 }
@@ -638,6 +642,15 @@ ZTRACE__INLINE uintptr_t ztrace__stack_pointer(void) {
     pointer = (uintptr_t)__builtin_frame_address(0);
 #endif
     return pointer;
+}
+
+/* Keeps the next reading of the counter from running ahead of earlier loads. */
+ZTRACE__INLINE void ztrace__await_loads(void) {
+#if defined(__x86_64__)
+    __asm__ __volatile__("lfence" : : : "memory");
+#elif defined(__aarch64__)
+    __asm__ __volatile__("dsb ld\n\tisb" : : : "memory");
+#endif
 }
 
 /* Takes a cache line back from the thread that last read it, ahead of a store. */
@@ -817,6 +830,7 @@ typedef struct ztrace__ring {
     uint32_t *published;
     ztrace__open *top, *deepest; /* the innermost open zone, or a sentinel; the limit */
     const uint16_t *modes;
+    int has_company; /* other threads record too */
 } ztrace__ring;
 
 #define ZTRACE__USED(state) ((state) & (ZTRACE__DEPTH_UNIT - 1))
@@ -977,6 +991,14 @@ ZTRACE__INLINE void ztrace__end_scope(const void *scope) {
         ztrace__end_unmatched(scope, ZTRACE__BY_SCOPE);
 }
 
+/* A block that another thread handed over or freed must not get an earlier time here than there.
+ * The CPU would read the counter while it still waits for that thread's store. */
+ZTRACE__INLINE void ztrace__order_event(const ztrace__ring *ring, uint64_t code) {
+    if (ZTRACE__CODE_KIND(code) - ZTRACE__ALLOC <= ZTRACE__POOL_RESET - ZTRACE__ALLOC &&
+        ZTRACE__LOAD(&ring->has_company))
+        ztrace__await_loads();
+}
+
 ZTRACE__INLINE int ztrace__try_event(uint64_t code, unsigned count, uint64_t first, uint64_t second,
                                      uint64_t third) {
     ztrace__ring *ring = ztrace__current_ring();
@@ -986,6 +1008,7 @@ ZTRACE__INLINE int ztrace__try_event(uint64_t code, unsigned count, uint64_t fir
     if (ztrace__annotates(ZTRACE__CODE_KIND(code)) && ZTRACE__UNLIKELY(!ring->top->zone))
         return 0;
     ztrace__take_gate(ring);
+    ztrace__order_event(ring, code);
     uint64_t elapsed = ztrace__counter() - ring->base;
     uint32_t state = ring->state;
     if (!ztrace__fits(ring, state, 8 + 8 * count, elapsed))
@@ -5989,6 +6012,7 @@ typedef struct ztrace__process_state {
     ztrace__stream *streams, *free_streams;
     ztrace__stream *voice;    /* the tracer's own events */
     ztrace__stream *survivor; /* the thread that runs exit, once the trace is finished */
+    uint32_t recorders;       /* threads that have ever recorded, up to 2 */
     uint32_t thread_count, sweep_at, reserve;
     struct {
         ztrace__lock lock;
@@ -7413,10 +7437,11 @@ ZTRACE__FN unsigned ztrace__encoder_count(void) {
  * another. `turn` spreads those who must wait. Returns its index, or an error. */
 ZTRACE__FN ZTRACE__NOINLINE int ztrace__take_encoder(ztrace__session *session, uint32_t turn) {
     for (unsigned count = ztrace__encoder_count(), index = 0;; count = 1, index = 0) {
+        turn = count > 1 ? turn % count : 0;
         while (index < count && !ztrace__try_lock(&ztrace__process->encoders[index].lock))
             index++;
-        if (index == count && !ztrace__lock_unless_stuck(
-                                  &ztrace__process->encoders[index = turn % count].lock, session))
+        if (index == count &&
+            !ztrace__lock_unless_stuck(&ztrace__process->encoders[index = turn].lock, session))
             return -ETIMEDOUT;
         ztrace__encoder **encoder = &ztrace__process->encoders[index].encoder;
         if (*encoder ||
@@ -7994,6 +8019,15 @@ ZTRACE__FN ztrace__stream *ztrace__allocate_stream(void) {
     return stream;
 }
 
+ZTRACE__SMALL void ztrace__count_recorder(ztrace__stream *fresh, int is_thread) {
+    if (is_thread && ztrace__process->recorders < 2 && ++ztrace__process->recorders == 2) {
+        ZTRACE__EACH_STREAM(stream) {
+            ZTRACE__STORE(&stream->ring.has_company, 1);
+        }
+    }
+    ZTRACE__STORE(&fresh->ring.has_company, ztrace__process->recorders == 2);
+}
+
 /* An unattached stream with its gate shut, or NULL. With the life lock. */
 ZTRACE__COLD ztrace__stream *ztrace__new_stream(uint32_t kind, uint32_t tid) {
     if (kind == ZTRACE__THREAD_STREAM)
@@ -8004,6 +8038,7 @@ ZTRACE__COLD ztrace__stream *ztrace__new_stream(uint32_t kind, uint32_t tid) {
     ZTRACE__STORE(&stream->ring.gate, (uintptr_t)ZTRACE__GATE_SHUT);
     stream->resting_gate = ZTRACE__GATE_OUT_OF_LINE;
     stream->is_in_use = 1;
+    ztrace__count_recorder(stream, kind == ZTRACE__THREAD_STREAM && tid);
     stream->has_chores = stream->never_waits = stream->is_named = 0;
     stream->side = stream->parent = NULL;
     stream->identity.kind = kind;
@@ -12527,6 +12562,7 @@ ZTRACE__INLINE void ztrace__record_event(ztrace__full_event *event, ztrace__call
     if ((ZTRACE__LIKELY(mode != ZTRACE__MODE_OFF) || !ZTRACE__CODE_SITE(event->record.code)) &&
         !ztrace__is_orphan(&stream->ring, event->record.code)) {
         ztrace__give_stack(stream, event, mode, caller);
+        ztrace__order_event(&stream->ring, event->record.code);
         uint32_t bytes = ztrace__write_event(stream, event);
         if (ZTRACE__LIKELY(bytes))
             ztrace__commit(&stream->ring, stream->ring.state + bytes);

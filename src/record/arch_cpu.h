@@ -59,6 +59,15 @@ ZTRACE__INLINE uintptr_t ztrace__stack_pointer(void) {
     return pointer;
 }
 
+/* Keeps the next reading of the counter from running ahead of earlier loads. */
+ZTRACE__INLINE void ztrace__await_loads(void) {
+#if defined(__x86_64__)
+    __asm__ __volatile__("lfence" : : : "memory");
+#elif defined(__aarch64__)
+    __asm__ __volatile__("dsb ld\n\tisb" : : : "memory");
+#endif
+}
+
 /* Takes a cache line back from the thread that last read it, ahead of a store. */
 ZTRACE__INLINE void ztrace__prefetch_to_write(const void *memory) {
 #if defined(__x86_64__)

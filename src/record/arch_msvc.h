@@ -15,6 +15,10 @@ ZTRACE__INLINE uintptr_t ztrace__stack_pointer(void) {
     return (uintptr_t)_AddressOfReturnAddress();
 }
 
+ZTRACE__INLINE void ztrace__await_loads(void) {
+    _mm_lfence();
+}
+
 ZTRACE__INLINE void ztrace__prefetch_to_write(const void *memory) {
     _m_prefetchw((void *)memory);
 }

@@ -22,10 +22,11 @@ ZTRACE__FN unsigned ztrace__encoder_count(void) {
  * another. `turn` spreads those who must wait. Returns its index, or an error. */
 ZTRACE__FN ZTRACE__NOINLINE int ztrace__take_encoder(ztrace__session *session, uint32_t turn) {
     for (unsigned count = ztrace__encoder_count(), index = 0;; count = 1, index = 0) {
+        turn = count > 1 ? turn % count : 0;
         while (index < count && !ztrace__try_lock(&ztrace__process->encoders[index].lock))
             index++;
-        if (index == count && !ztrace__lock_unless_stuck(
-                                  &ztrace__process->encoders[index = turn % count].lock, session))
+        if (index == count &&
+            !ztrace__lock_unless_stuck(&ztrace__process->encoders[index = turn].lock, session))
             return -ETIMEDOUT;
         ztrace__encoder **encoder = &ztrace__process->encoders[index].encoder;
         if (*encoder ||

@@ -49,6 +49,7 @@ ZTRACE__INLINE void ztrace__record_event(ztrace__full_event *event, ztrace__call
     if ((ZTRACE__LIKELY(mode != ZTRACE__MODE_OFF) || !ZTRACE__CODE_SITE(event->record.code)) &&
         !ztrace__is_orphan(&stream->ring, event->record.code)) {
         ztrace__give_stack(stream, event, mode, caller);
+        ztrace__order_event(&stream->ring, event->record.code);
         uint32_t bytes = ztrace__write_event(stream, event);
         if (ZTRACE__LIKELY(bytes))
             ztrace__commit(&stream->ring, stream->ring.state + bytes);

@@ -55,6 +55,7 @@ typedef struct ztrace__ring {
     uint32_t *published;
     ztrace__open *top, *deepest; /* the innermost open zone, or a sentinel; the limit */
     const uint16_t *modes;
+    int has_company; /* other threads record too */
 } ztrace__ring;
 
 #define ZTRACE__USED(state) ((state) & (ZTRACE__DEPTH_UNIT - 1))
@@ -215,6 +216,14 @@ ZTRACE__INLINE void ztrace__end_scope(const void *scope) {
         ztrace__end_unmatched(scope, ZTRACE__BY_SCOPE);
 }
 
+/* A block that another thread handed over or freed must not get an earlier time here than there.
+ * The CPU would read the counter while it still waits for that thread's store. */
+ZTRACE__INLINE void ztrace__order_event(const ztrace__ring *ring, uint64_t code) {
+    if (ZTRACE__CODE_KIND(code) - ZTRACE__ALLOC <= ZTRACE__POOL_RESET - ZTRACE__ALLOC &&
+        ZTRACE__LOAD(&ring->has_company))
+        ztrace__await_loads();
+}
+
 ZTRACE__INLINE int ztrace__try_event(uint64_t code, unsigned count, uint64_t first, uint64_t second,
                                      uint64_t third) {
     ztrace__ring *ring = ztrace__current_ring();
@@ -224,6 +233,7 @@ ZTRACE__INLINE int ztrace__try_event(uint64_t code, unsigned count, uint64_t fir
     if (ztrace__annotates(ZTRACE__CODE_KIND(code)) && ZTRACE__UNLIKELY(!ring->top->zone))
         return 0;
     ztrace__take_gate(ring);
+    ztrace__order_event(ring, code);
     uint64_t elapsed = ztrace__counter() - ring->base;
     uint32_t state = ring->state;
     if (!ztrace__fits(ring, state, 8 + 8 * count, elapsed))

@@ -183,6 +183,7 @@ typedef struct ztrace__process_state {
     ztrace__stream *streams, *free_streams;
     ztrace__stream *voice;    /* the tracer's own events */
     ztrace__stream *survivor; /* the thread that runs exit, once the trace is finished */
+    uint32_t recorders;       /* threads that have ever recorded, up to 2 */
     uint32_t thread_count, sweep_at, reserve;
     struct {
         ztrace__lock lock;

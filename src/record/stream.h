@@ -144,6 +144,15 @@ ZTRACE__FN ztrace__stream *ztrace__allocate_stream(void) {
     return stream;
 }
 
+ZTRACE__SMALL void ztrace__count_recorder(ztrace__stream *fresh, int is_thread) {
+    if (is_thread && ztrace__process->recorders < 2 && ++ztrace__process->recorders == 2) {
+        ZTRACE__EACH_STREAM(stream) {
+            ZTRACE__STORE(&stream->ring.has_company, 1);
+        }
+    }
+    ZTRACE__STORE(&fresh->ring.has_company, ztrace__process->recorders == 2);
+}
+
 /* An unattached stream with its gate shut, or NULL. With the life lock. */
 ZTRACE__COLD ztrace__stream *ztrace__new_stream(uint32_t kind, uint32_t tid) {
     if (kind == ZTRACE__THREAD_STREAM)
@@ -154,6 +163,7 @@ ZTRACE__COLD ztrace__stream *ztrace__new_stream(uint32_t kind, uint32_t tid) {
     ZTRACE__STORE(&stream->ring.gate, (uintptr_t)ZTRACE__GATE_SHUT);
     stream->resting_gate = ZTRACE__GATE_OUT_OF_LINE;
     stream->is_in_use = 1;
+    ztrace__count_recorder(stream, kind == ZTRACE__THREAD_STREAM && tid);
     stream->has_chores = stream->never_waits = stream->is_named = 0;
     stream->side = stream->parent = NULL;
     stream->identity.kind = kind;

@@ -3,6 +3,7 @@
  * and the CPU time of all threads. */
 #include "bench.h"
 
+#include <pthread.h>
 #include <string.h>
 
 #include "ztrace.h"
@@ -78,6 +79,19 @@ static void memory(long from, long to) {
     }
 }
 
+static void *record_once(void *unused) {
+    FRAME();
+    return unused;
+}
+
+/* Once a second thread has recorded, these events wait for earlier loads. */
+static void shared_memory(long from, long to) {
+    pthread_t other;
+    if (to == 2 && pthread_create(&other, NULL, record_once, NULL) == 0)
+        pthread_join(other, NULL);
+    memory(from, to);
+}
+
 static void message(long from, long to) {
     for (long i = from; i < to; i++) {
         MESSAGE("request %d took %f ms", (int)i, noise(i) * 0.37);
@@ -130,9 +144,9 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*loop)(long, long);
-    } kinds[] = {{"clock", clock_read}, {"plot", plot},      {"frame", frame},
-                 {"value", value},      {"memory", memory},  {"message", message},
-                 {"called", called},    {"dynamic", dynamic}};
+    } kinds[] = {{"clock", clock_read},     {"plot", plot},     {"frame", frame},
+                 {"value", value},          {"memory", memory}, {"message", message},
+                 {"shared", shared_memory}, {"called", called}, {"dynamic", dynamic}};
     for (size_t i = 0; argc == 3 && i < sizeof kinds / sizeof *kinds; i++) {
         if (strcmp(argv[1], kinds[i].name) != 0)
             continue;

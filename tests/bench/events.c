@@ -18,6 +18,7 @@ static void bench_time(void) {
                  {"frame", "frame mark", 1.25},
                  {"value", "zone value", 1.25},
                  {"memory", "alloc or free", 1.4},
+                 {"shared", "alloc or free, when several threads record", 1.4},
                  {"message", "message with an int and a double", 2},
                  {"called", "zone through ztrace_begin and ztrace_end", 2.4},
                  {"dynamic", "ZONE_DYNAMIC with a 20-byte name", 3.5}};

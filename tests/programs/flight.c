@@ -139,16 +139,16 @@ static void pauses(void) {
     ticks(1);
 }
 
-/* The two calls of getppid mark the stretch in which it must make no other. */
+/* The two calls of access mark the stretch in which it must make no other. */
 static void never_wait(long count) {
     if (ztrace_thread_never_wait() != 0)
         exit(1);
-    getppid();
+    access("from here", F_OK);
     ticks(count);
     ZONE_DYNAMIC("named", ZTRACE_STACK);
     ZTRACE_MESSAGE("%d of %s", 1, "many");
     ZONE_END();
-    getppid();
+    access("to here", F_OK);
 }
 
 int main(int argc, char **argv) {
