@@ -168,9 +168,14 @@ TEST(windows_dll_with_its_own_tracer_unloads) {
     CHECK_EQ(count_zones(&got, "plugin work"), 2 * BACKLOG);
 }
 
+/* Now and then the thread dies holding a mutex inside Wine, and Wine's next call never returns. */
 TEST(windows_exit_that_kills_a_writing_thread_loses_nothing) {
-    for (int i = 0; i < 8; i++) {
-        struct recording got = traced(WINE "user.exe exit_while_busy");
+    for (int i = 0, hangs = 0; i < 8; i++) {
+        int status = run("rm -f t*; ZTRACE_FILE=t.ztrace timeout -s KILL 10 " WINE
+                         "user.exe exit_while_busy")
+                         .status;
+        CHECK(status == 0 || (status == 137 && ++hangs <= 2));
+        struct recording got = load("t.ztrace");
         CHECK_EQ(count_zones(&got, "last"), 1);
         CHECK_BETWEEN(count_zones(&got, "work"), 20000, INT64_MAX);
         CHECK_EQ(got.process->dropped, 0);

@@ -61,13 +61,13 @@ static void draw_through_pairs(struct clock *clock) {
         clock->ns_per_tick = (double)(last.ns - first.ns) / (double)(last.ticks - first.ticks);
     uint64_t before = reach_of(clock->ns_per_tick, first.ticks);
     uint64_t after = reach_of(clock->ns_per_tick, TICKS_LIMIT - last.ticks);
-    int64_t earliest = (int64_t)first.ns - (int64_t)((double)before * clock->ns_per_tick);
+    int64_t earliest = (int64_t)first.ns - whole_product((int64_t)before, clock->ns_per_tick);
     draw_to(clock, 0, earliest);
     draw_to(clock, first.ticks - before, earliest);
     for (size_t i = 0; i < clock->pairs.count; i++)
         draw_to(clock, clock->pairs.items[i].ticks, (int64_t)clock->pairs.items[i].ns);
     draw_to(clock, last.ticks + after,
-            (int64_t)last.ns + (int64_t)((double)after * clock->ns_per_tick));
+            (int64_t)last.ns + whole_product((int64_t)after, clock->ns_per_tick));
 }
 
 bool clock_fit(struct clock *clock, bool ticks_are_ns) {

@@ -33,8 +33,13 @@ void clock_free(struct clock *clock);
 
 const struct clock_line *clock_line_at(const struct clock *clock, uint64_t ticks);
 
+/* The cast to double drops the x87's extra bits, so that every CPU gives the same times. */
+static inline int64_t whole_product(int64_t ticks, double slope) {
+    return (int64_t)(double)((double)ticks * slope);
+}
+
 static inline int64_t clock_line_time(const struct clock_line *line, uint64_t ticks) {
-    return line->ns + (int64_t)((double)(int64_t)(ticks - line->ticks) * line->slope);
+    return line->ns + whole_product((int64_t)(ticks - line->ticks), line->slope);
 }
 
 /* Never decreases as the ticks grow. */
