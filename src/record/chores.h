@@ -57,7 +57,9 @@ ZTRACE__COLD void ztrace__append_late_events(ztrace__stream *stream) {
 ZTRACE__FN void ztrace__hand_on_backlog(ztrace__stream *stream) {
     ztrace__session *session = stream->session;
     uint32_t backlog = ZTRACE__LOAD(&stream->backlog);
-    int is_crowded = ztrace__is_crowded(session), is_helped = ztrace__flusher_is_running();
+    int is_crowded = ztrace__is_crowded(session);
+    int is_helped = ztrace__flusher_is_running() ||
+                    ZTRACE__LOAD(&ztrace__process->flusher.lock); /* or starting */
     if (is_helped && (is_crowded || backlog >= ZTRACE__CHUNK_BLOCKS))
         ztrace__wake_flusher();
     if (is_helped ? backlog < ZTRACE__OVERDUE_BLOCKS || ZTRACE__LOAD(&session->settings.drop)

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 
@@ -55,6 +56,12 @@ int __wrap_pthread_create(pthread_t *thread, void *attributes, void *(*body)(voi
 }
 
 long __real_syscall(long, ...);
+static int is_flush_thread(void) {
+    char name[16] = "";
+    prctl(PR_GET_NAME, name);
+    return strcmp(name, "ztrace") == 0;
+}
+
 long __wrap_syscall(long call, ...) {
     long a[6];
     va_list rest;
@@ -63,7 +70,7 @@ long __wrap_syscall(long call, ...) {
         a[i] = va_arg(rest, long);
     va_end(rest);
     if (call == SYS_write && a[0] != STDERR_FILENO &&
-        __atomic_load_n(&stalled_write, __ATOMIC_RELAXED)) {
+        __atomic_load_n(&stalled_write, __ATOMIC_RELAXED) && is_flush_thread()) {
         long ms = __atomic_exchange_n(&stalled_write, 0, __ATOMIC_RELAXED);
         if (ms < 0)
             kill(getpid(), SIGSTOP);
@@ -106,8 +113,8 @@ MODE(without_threads) {
     work(3L * BACKLOG);
 }
 
-/* 600,001 zones. One write takes this many milliseconds; if negative, after the process has stopped
- * itself. */
+/* 600,001 zones. One write of the flush thread takes this many milliseconds; if negative, after the
+ * process has stopped itself. */
 MODE(slow_write) {
     work(1);
     stalled_write = number_argument(0);
