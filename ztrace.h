@@ -47,8 +47,13 @@
 #define ZTRACE__UNTRACED __attribute__((no_instrument_function))
 #define ZTRACE__FN static __attribute__((unused)) ZTRACE__UNTRACED
 #define ZTRACE__INLINE static inline __attribute__((always_inline, unused)) ZTRACE__UNTRACED
-#define ZTRACE__COLD ZTRACE__FN __attribute__((noinline, cold))
-#define ZTRACE__SMALL ZTRACE__FN __attribute__((cold)) /* as that, but it may be inlined */
+#ifdef __clang__
+#define ZTRACE__RARELY_RUN __attribute__((cold, minsize))
+#else
+#define ZTRACE__RARELY_RUN __attribute__((cold))
+#endif
+#define ZTRACE__COLD ZTRACE__FN ZTRACE__RARELY_RUN __attribute__((noinline))
+#define ZTRACE__SMALL ZTRACE__FN ZTRACE__RARELY_RUN /* as that, but it may be inlined */
 #define ZTRACE__NOINLINE __attribute__((noinline))
 #define ZTRACE__LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define ZTRACE__UNLIKELY(condition) __builtin_expect(!!(condition), 0)
@@ -564,8 +569,6 @@ enum {
 #define ZTRACE__ARCH_CPU_H
 
 
-#include <limits.h> /* tells which C library this is */
-
 #ifndef ZTRACE__GNU
 /* arch_cpu.h for MSVC on x64, which has no inline assembly. */
 #ifndef ZTRACE__ARCH_MSVC_H
@@ -595,7 +598,8 @@ ZTRACE__INLINE void ztrace__prefetch_to_write(const void *memory) {
 #endif
 #else
 
-/* Initial-exec saves a call in shared libraries, but only glibc lets dlopen load it. */
+/* <stdint.h> has told which C library this is. Initial-exec saves a call in shared libraries, but
+ * only glibc lets dlopen load it. */
 #if defined(__GLIBC__) && defined(__PIC__) && !defined(__PIE__)
 #define ZTRACE__THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 #else
@@ -12128,7 +12132,9 @@ ZTRACE__COLD void ztrace__append_late_events(ztrace__stream *stream) {
 ZTRACE__FN void ztrace__hand_on_backlog(ztrace__stream *stream) {
     ztrace__session *session = stream->session;
     uint32_t backlog = ZTRACE__LOAD(&stream->backlog);
-    int is_crowded = ztrace__is_crowded(session), is_helped = ztrace__flusher_is_running();
+    int is_crowded = ztrace__is_crowded(session);
+    int is_helped = ztrace__flusher_is_running() ||
+                    ZTRACE__LOAD(&ztrace__process->flusher.lock); /* or starting */
     if (is_helped && (is_crowded || backlog >= ZTRACE__CHUNK_BLOCKS))
         ztrace__wake_flusher();
     if (is_helped ? backlog < ZTRACE__OVERDUE_BLOCKS || ZTRACE__LOAD(&session->settings.drop)
@@ -12552,6 +12558,24 @@ ZTRACE__INLINE int ztrace__is_orphan(const ztrace__ring *ring, uint64_t code) {
            ring->top->scope != &ztrace__no_scope;
 }
 
+ZTRACE__SMALL uint64_t ztrace__module_of(uintptr_t function) {
+    int is_permanent;
+    return ztrace__frame_of(function, &is_permanent) >> ZTRACE__FRAME_MODULE_SHIFT;
+}
+
+/* A lock's or a block's event may come from inside the program's own malloc, which pthread_create
+ * would call. It cannot if malloc is that of a shared libc. */
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__allows_thread(ztrace__stream *stream, unsigned kind) {
+    if ((kind < ZTRACE__LOCK_NAME || kind > ZTRACE__POOL_RESET) && kind != ZTRACE__REALLOC_FAILED)
+        return 1;
+    if (stream->never_waits || ZTRACE__LOAD(&stream->backlog) < ZTRACE__CHUNK_BLOCKS ||
+        ztrace__flusher_is_running())
+        return 0;
+    uint64_t module = ztrace__module_of((uintptr_t)malloc);
+    return module == ztrace__module_of((uintptr_t)ldiv) &&
+           module != ztrace__module_of((uintptr_t)ztrace__module_of);
+}
+
 /* Any event but a zone's begin or end; with site 0 it is always recorded. */
 ZTRACE__INLINE void ztrace__record_event(ztrace__full_event *event, ztrace__caller caller) {
     ztrace__stream *stream = ztrace__claim(ZTRACE__TO_RECORD);
@@ -12569,8 +12593,7 @@ ZTRACE__INLINE void ztrace__record_event(ztrace__full_event *event, ztrace__call
         if (ZTRACE__UNLIKELY(mode >> ZTRACE__MODE_TRIGGER_SHIFT))
             ztrace__watch_event(stream, mode >> ZTRACE__MODE_TRIGGER_SHIFT, event);
     }
-    ztrace__unclaim(stream, (kind < ZTRACE__LOCK_NAME || kind > ZTRACE__POOL_RESET) &&
-                                kind != ZTRACE__REALLOC_FAILED);
+    ztrace__unclaim(stream, stream->has_chores && ztrace__allows_thread(stream, kind));
 }
 
 /* The one copy of that. An event with no site needs no caller. */

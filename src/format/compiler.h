@@ -11,8 +11,13 @@
 #define ZTRACE__UNTRACED __attribute__((no_instrument_function))
 #define ZTRACE__FN static __attribute__((unused)) ZTRACE__UNTRACED
 #define ZTRACE__INLINE static inline __attribute__((always_inline, unused)) ZTRACE__UNTRACED
-#define ZTRACE__COLD ZTRACE__FN __attribute__((noinline, cold))
-#define ZTRACE__SMALL ZTRACE__FN __attribute__((cold)) /* as that, but it may be inlined */
+#ifdef __clang__
+#define ZTRACE__RARELY_RUN __attribute__((cold, minsize))
+#else
+#define ZTRACE__RARELY_RUN __attribute__((cold))
+#endif
+#define ZTRACE__COLD ZTRACE__FN ZTRACE__RARELY_RUN __attribute__((noinline))
+#define ZTRACE__SMALL ZTRACE__FN ZTRACE__RARELY_RUN /* as that, but it may be inlined */
 #define ZTRACE__NOINLINE __attribute__((noinline))
 #define ZTRACE__LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define ZTRACE__UNLIKELY(condition) __builtin_expect(!!(condition), 0)

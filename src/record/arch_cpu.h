@@ -4,13 +4,12 @@
 
 #include "format/compiler.h"
 
-#include <limits.h> /* tells which C library this is */
-
 #ifndef ZTRACE__GNU
 #include "record/arch_msvc.h"
 #else
 
-/* Initial-exec saves a call in shared libraries, but only glibc lets dlopen load it. */
+/* <stdint.h> has told which C library this is. Initial-exec saves a call in shared libraries, but
+ * only glibc lets dlopen load it. */
 #if defined(__GLIBC__) && defined(__PIC__) && !defined(__PIE__)
 #define ZTRACE__THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 #else

@@ -39,6 +39,24 @@ ZTRACE__INLINE int ztrace__is_orphan(const ztrace__ring *ring, uint64_t code) {
            ring->top->scope != &ztrace__no_scope;
 }
 
+ZTRACE__SMALL uint64_t ztrace__module_of(uintptr_t function) {
+    int is_permanent;
+    return ztrace__frame_of(function, &is_permanent) >> ZTRACE__FRAME_MODULE_SHIFT;
+}
+
+/* A lock's or a block's event may come from inside the program's own malloc, which pthread_create
+ * would call. It cannot if malloc is that of a shared libc. */
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__allows_thread(ztrace__stream *stream, unsigned kind) {
+    if ((kind < ZTRACE__LOCK_NAME || kind > ZTRACE__POOL_RESET) && kind != ZTRACE__REALLOC_FAILED)
+        return 1;
+    if (stream->never_waits || ZTRACE__LOAD(&stream->backlog) < ZTRACE__CHUNK_BLOCKS ||
+        ztrace__flusher_is_running())
+        return 0;
+    uint64_t module = ztrace__module_of((uintptr_t)malloc);
+    return module == ztrace__module_of((uintptr_t)ldiv) &&
+           module != ztrace__module_of((uintptr_t)ztrace__module_of);
+}
+
 /* Any event but a zone's begin or end; with site 0 it is always recorded. */
 ZTRACE__INLINE void ztrace__record_event(ztrace__full_event *event, ztrace__caller caller) {
     ztrace__stream *stream = ztrace__claim(ZTRACE__TO_RECORD);
@@ -56,8 +74,7 @@ ZTRACE__INLINE void ztrace__record_event(ztrace__full_event *event, ztrace__call
         if (ZTRACE__UNLIKELY(mode >> ZTRACE__MODE_TRIGGER_SHIFT))
             ztrace__watch_event(stream, mode >> ZTRACE__MODE_TRIGGER_SHIFT, event);
     }
-    ztrace__unclaim(stream, (kind < ZTRACE__LOCK_NAME || kind > ZTRACE__POOL_RESET) &&
-                                kind != ZTRACE__REALLOC_FAILED);
+    ztrace__unclaim(stream, stream->has_chores && ztrace__allows_thread(stream, kind));
 }
 
 /* The one copy of that. An event with no site needs no caller. */
