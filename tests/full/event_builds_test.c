@@ -85,6 +85,11 @@ TEST(allocations_are_recorded_inside_malloc) {
     CHECK_EQ(json_number_at(report, "missing_free_count"), 0);
 }
 
+TEST(allocations_alone_start_the_flush_thread) {
+    run_ok("gcc -O2" STRICT "$ROOT/tests/full/only_allocations.c $BUILD/libztrace.a");
+    CHECK_TEXT(run_ok("./a.out").out, "2\n");
+}
+
 /* There clang keeps the thread pointer in a register across the switch. */
 TEST(fibers_move_between_threads_on_arm) {
     run_ok("clang --target=aarch64-linux-gnu -O2 -c" STRICT "$ROOT/tests/programs/fibers.c && "
