@@ -131,8 +131,8 @@ TEST(installed_declarations_include_only_small_headers) {
     const char *command = "-I\"$INSTALLED/include\" -fsyntax-only -H app.c 2>&1 | "
                           "sed -n 's|^\\.\\. .*/||p' | sort -u | tr '\\n' ' '";
     write_app();
-    CHECK_TEXT(run_ok("cc %s", command).out, "errno.h limits.h stddef.h stdint.h ");
-    CHECK_TEXT(run_ok("c++ -x c++ %s", command).out, "errno.h limits.h stddef.h stdint.h ");
+    CHECK_TEXT(run_ok("cc %s", command).out, "errno.h stddef.h stdint.h ");
+    CHECK_TEXT(run_ok("c++ -x c++ %s", command).out, "errno.h stddef.h stdint.h ");
 }
 
 TEST(installed_manual_has_every_command_and_option) {
