@@ -53,7 +53,7 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__allows_thread(ztrace__stream *stream, un
         ztrace__flusher_is_running())
         return 0;
     uint64_t module = ztrace__module_of((uintptr_t)malloc);
-    return module == ztrace__module_of((uintptr_t)ldiv) &&
+    return module == ztrace__module_of((uintptr_t)getenv) &&
            module != ztrace__module_of((uintptr_t)ztrace__module_of);
 }
 

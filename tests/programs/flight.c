@@ -143,12 +143,12 @@ static void pauses(void) {
 static void never_wait(long count) {
     if (ztrace_thread_never_wait() != 0)
         exit(1);
-    access("from here", F_OK);
+    (void)access("from here", F_OK);
     ticks(count);
     ZONE_DYNAMIC("named", ZTRACE_STACK);
     ZTRACE_MESSAGE("%d of %s", 1, "many");
     ZONE_END();
-    access("to here", F_OK);
+    (void)access("to here", F_OK);
 }
 
 int main(int argc, char **argv) {

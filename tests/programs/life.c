@@ -2,6 +2,7 @@
 #include "programs/modes.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <sys/stat.h>
