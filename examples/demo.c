@@ -273,7 +273,7 @@ static void *play_sound(void *unused) {
 }
 
 int main(void) {
-    static char names[WORKERS][16];
+    static char names[WORKERS][24];
     pthread_t threads[WORKERS + 1];
     ztrace_thread_name("main");
     ZTRACE_LOCK_NAME(&queue_lock, "work queue");

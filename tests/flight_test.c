@@ -150,7 +150,7 @@ TEST(rotation_keeps_its_budget_in_whole_files_and_removes_only_its_own) {
     CHECK_BETWEEN(
         strtol(run_ok("rm t-part2.ztrace; test ! -e t-part1.ztrace && cat t*.ztrace | wc -c").out,
                NULL, 10),
-        150 << 10, 256 << 10);
+        100 << 10, 256 << 10);
     char *rest = run_ok("ls t-part*").out;
     for (char *part; (part = strtok_r(rest, "\n", &rest));) {
         struct recording alone = load(part);

@@ -198,6 +198,8 @@ ZTRACE__FN int ztrace__rotate_if_due(ztrace__session *session) {
 ZTRACE__FN ZTRACE__NOINLINE void ztrace__keep_in_bounds(ztrace__session *session) {
     if (!ztrace__lock_unless_stuck(&session->output, session))
         return;
+    if (session->part)
+        ztrace__remove_old_parts(session);
     int rotates = ztrace__is_time_to_rotate(session), error;
     uint64_t start = session->is_flight && !session->snapshots ? ztrace__history_start(session) : 0;
     int trims = start > session->history.start;
