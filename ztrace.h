@@ -6375,7 +6375,9 @@ ZTRACE__COLD void ztrace__report(const char *message, const char *subject, int e
 #endif
 
 #define ZTRACE__END_ROOM 128 /* for the last chunk, which has the count of what was dropped */
-#define ZTRACE__DISK_FLOOR (256ULL << 20) /* or a twentieth of a small disk */
+#define ZTRACE__DISK_FLOOR (256ULL << 20) /* or a twentieth of a small disk, */
+#define ZTRACE__LEAST_FLOOR (64ULL << 10) /* but several of its blocks: a write takes whole ones \
+                                           */
 
 ZTRACE__SMALL int ztrace__is_same_file(const ztrace__descriptor *descriptor,
                                        const ztrace__file_status *status) {
@@ -6449,7 +6451,8 @@ ZTRACE__SMALL void ztrace__remove_file(ztrace__file *file) {
 ZTRACE__COLD int ztrace__is_below_floor(int descriptor, size_t size) {
     uint64_t available = UINT64_MAX, total = 0;
     ztrace__os_disk_space(descriptor, &available, &total);
-    return available < size + ZTRACE__MIN(total / 20, ZTRACE__DISK_FLOOR);
+    return available <
+           size + ZTRACE__MAX(ZTRACE__MIN(total / 20, ZTRACE__DISK_FLOOR), ZTRACE__LEAST_FLOOR);
 }
 
 /* A pipe that has once run out our patience gets no more of it until it takes something. */
@@ -6941,15 +6944,19 @@ ZTRACE__FN uint32_t ztrace__take_free_block(ztrace__session *session) {
     return (uint32_t)head;
 }
 
+/* The trace is written under another lock, perhaps just now, so as much again is left for it. */
+ZTRACE__SMALL int ztrace__map_live(int descriptor, uint32_t first, uint32_t count, void **memory) {
+    size_t size = (size_t)count * ZTRACE__BLOCK_SIZE;
+    return descriptor >= 0 && !ztrace__is_below_floor(descriptor, 2 * size) &&
+           ztrace__os_map_file(descriptor, (uint64_t)first * ZTRACE__BLOCK_SIZE, size, memory) == 0;
+}
+
 /* Falls back on private memory: better to risk a few blocks in a crash than to drop them now. */
 ZTRACE__FN ztrace__block *ztrace__map_extent(ztrace__session *session, uint32_t count) {
-    size_t size = (size_t)count * ZTRACE__BLOCK_SIZE;
     void *memory = NULL;
     if (session->live.path[0]) {
-        int descriptor = ztrace__descriptor_of(&session->live);
-        if (descriptor >= 0 && !ztrace__is_below_floor(descriptor, size) &&
-            ztrace__os_map_file(descriptor, (uint64_t)session->mapped_count * ZTRACE__BLOCK_SIZE,
-                                size, &memory) == 0) {
+        if (ztrace__map_live(ztrace__descriptor_of(&session->live), session->mapped_count, count,
+                             &memory)) {
             session->mapped_count += count;
             return (ztrace__block *)memory;
         }
@@ -6959,7 +6966,7 @@ ZTRACE__FN ztrace__block *ztrace__map_extent(ztrace__session *session, uint32_t 
             ztrace__string(
                 "the live file could not grow, so a sudden end may have lost the last events"));
     }
-    return (ztrace__block *)ztrace__os_reserve(size);
+    return (ztrace__block *)ztrace__os_reserve((size_t)count * ZTRACE__BLOCK_SIZE);
 }
 
 ZTRACE__FN void ztrace__add_extent(ztrace__session *session, ztrace__block *blocks,
@@ -7025,8 +7032,7 @@ ZTRACE__FN void *ztrace__create_live(ztrace__file *live) {
     if (descriptor < 0)
         return NULL;
     if (ztrace__os_lock_file(descriptor) != 0 ||
-        ztrace__os_map_file(descriptor, 0, (size_t)ZTRACE__FIRST_EXTENT * ZTRACE__BLOCK_SIZE,
-                            &memory) != 0) {
+        !ztrace__map_live(descriptor, 0, ZTRACE__FIRST_EXTENT, &memory)) {
         ztrace__remove_file(live);
         return NULL;
     }

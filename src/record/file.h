@@ -7,7 +7,9 @@
 #include "record/report.h"
 
 #define ZTRACE__END_ROOM 128 /* for the last chunk, which has the count of what was dropped */
-#define ZTRACE__DISK_FLOOR (256ULL << 20) /* or a twentieth of a small disk */
+#define ZTRACE__DISK_FLOOR (256ULL << 20) /* or a twentieth of a small disk, */
+#define ZTRACE__LEAST_FLOOR (64ULL << 10) /* but several of its blocks: a write takes whole ones \
+                                           */
 
 ZTRACE__SMALL int ztrace__is_same_file(const ztrace__descriptor *descriptor,
                                        const ztrace__file_status *status) {
@@ -81,7 +83,8 @@ ZTRACE__SMALL void ztrace__remove_file(ztrace__file *file) {
 ZTRACE__COLD int ztrace__is_below_floor(int descriptor, size_t size) {
     uint64_t available = UINT64_MAX, total = 0;
     ztrace__os_disk_space(descriptor, &available, &total);
-    return available < size + ZTRACE__MIN(total / 20, ZTRACE__DISK_FLOOR);
+    return available <
+           size + ZTRACE__MAX(ZTRACE__MIN(total / 20, ZTRACE__DISK_FLOOR), ZTRACE__LEAST_FLOOR);
 }
 
 /* A pipe that has once run out our patience gets no more of it until it takes something. */

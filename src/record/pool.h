@@ -42,15 +42,19 @@ ZTRACE__FN uint32_t ztrace__take_free_block(ztrace__session *session) {
     return (uint32_t)head;
 }
 
+/* The trace is written under another lock, perhaps just now, so as much again is left for it. */
+ZTRACE__SMALL int ztrace__map_live(int descriptor, uint32_t first, uint32_t count, void **memory) {
+    size_t size = (size_t)count * ZTRACE__BLOCK_SIZE;
+    return descriptor >= 0 && !ztrace__is_below_floor(descriptor, 2 * size) &&
+           ztrace__os_map_file(descriptor, (uint64_t)first * ZTRACE__BLOCK_SIZE, size, memory) == 0;
+}
+
 /* Falls back on private memory: better to risk a few blocks in a crash than to drop them now. */
 ZTRACE__FN ztrace__block *ztrace__map_extent(ztrace__session *session, uint32_t count) {
-    size_t size = (size_t)count * ZTRACE__BLOCK_SIZE;
     void *memory = NULL;
     if (session->live.path[0]) {
-        int descriptor = ztrace__descriptor_of(&session->live);
-        if (descriptor >= 0 && !ztrace__is_below_floor(descriptor, size) &&
-            ztrace__os_map_file(descriptor, (uint64_t)session->mapped_count * ZTRACE__BLOCK_SIZE,
-                                size, &memory) == 0) {
+        if (ztrace__map_live(ztrace__descriptor_of(&session->live), session->mapped_count, count,
+                             &memory)) {
             session->mapped_count += count;
             return (ztrace__block *)memory;
         }
@@ -60,7 +64,7 @@ ZTRACE__FN ztrace__block *ztrace__map_extent(ztrace__session *session, uint32_t 
             ztrace__string(
                 "the live file could not grow, so a sudden end may have lost the last events"));
     }
-    return (ztrace__block *)ztrace__os_reserve(size);
+    return (ztrace__block *)ztrace__os_reserve((size_t)count * ZTRACE__BLOCK_SIZE);
 }
 
 ZTRACE__FN void ztrace__add_extent(ztrace__session *session, ztrace__block *blocks,
@@ -126,8 +130,7 @@ ZTRACE__FN void *ztrace__create_live(ztrace__file *live) {
     if (descriptor < 0)
         return NULL;
     if (ztrace__os_lock_file(descriptor) != 0 ||
-        ztrace__os_map_file(descriptor, 0, (size_t)ZTRACE__FIRST_EXTENT * ZTRACE__BLOCK_SIZE,
-                            &memory) != 0) {
+        !ztrace__map_live(descriptor, 0, ZTRACE__FIRST_EXTENT, &memory)) {
         ztrace__remove_file(live);
         return NULL;
     }

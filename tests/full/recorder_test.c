@@ -55,14 +55,15 @@ TEST(stopped_process_loses_nothing) {
     CHECK_WHOLE(&got);
 }
 
-/* On a tmpfs of its own, which has room for the live file, and one that has none. */
+/* On a tmpfs of its own, with room for the live file and without. Others can still write. */
 TEST(full_disk) {
     need_namespaces();
-    const char *sizes[] = {"1m", "200k", "32k"};
-    for (size_t i = 0; i < 3; i++) {
+    const char *sizes[] = {"1m", "200k", "80k", "32k"};
+    for (size_t i = 0; i < 4; i++) {
         struct result result = run_traced(
             "mkdir -p disk; unshare -Urm sh -ec 'mount -t tmpfs -o size=%s none disk; cd disk;"
-            "ZTRACE_CLOCK=os " PROGRAMS "signals stays_quiet 6000000; echo x >own; cp t.* ..'",
+            "ZTRACE_CLOCK=os " PROGRAMS "signals stays_quiet 6000000;"
+            "head -c 16384 /dev/zero >own; cp t.* ..'",
             sizes[i]);
         CHECK_ONE_LINE(result.err, "the disk is nearly full");
         CHECK_EQ(result.status, 0);
