@@ -1,8 +1,9 @@
-# stats, tree and diff: on real runs, and their speed.
+# The commands: diff on real runs, and the speed of them all.
 
 $(BUILD)/bench/regression: tests/full/regression.c
 $(BUILD)/bench/random-sites: tests/bench/random_sites.c
-$(BUILD)/bench/regression $(BUILD)/bench/random-sites: $(BUILD)/libztrace.a
+$(BUILD)/bench/record-shape: tests/bench/record_shape.c
+$(addprefix $(BUILD)/bench/,regression random-sites record-shape): $(BUILD)/libztrace.a
 	@mkdir -p $(@D)
 	$(COMPILE) -I$(BUILD)/include $(filter %.c,$^) $(BUILD)/libztrace.a $(LDLIBS) -o $@
 
@@ -21,3 +22,16 @@ bench-commands: $(BUILD)/ztrace $(addprefix $(BUILD)/bench/,commands random-site
 
 bench-commands-scale: $(BUILD)/ztrace $(addprefix $(BUILD)/bench/,commands random-sites)
 	cd $(BUILD)/bench && ./commands ../ztrace scale
+
+$(BUILD)/bench/shapes: tests/bench/shapes.c tests/bench/bench.h $(BUILD)/libtool.a
+	@mkdir -p $(@D)
+	$(COMPILE) -Isrc $< $(BUILD)/libtool.a $(LDLIBS) -o $@
+
+# SCALE=10 gives ten times the zones, and SHAPES='game server' picks some.
+SCALE ?= 1
+.PHONY: bench-shapes
+BENCHES += bench-shapes
+bench-shapes: $(BUILD)/ztrace $(addprefix $(BUILD)/bench/,shapes record-shape)
+	rm -rf $(BUILD)/shapes && mkdir $(BUILD)/shapes
+	cd $(BUILD)/shapes && ../bench/shapes ../ztrace ../bench/record-shape $(SCALE) $(SHAPES)
+	rm -r $(BUILD)/shapes

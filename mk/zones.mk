@@ -29,14 +29,3 @@ $(BUILD)/bench/zones: tests/bench/zones.c tests/bench/bench.h
 BENCHES += bench-zones
 bench-zones: $(ZONE_LOOPS) $(BUILD)/bench/zone-loop-shared $(BUILD)/bench/zones $(BUILD)/ztrace
 	cd $(BUILD)/bench && ./zones ../ztrace '$(CURDIR)/tests/bench/with-lttng'
-
-$(BUILD)/bench/shapes: tests/bench/shapes.c tests/bench/bench.h $(BUILD)/ztrace.o
-	@mkdir -p $(@D)
-	$(COMPILE) -I$(BUILD)/include $< $(BUILD)/ztrace.o -o $@
-
-.PHONY: bench-shapes
-BENCHES += bench-shapes
-bench-shapes: $(BUILD)/bench/shapes $(BUILD)/ztrace
-	rm -rf $(BUILD)/shapes && mkdir $(BUILD)/shapes
-	cd $(BUILD)/shapes && ../bench/shapes ../ztrace
-	rm -r $(BUILD)/shapes

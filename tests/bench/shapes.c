@@ -1,130 +1,170 @@
-/* Recording, and each command, on shapes of trace that nothing was tuned to. Figures are ns of CPU
- * for a zone, all threads counted; the caller's time is wall time. usage: shapes ZTRACE, in an
- * empty folder; it runs itself as `shapes SHAPE ZONES` */
+/* Recording, and each command, on shapes of trace that nothing was tuned to.
+ * usage, in an empty folder: shapes ZTRACE RECORD_SHAPE SCALE [SHAPE...]
+ *
+ * The limit is the bare reader, which this program becomes as `shapes zones|events TRACE`. */
 #include "bench.h"
 
-#include "ztrace.h"
+#include "tool/read/scan.h"
 
-#include <pthread.h>
-#include <string.h>
+enum {
+    SMALL = 1000 /* zones: the time is all fixed cost */
+};
 
-static ztrace_site_id sites[5000];
+/* A command gets the trace as $t, and the limit is a scan of zones, of events or of both. */
+struct use {
+    const char *command;
+    bool zones, events;
+};
 
-static uint32_t draw(uint64_t *seed) {
-    *seed = *seed * 6364136223846793005U + 1442695040888963407U;
-    return (uint32_t)(*seed >> 33);
-}
+static const struct use every_shape[] = {{"stats", true, false},
+                                         {"tree", true, false},
+                                         {"diff $t", true, false},
+                                         {"export -o out.pftrace", true, true},
+                                         {"pack --name '*' -o out.ztrace", true, true},
+                                         {"dump", true, true},
+                                         {0}};
 
-/* Ten times as long is ten times as rare, from about 100 ns to 10 ms. */
-static void irregular(long zones) {
-    uint64_t seed = 1;
-    for (long i = 0; i < zones; i++) {
-        ztrace_begin(sites[draw(&seed) % 50]);
-        for (uint32_t steps = 10000000 / (draw(&seed) % 100000 + 1); steps; steps--)
-            draw(&seed);
-        __asm__ volatile("" : : "r"(seed));
-        ztrace_end();
-    }
-}
+static const struct use many_rows[] = {{"stats --json", true, false},
+                                       {"stats --sort p99", true, false},
+                                       {"stats --group-by parent", true, false},
+                                       {"tree --bottom-up", true, false},
+                                       {"tree --name '*77'", true, false},
+                                       {0}};
 
-static void random_sites(long zones) {
-    uint64_t seed = (uintptr_t)&seed;
-    long depth = 0;
-    for (; zones; zones--, depth++) {
-        uint32_t bits = draw(&seed);
-        for (; depth && (depth > 5 || bits & 1); depth--, bits >>= 1)
-            ztrace_end();
-        ztrace_begin(sites[draw(&seed) % 5000]);
-    }
-    for (; depth; depth--)
-        ztrace_end();
-}
+static const struct use for_threads[] = {{"stats --group-by thread", true, false}, {0}};
+static const struct use for_depth[] = {
+    {"tree --fold-recursion", true, false}, {"tree --bottom-up", true, false}, {0}};
 
-static void *few_sites(void *zones) {
-    uint64_t seed = (uintptr_t)&seed;
-    for (long i = 0; i < (long)zones; i++) {
-        ztrace_begin(sites[draw(&seed) % 16]);
-        ztrace_end();
-    }
-    return NULL;
-}
+static const struct use for_game[] = {{"info", false, false},
+                                      {"stats --name entity", true, false},
+                                      {"stats --where id=7", true, false},
+                                      {"stats --during render", true, false},
+                                      {"stats --frame 5", true, false},
+                                      {"stats --longer-than 1us", true, false},
+                                      {"stats --group-by id", true, false},
+                                      {"stats --group-by text", true, false},
+                                      {"stats --group-by category", true, false},
+                                      {"tree --root update", true, false},
+                                      {"report frames", true, true},
+                                      {0}};
 
-static void many_threads(long zones) {
-    pthread_t threads[64];
-    for (int i = 0; i < 64; i++)
-        pthread_create(&threads[i], NULL, few_sites, (void *)(zones / 64));
-    for (int i = 0; i < 64; i++)
-        pthread_join(threads[i], NULL);
-}
+static const struct use for_server[] = {{"info", false, false},
+                                        {"stats --track worker", true, false},
+                                        {"report span", true, true},
+                                        {"report locks", false, true},
+                                        {"report memory", false, true},
+                                        {"report memory --where user=7", true, true},
+                                        {0}};
 
-static void descend(int levels) {
-    ZONE();
-    if (levels > 1)
-        descend(levels - 1);
-    ZONE_END();
-}
-
-static void deep(long zones) {
-    for (; zones > 0; zones -= 10000)
-        descend(10000);
-}
-
-static void names(long zones) {
-    char name[] = "request 0000000";
-    for (long i = 0; i < zones; i++) {
-        for (char *digit = name + sizeof name - 2; ++*digit > '9'; digit--)
-            *digit = '0';
-        ZONE_DYNAMIC(name);
-        ZONE_END();
-    }
-}
+static const struct use for_samples[] = {
+    {"report samples", true, true}, {"report waits", true, true}, {0}};
 
 static const struct shape {
     const char *name;
-    void (*record)(long zones);
     long zones;
-} shapes[] = {{"irregular", irregular, 500000},
-              {"random-sites", random_sites, 4000000},
-              {"64-threads", many_threads, 4000000},
-              {"10000-deep", deep, 4000000},
-              {"new-names", names, 1000000}};
+    const struct use *uses;
+} shapes[] = {{"irregular", 500000, NULL},          {"random-sites", 2000000, many_rows},
+              {"64-threads", 2000000, for_threads}, {"10000-deep", 2000000, for_depth},
+              {"new-names", 1000000, many_rows},    {"game", 2000000, for_game},
+              {"server", 1000000, for_server},      {"fibers", 2000000, for_threads},
+              {"sampled", 100000, for_samples},     {0}};
 
-static const char *const commands[] = {"stats t.ztrace",
-                                       "tree t.ztrace",
-                                       "diff t.ztrace t.ztrace",
-                                       "export t.ztrace -o out.pftrace",
-                                       "pack t.ztrace --name '*' -o out.ztrace",
-                                       "dump t.ztrace"};
+static const char *self, *tool, *recorder;
 
-static void bench_shape(const char *self, const char *tool, const struct shape *shape) {
-    double scale = 1e9 / (double)shape->zones, memory = 0;
-    struct measured off =
-        measure(3, "ZTRACE_MODE=off exec '%s' %s %ld", self, shape->name, shape->zones);
-    struct measured on =
-        measure(3, "ZTRACE_FILE=t.ztrace exec '%s' %s %ld", self, shape->name, shape->zones);
-    printf("  %-13s %7.0f %7.0f %7.2f", shape->name, (on.wall - off.wall) * scale,
-           (on.cpu - off.cpu) * scale, file_bytes("t.ztrace") / (double)shape->zones);
-    for (size_t i = 0; i < sizeof commands / sizeof *commands; i++) {
-        struct measured run =
-            measure(1, "rm -f out.*; exec '%s' %s >/dev/null 2>&1", tool, commands[i]);
-        printf(" %7.0f", run.cpu * scale);
-        memory = run.memory > memory ? run.memory : memory;
+static bool ignore_zones(void *context, unsigned worker, uint32_t track, const struct zone *zones,
+                         size_t count) {
+    (void)context, (void)worker, (void)track, (void)zones, (void)count;
+    return true;
+}
+
+static bool ignore_event(void *context, const struct event *event) {
+    (void)context, (void)event;
+    return true;
+}
+
+static int read_only(const char *what, const char *path) {
+    char error[256];
+    struct trace *trace = trace_open(&path, 1, error, sizeof error);
+    if (!trace)
+        return 1;
+    if (strcmp(what, "zones") == 0)
+        scan_zones(trace, &(struct scan){0}, ignore_zones);
+    else if (strcmp(what, "events") == 0)
+        scan_events(trace, &(struct scan){.kinds = ALL_KINDS}, ignore_event);
+    return 0;
+}
+
+/* Seconds of CPU. The two scans leave out the opening. */
+struct limits {
+    double zones, open, scan_zones, scan_events;
+};
+
+static struct measured run_reader(const char *what) {
+    return measure(3, "exec '%s' %s large.ztrace", self, what);
+}
+
+static struct limits print_limits(double zones) {
+    double open = run_reader("open").cpu, scale = 1e9 / zones;
+    struct measured all = run_reader("zones");
+    double events = run_reader("events").cpu;
+    printf("  %-32s %7s %7.0f %7s %7.0f  (opening %.0f, events %.0f)\n", "the reader alone", "",
+           all.cpu * scale, "", all.memory, open * scale,
+           events > open ? (events - open) * scale : 0);
+    return (struct limits){zones, open, all.cpu - open, events > open ? events - open : 0};
+}
+
+static struct measured run_command(size_t runs, const char *command, const char *trace) {
+    return measure(runs, "t=%s; exec '%s' %s $t >/dev/null 2>&1", trace, tool, command);
+}
+
+static void print_uses(const struct use *uses, const struct limits *limits) {
+    for (const struct use *use = uses; use && use->command; use++) {
+        double small = run_command(3, use->command, "small.ztrace").wall;
+        struct measured large = run_command(1, use->command, "large.ztrace");
+        double limit =
+            limits->open + use->zones * limits->scan_zones + use->events * limits->scan_events;
+        double cpu = large.cpu / (strstr(use->command, "$t") ? 2 : 1);
+        printf("  %-32s %7.1f %7.0f %7.1f %7.0f\n", use->command, small * 1e3,
+               cpu * 1e9 / limits->zones, cpu / limit, large.memory);
     }
-    printf(" %8.0f\n", memory);
+}
+
+static void record(const char *name, long zones) {
+    const char *const format = "%s exec '%s' %s %ld";
+    double scale = 1e9 / (double)zones;
+    measure(1, format, "ZTRACE_FILE=small.ztrace", recorder, name, (long)SMALL);
+    struct measured off = measure(1, format, "ZTRACE_MODE=off", recorder, name, zones);
+    struct measured on = measure(1, format, "ZTRACE_FILE=large.ztrace", recorder, name, zones);
+    printf("%s, %g million zones: the caller %.0f ns, all CPU %.0f ns, %.2f bytes\n", name,
+           (double)zones / 1e6, (on.wall - off.wall) * scale, (on.cpu - off.cpu) * scale,
+           file_bytes("large.ztrace") / (double)zones);
+}
+
+static void bench_shape(const struct shape *shape, double scale) {
+    long zones = (long)((double)shape->zones * scale);
+    record(shape->name, zones);
+    struct limits limits = print_limits((double)zones);
+    print_uses(every_shape, &limits);
+    print_uses(shape->uses, &limits);
+    measure(1, "rm small.ztrace large.ztrace out.*");
+}
+
+static bool is_chosen(const char *name, char **names) {
+    for (char **at = names; *at; at++)
+        if (strcmp(*at, name) == 0)
+            return true;
+    return !*names;
 }
 
 int main(int argc, char **argv) {
-    if (argc == 2)
-        printf("  %-13s %7s %7s %7s %7s %7s %7s %7s %7s %7s %8s\n", "ns a zone", "caller",
-               "all CPU", "bytes", "stats", "tree", "diff", "export", "pack", "dump", "peak MB");
-    for (uint32_t i = 0; argc == 3 && i < 5000; i++)
-        sites[i] = ztrace_site("site", "main", __FILE__, i);
-    for (const struct shape *shape = shapes; shape < shapes + sizeof shapes / sizeof *shapes;
-         shape++) {
-        if (argc == 2)
-            bench_shape(argv[0], argv[1], shape);
-        else if (argc == 3 && strcmp(argv[1], shape->name) == 0)
-            shape->record(strtol(argv[2], NULL, 10));
-    }
+    if (argc < 4)
+        return argc == 3 ? read_only(argv[1], argv[2]) : 2;
+    self = argv[0], tool = argv[1], recorder = argv[2];
+    printf("Wall ms for %d zones; ns of CPU for a zone; that against the reader alone; peak MB.\n"
+           "  %-32s %7s %7s %7s %7s\n",
+           SMALL, "", "ms", "ns", "times", "MB");
+    for (const struct shape *shape = shapes; shape->name; shape++)
+        if (is_chosen(shape->name, argv + 4))
+            bench_shape(shape, strtod(argv[3], NULL));
     return 0;
 }
