@@ -3,6 +3,8 @@
 #include "ztrace.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -141,7 +143,7 @@ static void game(long zones) {
 }
 
 static pthread_mutex_t shards[2] = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER};
-static _Atomic uint64_t requests;
+static _Atomic uint64_t requests = 1;
 
 /* Its stacks differ with the route. */
 __attribute__((noinline)) static void *allocate(uint32_t route, size_t size) {
@@ -182,7 +184,7 @@ static void *serve(void *zones) {
     uint64_t seed = (uintptr_t)&seed;
     ztrace_thread_name("worker");
     for (long batch = 0; batch < (long)zones / 32; batch++) {
-        uint64_t first = (requests += 8);
+        uint64_t first = atomic_fetch_add(&requests, 8);
         void *blocks[8];
         for (unsigned i = 0; i < 8; i++)
             receive(first + i, draw(&seed), &blocks[i]);
@@ -201,7 +203,7 @@ static void server(long zones) {
 /* Each fiber has a zone open while the others run. */
 static void fibers(long zones) {
     static ztrace_fiber_id all[200];
-    static char is_busy[200];
+    static bool is_busy[200];
     uint64_t seed = 1;
     for (int i = 0; i < 200; i++)
         all[i] = ztrace_fiber("job");
