@@ -227,6 +227,24 @@ TEST(read_clock_is_not_bent_by_noise_and_follows_drift) {
     CHECK_EQ(clock_time(&clock, base + 12345), base + 12345);
 }
 
+TEST(read_clock_keeps_the_times_that_it_has_given) {
+    struct clock clock = {0};
+    uint64_t seed = 1, ticks[100];
+    int64_t times[100];
+    clock_add_pair(&clock, 0, 1000);
+    for (uint64_t i = 0, ns = 0; i < 100; i++) {
+        ns += 100000 + next_random(&seed) % 30000000;
+        clock_add_pair(&clock, 3 * ns, 1000 + ns + next_random(&seed) % 50);
+        CHECK(clock_fit(&clock, false));
+        ticks[i] = 3 * ns + next_random(&seed) % 300000;
+        times[i] = clock_time(&clock, ticks[i]);
+        clock_hold(&clock, ticks[i]);
+        CHECK_BETWEEN(times[i] - 1000 - (int64_t)ticks[i] / 3, -100, 200);
+        for (uint64_t earlier = 0; earlier < i; earlier++)
+            CHECK_EQ(clock_time(&clock, ticks[earlier]), times[earlier]);
+    }
+}
+
 TEST(read_decodes_only_the_chunks_that_a_range_needs) {
     struct buffer script = {0};
     buffer_text(&script, "m 0 zone outer; m chunk;");

@@ -55,23 +55,42 @@ static uint64_t reach_of(double slope, uint64_t room) {
     return ZTRACE__MIN(reach, room);
 }
 
+static void draw_to_first_pair(struct clock *clock) {
+    struct clock_pair first = clock->pairs.items[0];
+    uint64_t before = reach_of(clock->ns_per_tick, first.ticks);
+    int64_t earliest = (int64_t)first.ns - whole_product((int64_t)before, clock->ns_per_tick);
+    draw_to(clock, 0, earliest);
+    draw_to(clock, first.ticks - before, earliest);
+}
+
+/* Takes away the lines beyond what is held. Returns the least time of a pair to go on to. */
+static int64_t keep_held_lines(struct clock *clock) {
+    const struct clock_line *line = clock_line_at(clock, clock->held);
+    struct clock_line next = {clock->held, clock_line_time(line, clock->held), 0};
+    clock->lines.count = (size_t)(line - clock->lines.items) + (line->ticks < clock->held);
+    array_push(&clock->lines, next);
+    return next.ns - clock->shift + PAIR_SPACING_NS;
+}
+
 static void draw_through_pairs(struct clock *clock) {
     struct clock_pair first = clock->pairs.items[0], last = *array_last(&clock->pairs);
     if (clock->pairs.count > 1)
         clock->ns_per_tick = (double)(last.ns - first.ns) / (double)(last.ticks - first.ticks);
-    uint64_t before = reach_of(clock->ns_per_tick, first.ticks);
-    uint64_t after = reach_of(clock->ns_per_tick, TICKS_LIMIT - last.ticks);
-    int64_t earliest = (int64_t)first.ns - whole_product((int64_t)before, clock->ns_per_tick);
-    draw_to(clock, 0, earliest);
-    draw_to(clock, first.ticks - before, earliest);
+    int64_t least = clock->lines.count ? keep_held_lines(clock) : 0;
+    if (!clock->lines.count)
+        draw_to_first_pair(clock);
     for (size_t i = 0; i < clock->pairs.count; i++)
-        draw_to(clock, clock->pairs.items[i].ticks, (int64_t)clock->pairs.items[i].ns);
-    draw_to(clock, last.ticks + after,
-            (int64_t)last.ns + whole_product((int64_t)after, clock->ns_per_tick));
+        if ((int64_t)clock->pairs.items[i].ns >= least)
+            draw_to(clock, clock->pairs.items[i].ticks, (int64_t)clock->pairs.items[i].ns);
+    struct clock_line end = *array_last(&clock->lines);
+    uint64_t after = reach_of(clock->ns_per_tick, TICKS_LIMIT - end.ticks);
+    draw_to(clock, end.ticks + after,
+            end.ns - clock->shift + whole_product((int64_t)after, clock->ns_per_tick));
 }
 
 bool clock_fit(struct clock *clock, bool ticks_are_ns) {
-    clock->lines.count = 0;
+    if (!clock->held || ticks_are_ns)
+        clock->lines.count = 0;
     clock->ns_per_tick = 1;
     thin_pairs(clock);
     if (ticks_are_ns || !clock->pairs.count)
@@ -81,6 +100,12 @@ bool clock_fit(struct clock *clock, bool ticks_are_ns) {
         draw_through_pairs(clock);
     draw_to(clock, TICKS_LIMIT + 1, array_last(&clock->lines)->ns - clock->shift);
     return ticks_are_ns || clock->pairs.count > 1;
+}
+
+void clock_hold(struct clock *clock, uint64_t ticks) {
+    if (clock->pairs.count > 1 && ticks < TICKS_LIMIT &&
+        clock_time(clock, ticks) - clock->shift < (int64_t)MONOTONIC_LIMIT)
+        clock->held = ticks;
 }
 
 void clock_free(struct clock *clock) {

@@ -23,12 +23,16 @@ struct clock {
     ARRAY(struct clock_line) lines; /* from tick 0 on; the last begins past TICKS_LIMIT */
     int64_t shift;                  /* from the run's monotonic clock to the timeline */
     double ns_per_tick;             /* over the whole run */
+    uint64_t held;
 };
 
 void clock_add_pair(struct clock *clock, uint64_t ticks, uint64_t ns);
 
 /* Draws the lines. Returns false if the pairs do not tell the rate, and one had to be guessed. */
 bool clock_fit(struct clock *clock, bool ticks_are_ns);
+
+/* Later fits keep the times up to here, so that what a running program has shown does not move. */
+void clock_hold(struct clock *clock, uint64_t ticks);
 void clock_free(struct clock *clock);
 
 const struct clock_line *clock_line_at(const struct clock *clock, uint64_t ticks);

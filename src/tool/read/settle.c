@@ -69,6 +69,7 @@ static void measure_run(struct trace *trace, struct run *run) {
         trace->kinds |= chunk->kinds | (chunk->zones || chunk->joined ? KIND_BIT(ZTRACE__ZONE) : 0);
     }
     last = run->last_ticks = ZTRACE__MAX(last, run->end_ticks);
+    clock_hold(&run->clock, last);
     process->start = clock_time(&run->clock, first == UINT64_MAX ? last : first);
     process->end = ZTRACE__MAX(clock_time(&run->clock, last), process->start);
     /* A program that hangs records nothing, but its open zones go on. */

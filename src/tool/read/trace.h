@@ -81,8 +81,8 @@ struct path {
 struct trace *trace_open(const char *const *paths, size_t count, char *error, size_t error_size);
 void trace_close(struct trace *trace);
 
-/* Takes in what running programs have added, keeping all ids. Not during a scan. Returns whether
- * there was anything. */
+/* Takes in what running programs have added, keeping all ids and times. Not during a scan. Returns
+ * whether there was anything. */
 bool trace_refresh(struct trace *trace);
 
 int64_t trace_start(const struct trace *trace);
