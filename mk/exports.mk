@@ -1,6 +1,6 @@
 # The exports: each in its real reader, and their speed.
 
-.PHONY: test-exports test-duktape-perfetto bench-exports
+.PHONY: test-exports test-duktape-perfetto bench-exports bench-conversions
 EXPORT_TEST = BUILD='$(BUILD)' TOOLS='$(TOOLS)' node --test-reporter=spec
 
 $(TOOLS)/conda/bin/pprof:
@@ -15,10 +15,16 @@ test-exports: $(BUILD)/ztrace $(BUILD)/tests/programs/exported $(BUILD)/examples
 test-duktape-perfetto: $(BUILD)/ztrace $(BUILD)/bench/duktape-traced
 	$(EXPORT_TEST) tests/full/duktape_perfetto.test.js
 
-$(BUILD)/bench/exports: tests/bench/exports.c tests/bench/bench.h
+$(BUILD)/bench/exports $(BUILD)/bench/conversions: $(BUILD)/bench/%: tests/bench/%.c tests/bench/bench.h
 	@mkdir -p $(@D)
 	$(COMPILE) $< -o $@
 
-BENCHES += bench-exports
+BENCHES += bench-exports bench-conversions
 bench-exports: $(BUILD)/ztrace $(addprefix $(BUILD)/bench/,exports random-sites duktape.ztrace)
 	cd $(BUILD)/bench && ./exports ../ztrace
+
+# SCALE=10 makes the traces ten times as large; SHAPES picks some.
+bench-conversions: $(BUILD)/ztrace $(addprefix $(BUILD)/bench/,conversions shapes record-shape)
+	rm -rf $(BUILD)/conversions && mkdir $(BUILD)/conversions
+	cd $(BUILD)/conversions && ../bench/conversions .. $(SCALE) $(SHAPES)
+	rm -r $(BUILD)/conversions
