@@ -15,6 +15,7 @@
 #include "tool/base/map.h"
 #include "tool/read/clock.h"
 #include "tool/read/os.h"
+#include "tool/read/placed_blocks.h"
 #include "tool/read/scan.h"
 #include "tool/read/store.h"
 
@@ -120,23 +121,11 @@ struct run {
     ARRAY(const char *) own_notes;
 };
 
-/* A zone on a custom, GPU or span track. */
-struct placed_zone {
-    int64_t start, end;
-    int64_t reach; /* the latest end so far, in order of start */
-    int64_t called_at;
-    uint64_t id;
-    uint32_t site, stack, lane;
-    uint32_t parent; /* an index + 1 */
-    uint32_t caller, caller_site;
-    uint32_t order; /* among the calls */
-    uint16_t flags;
-};
-
 struct track_record {
     struct track track;
-    uint32_t stream; /* an index + 1 in its run; 0 if the zones are placed */
-    ARRAY(struct placed_zone) placed;
+    uint32_t stream;          /* an index + 1 in its run; 0 if the zones are placed */
+    placed_block_list placed; /* in the trace's spill */
+    uint64_t placed_count;
 };
 
 struct stack_record {
@@ -172,6 +161,7 @@ struct trace {
     ARRAY(struct buffer) sources; /* by source_names */
     int64_t start, end;
     uint64_t kinds;
+    struct spill placed;
     uint64_t placed_room; /* how many more placed zones may be kept */
 };
 

@@ -5,12 +5,14 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #define OS_NO_FILE ((intptr_t)-1)
 
 /* Never blocks, and leaves others free to write and remove the file. On failure, see errno. */
 intptr_t os_open_to_read(const char *path);
 void os_close_file(intptr_t file);
+intptr_t os_file_of(FILE *stream);
 uint64_t os_size_of_file(intptr_t file);
 
 /* False unless all the bytes were there. Several threads may read one file at once. */

@@ -29,6 +29,10 @@ void os_close_file(intptr_t file) {
     close((int)file);
 }
 
+intptr_t os_file_of(FILE *stream) {
+    return fileno(stream);
+}
+
 uint64_t os_size_of_file(intptr_t file) {
     struct stat status;
     return fstat((int)file, &status) == 0 ? (uint64_t)status.st_size : 0;

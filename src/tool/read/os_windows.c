@@ -4,12 +4,18 @@
 
 #include "tool/base/os_windows.h"
 
+#include <io.h>
+
 intptr_t os_open_to_read(const char *path) {
     return (intptr_t)windows_open(path, GENERIC_READ, OPEN_EXISTING, 0);
 }
 
 void os_close_file(intptr_t file) {
     CloseHandle((HANDLE)file);
+}
+
+intptr_t os_file_of(FILE *stream) {
+    return _get_osfhandle(_fileno(stream));
 }
 
 uint64_t os_size_of_file(intptr_t file) {

@@ -5,9 +5,10 @@
 struct replay {
     struct workspace *work;
     uint32_t track;
-    const struct track_record *record;
-    min_heap ends; /* the value is the complement of a zone's index, so that inner ones end first */
+    enum track_kind kind;
+    min_heap ends; /* the value is the complement of a lane, so that inner ones end first */
     ARRAY(struct lane {
+        struct placed_zone zone;
         int64_t covered;
         uint32_t path;
     })
@@ -21,7 +22,7 @@ static bool passes(struct replay *replay, const struct placed_zone *zone) {
 
 /* The call that began a span or submitted a GPU zone, or NULL. */
 static const struct event *call_of(struct replay *replay, const struct placed_zone *zone) {
-    enum track_kind kind = replay->record->track.kind;
+    enum track_kind kind = replay->kind;
     uint64_t values[] = {replay->track, zone->id};
     if (kind == TRACK_CUSTOM)
         return NULL;
@@ -36,23 +37,11 @@ static const struct event *call_of(struct replay *replay, const struct placed_zo
     return pack_event(batch_space(replay->work, packed_size(&call)), &call);
 }
 
-static void begin_zone(struct replay *replay, const struct placed_zone *zone) {
+static void end_zone(struct replay *replay, struct lane *lane) {
     struct workspace *work = replay->work;
-    array_extend(&replay->lanes, (size_t)zone->lane + 1);
-    struct lane *lane = &replay->lanes.items[zone->lane];
-    lane->covered = 0;
-    lane->path = work->paths ? cached_path(work, zone->parent ? lane[-1].path : 0, zone->site) : 0;
-    if (work->search->mode == SEARCH_STEPS && passes(replay, zone))
-        add_step(work, (struct step){zone->start, zone->site, zone->stack, zone->lane, STEP_BEGIN,
-                                     0, call_of(replay, zone)});
-    heap_push(&replay->ends, zone->end, ~(uint64_t)(zone - replay->record->placed.items));
-}
-
-static void end_zone(struct replay *replay, const struct placed_zone *zone) {
-    struct workspace *work = replay->work;
-    struct lane *lane = &replay->lanes.items[zone->lane];
+    const struct placed_zone *zone = &lane->zone;
     int64_t inside = search_time_in(work->search, zone->start, zone->end);
-    if (zone->parent)
+    if (zone->flags & PLACED_INSIDE)
         lane[-1].covered += inside;
     if (!passes(replay, zone))
         return;
@@ -62,44 +51,50 @@ static void end_zone(struct replay *replay, const struct placed_zone *zone) {
         return;
     }
     const struct event *call = call_of(replay, zone);
-    uint32_t parent_site = zone->parent ? replay->record->placed.items[zone->parent - 1].site : 0;
-    add_zone(work,
-             &(struct zone){zone->start, zone->end, inside - lane->covered, zone->site, parent_site,
-                            zone->stack, lane->path, zone->lane, zone->flags, call != NULL, call});
+    uint32_t parent_site = zone->flags & PLACED_INSIDE ? lane[-1].zone.site : 0;
+    add_zone(work, &(struct zone){zone->start, zone->end, inside - lane->covered, zone->site,
+                                  parent_site, zone->stack, lane->path, zone->lane,
+                                  zone->flags & (uint16_t)~PLACED_INSIDE, call != NULL, call});
 }
 
 static void end_zones_until(struct replay *replay, int64_t time) {
     while (replay->ends.count && replay->ends.items->key <= time)
-        end_zone(replay, &replay->record->placed.items[~heap_pop(&replay->ends).value]);
+        end_zone(replay, &replay->lanes.items[~heap_pop(&replay->ends).value]);
 }
 
-static size_t first_to_reach(const struct track_record *record, int64_t time) {
-    size_t low = 0;
-    for (size_t high = record->placed.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (record->placed.items[middle].reach < time)
-            low = middle + 1;
-        else
-            high = middle;
+static void begin_zone(void *context, const struct placed_zone *zone) {
+    struct replay *replay = context;
+    struct workspace *work = replay->work;
+    end_zones_until(replay, zone->start);
+    array_extend(&replay->lanes, (size_t)zone->lane + 1);
+    struct lane *lane = &replay->lanes.items[zone->lane];
+    *lane = (struct lane){.zone = *zone};
+    if (work->paths)
+        lane->path = cached_path(work, zone->flags & PLACED_INSIDE ? lane[-1].path : 0, zone->site);
+    if (work->search->mode == SEARCH_STEPS && passes(replay, zone))
+        add_step(work, (struct step){zone->start, zone->site, zone->stack, zone->lane, STEP_BEGIN,
+                                     0, call_of(replay, zone)});
+    heap_push(&replay->ends, zone->end, ~(uint64_t)zone->lane);
+}
+
+void each_placed_zone(const struct search *search, uint32_t track,
+                      void (*visit)(void *context, const struct placed_zone *zone), void *context) {
+    const placed_block_list *blocks = &track_record(search->trace, track)->placed;
+    struct block_reader reader = {0};
+    for (size_t i = 0; i < blocks->count && !search->stopped && !search->all_conditions; i++) {
+        if (!search_overlaps(search, blocks->items[i].start, blocks->items[i].reach + 1))
+            continue;
+        block_open(&reader, &search->trace->placed, &blocks->items[i]);
+        for (struct placed_zone zone; block_next(&reader, &zone);)
+            if (search_overlaps(search, zone.start, zone.end))
+                visit(context, &zone);
     }
-    return low;
+    buffer_free(&reader.bytes);
 }
 
 void replay_placed_zones(struct workspace *work, uint32_t track) {
-    const struct search *search = work->search;
-    const struct track_record *record = track_record(search->trace, track);
-    struct replay replay = {.work = work, .track = track, .record = record};
-    if (search->all_conditions)
-        return;
-    for (size_t i = first_to_reach(record, search->ranges.items->from);
-         i < record->placed.count && !search->stopped; i++) {
-        const struct placed_zone *zone = &record->placed.items[i];
-        if (zone->start >= array_last(&search->ranges)->to)
-            break;
-        end_zones_until(&replay, zone->start);
-        if (search_overlaps(search, zone->start, zone->end))
-            begin_zone(&replay, zone);
-    }
+    struct replay replay = {work, track, trace_track(work->search->trace, track)->kind, {0}, {0}};
+    each_placed_zone(work->search, track, begin_zone, &replay);
     end_zones_until(&replay, INT64_MAX);
     array_free(&replay.ends);
     array_free(&replay.lanes);

@@ -192,7 +192,7 @@ static void list_jobs(struct crew *crew) {
     const struct search *search = crew->search;
     for (uint32_t track = 0; track < trace_track_count(search->trace); track++) {
         const struct stream *stream = stream_of_track(search->trace, track);
-        struct job job = {track, 1 + track_record(search->trace, track)->placed.count};
+        struct job job = {track, 1 + track_record(search->trace, track)->placed_count};
         if (!search_takes_track(search, track))
             continue;
         for (size_t i = 0; stream && i < stream->chunk_count; i++)

@@ -8,10 +8,11 @@
 
 #define SHIFT_LIMIT (INT64_C(1) << 60)
 
-/* Placed zones are kept in memory, so a small file must not be able to claim very many. */
+/* Placed zones are sorted when a trace is opened, so a small file must not be able to claim very
+ * many. */
 enum {
     PLACED_AT_LEAST = 1 << 20,
-    PLACED_PER_BYTE = 8
+    PLACED_PER_BYTE = 64
 };
 
 static int64_t wall_offset_of(const struct run *run) {
@@ -162,6 +163,7 @@ static void make_room_for_info(struct trace *trace, struct run *run) {
 }
 
 void settle_trace(struct trace *trace) {
+    spill_free(&trace->placed);
     trace->placed_room = PLACED_AT_LEAST;
     for (size_t i = 0; i < trace->inputs.count; i++) {
         const struct trace_input *input = trace->inputs.items[i];

@@ -159,6 +159,7 @@ static void free_tables(struct trace *trace) {
     array_free(&trace->stack_nodes);
     array_free(&trace->notes);
     array_free(&trace->sources);
+    spill_free(&trace->placed);
 }
 
 void trace_close(struct trace *trace) {

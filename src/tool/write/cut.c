@@ -1,6 +1,6 @@
 /* Writes what passes a filter as new runs. Times stay exactly what the reader gave. */
 #include "tool/base/text.h"
-#include "tool/read/search.h"
+#include "tool/read/replay.h"
 #include "tool/write/cut_run.h"
 
 /* What they made is written instead: whole zones, and entries. */
@@ -11,7 +11,7 @@ struct cut {
     const struct pack_options *options;
     struct time_range span;
     struct cut_run *runs, *run;
-    uint32_t track;
+    uint32_t track, placed_track; /* the one being written, and the one being read */
     bool too_many_sites;
     struct map *lock_names; /* by process: those given before the span, by address */
 };
@@ -137,7 +137,12 @@ static bool write_steps(void *context, unsigned worker, uint32_t track, const st
     return !cut->too_many_sites;
 }
 
-static void write_placed_zone(struct cut *cut, uint32_t track, const struct placed_zone *zone) {
+static void write_placed_zone(void *context, const struct placed_zone *zone) {
+    struct cut *cut = context;
+    uint32_t track = cut->placed_track;
+    if (!search_takes_span(&cut->search, zone->start, zone->end) ||
+        !search_takes_name(&cut->search, zone->site))
+        return;
     select_track(cut, track);
     bool is_span = trace_track(cut->search.trace, track)->kind == TRACK_SPANS;
     uint64_t ticks = cut_ticks(cut->run, zone->start);
@@ -157,17 +162,9 @@ static void write_placed_zone(struct cut *cut, uint32_t track, const struct plac
 
 static void write_placed_tracks(struct cut *cut) {
     const struct search *search = &cut->search;
-    for (uint32_t track = 0; track < trace_track_count(search->trace); track++) {
-        const struct track_record *record = track_record(search->trace, track);
-        if (!search_takes_track(search, track) || search->all_conditions)
-            continue;
-        for (size_t i = 0; i < record->placed.count; i++) {
-            const struct placed_zone *zone = &record->placed.items[i];
-            if (search_takes_span(search, zone->start, zone->end) &&
-                search_takes_name(search, zone->site))
-                write_placed_zone(cut, track, zone);
-        }
-    }
+    for (; cut->placed_track < trace_track_count(search->trace); cut->placed_track++)
+        if (search_takes_track(search, cut->placed_track))
+            each_placed_zone(search, cut->placed_track, write_placed_zone, cut);
 }
 
 static void pass_progress(void *context, double fraction) {

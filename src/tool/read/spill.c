@@ -1,0 +1,47 @@
+#include "tool/read/spill.h"
+
+#include "tool/base/message.h"
+#include "tool/base/os.h"
+#include "tool/read/os.h"
+
+#include <errno.h>
+
+enum {
+    KEPT_IN_MEMORY = 2 << 20
+};
+
+static void move_to_file(struct spill *spill) {
+    struct buffer *latest = &spill->latest;
+    if (!spill->file)
+        spill->file = os_temporary_file();
+    spill->file_failed = !spill->file ||
+                         fwrite(latest->data, 1, latest->size, spill->file) != latest->size ||
+                         fflush(spill->file) != 0;
+    if (spill->file_failed)
+        return;
+    spill->in_file += latest->size;
+    latest->size = 0;
+}
+
+uint64_t spill_add(struct spill *spill, const void *bytes, size_t size) {
+    if (spill->latest.size > KEPT_IN_MEMORY && !spill->file_failed)
+        move_to_file(spill);
+    buffer_add(&spill->latest, bytes, size);
+    return spill->in_file + spill->latest.size - size;
+}
+
+void spill_read(const struct spill *spill, uint64_t at, size_t size, struct buffer *bytes) {
+    bytes->size = 0;
+    if (at >= spill->in_file)
+        buffer_add(bytes, spill->latest.data + (at - spill->in_file), size);
+    else if (!os_read_at(os_file_of(spill->file), at, buffer_reserve(bytes, size), size))
+        fatal("cannot read back a temporary file: %s", strerror(errno));
+    bytes->size = size;
+}
+
+void spill_free(struct spill *spill) {
+    if (spill->file)
+        fclose(spill->file);
+    buffer_free(&spill->latest);
+    *spill = (struct spill){0};
+}
