@@ -1,8 +1,6 @@
 /* The timeline's index: small, and no different to look at than the bars themselves. */
-#include "support/load.h"
-#include "support/script.h"
 #include "support/test.h"
-#include "tool/serve/session.h"
+#include "tool/serve/layer.h"
 
 #include <math.h>
 
@@ -93,20 +91,4 @@ TEST(curve_keeps_a_spike_among_a_million_points) {
         CHECK(shown.items[i].low == 1 && shown.items[i].high == (i == 12 ? 99 : 1));
     array_free(&shown);
     layer_free(layer);
-}
-
-TEST(lane_takes_no_zone_twice_when_the_clock_is_fitted_anew) {
-    static struct session session;
-    static struct layer *layer;
-    int64_t since = 0;
-    write_script("t.ztrace", "m 0 zone a; m 1000 end");
-    session.trace = load("t.ztrace").trace;
-    layer = layer_new(1000, 1, 1);
-    zones_make_lanes(&session, layer);
-    zones_index(&session, layer, NULL);
-    bar_array *bars = layer_find_lane(layer, lane_id(LANE_ZONES, 0))->levels.items;
-    bars->items[0].start -= 5;
-    bars->items[0].end -= 5;
-    zones_index(&session, layer, &since);
-    CHECK_EQ(bars->count, 1);
 }

@@ -35,8 +35,28 @@ static struct viewer start_viewer(const char *environment, const char *arguments
     return viewer;
 }
 
+/* Zones that wander up to 40 deep, in bursts and lulls. */
+static void write_calls(int count) {
+    struct buffer script = {0};
+    uint64_t seed = 1, time = 0, pace = 10;
+    buffer_text(&script, "m whole;");
+    for (int depth = 0, events = 1; count || depth; events++) {
+        bool begins = count && (depth < 2 || (depth < 40 && next_random(&seed) % 2));
+        time += 1 + next_random(&seed) % pace;
+        buffer_printf(&script, begins ? "m %d zone f%d;" : "m %d end;", (int)time, depth % 7);
+        depth += begins ? 1 : -1;
+        count -= begins;
+        if (events % 1000 == 0) {
+            buffer_text(&script, "m chunk;");
+            pace = 10ULL << next_random(&seed) % 8;
+        }
+    }
+    write_script("t.ztrace", buffer_string(&script));
+}
+
 static struct viewer view_calls(const char *options) {
-    run_ok("[ -e t.ztrace ] || ZTRACE_FILE=t.ztrace program scene calls 60000 2");
+    if (access("t.ztrace", F_OK) != 0)
+        write_calls(10);
     return start_viewer("", format_text("t.ztrace %s", options));
 }
 
@@ -90,7 +110,7 @@ TEST(view_prints_its_address_and_how_to_tunnel_to_it) {
 TEST(view_gives_the_browser_a_ticket_that_works_once) {
     run_ok(
         "printf '#!/bin/sh\\necho \"$1\" > part && mv part opened\\n' > browser; chmod +x browser");
-    run_ok("ZTRACE_FILE=t.ztrace program scene calls 10 1");
+    write_calls(10);
     struct viewer viewer = start_viewer("BROWSER=./browser", "t.ztrace");
     char *opened = run_ok("until [ -e opened ]; do sleep 0.01; done; tr -d '\\n' < opened").out;
     CHECK(!strstr(opened, viewer.secret));
@@ -105,14 +125,19 @@ TEST(view_needs_its_secret_and_a_loopback_host) {
     CHECK_HAS(get_from(viewer, "LocalHost:9", path), "HTTP/1.1 200");
     CHECK_HAS(get_from(viewer, "example.test", path), "HTTP/1.1 403");
     CHECK_HAS(get_from(viewer, "localhost.example.test:80", path), "HTTP/1.1 403");
-    CHECK_HAS(get_from(viewer, "localhost\r\nHost: example.test", path), "HTTP/1.1 403");
-    CHECK_HAS(exchange(viewer, format_text("GET %s HTTP/1.0\r\n\r\n", path)), "HTTP/1.1 403");
+    CHECK_HAS(get_from(viewer, "localhost\r\nHost: example.test", path), "HTTP/1.1 400");
+    CHECK_HAS(exchange(viewer, format_text("GET %s HTTP/1.0\r\n\r\n", path)), "HTTP/1.1 400");
+    CHECK_HAS(get_from(viewer, "localhost", format_text("http://example.test%s", path)),
+              "HTTP/1.1 403");
+    CHECK_HAS(get_from(viewer, "example.test", format_text("HTTP://localhost:9%s", path)),
+              "HTTP/1.1 200");
     CHECK_HAS(get_from(viewer, "localhost", "/"), "HTTP/1.1 403");
     path[32] ^= 1;
     CHECK_HAS(get_from(viewer, "localhost", path), "HTTP/1.1 403");
 }
 
 TEST(view_serves_no_file_that_the_trace_does_not_name) {
+    run_ok("ZTRACE_FILE=t.ztrace program scene calls 10 1");
     struct viewer viewer = view_calls("--source-map tests=\"$ROOT/tests\"");
     write_whole_file("private.c", "private", 7);
     CHECK_HAS(get(viewer, "api/source?file=tests%2Fprograms%2Fscene.c"), "make_calls");
@@ -126,16 +151,42 @@ TEST(view_refuses_malformed_and_oversized_requests) {
     struct viewer viewer = view_calls("");
     struct buffer huge = {0};
     buffer_repeat(&huge, "x", 40000);
-    CHECK_HAS(get(viewer, buffer_string(&huge)), "HTTP/1.1 431");
+    CHECK_HAS(get(viewer, buffer_string(&huge)), "HTTP/1.1 414");
+    CHECK_HAS(get_from(viewer, buffer_string(&huge), "/"), "HTTP/1.1 431");
+    static const char *const bad_fields[] = {
+        "Accept : a", " folded",           "Accept",
+        ": a",        "Content-Length: 1", "Transfer-Encoding: chunked"};
+    for (size_t i = 0; i < sizeof bad_fields / sizeof *bad_fields; i++)
+        CHECK_HAS(get_from(viewer, format_text("localhost\r\n%s", bad_fields[i]), "/"),
+                  "HTTP/1.1 400");
+    CHECK_HAS(get_from(viewer, "localhost", "ftp://localhost/"), "HTTP/1.1 400");
     CHECK_HAS(exchange(viewer, "nonsense\r\n\r\n"), "HTTP/1.1 400");
     CHECK_HAS(exchange(viewer, "POST / HTTP/1.1\r\nHost: localhost\r\n\r\n"), "HTTP/1.1 405");
-    CHECK_HAS(exchange(viewer, "PUT / HTTP/1.1\r\nHost: localhost\r\n\r\n"), "\r\nAllow: GET\r\n");
+    CHECK_HAS(exchange(viewer, "PUT / HTTP/1.1\r\nHost: localhost\r\n\r\n"),
+              "\r\nAllow: GET, HEAD\r\n");
     CHECK_HAS(get(viewer, "api/find?query=%zz"), "HTTP/1.1 400");
     CHECK_HAS(get(viewer, "api/find?query=%00"), "HTTP/1.1 400");
     CHECK_HAS(get(viewer, "api/statistics?from=nan&to=1e99"), "not a number in range");
     CHECK_HAS(get(viewer, "api/timeline?step=1&columns=99999"), "out of range");
     CHECK_HAS(get(viewer, "api/timeline?step=1&columns=9&lanes=0_0_99999"), "too many levels");
     CHECK_HAS(get(viewer, "api/zone?track=99&depth=0&start=0"), "no such track");
+}
+
+TEST(view_answers_head_without_content_and_closes_on_a_pipeline) {
+    struct viewer viewer = view_calls("");
+    char *rest = format_text(" /%s/api/save HTTP/1.1\r\nHost: localhost\r\n", viewer.secret);
+    char *head = exchange(viewer, format_text("\r\nHEAD%s\r\n", rest));
+    CHECK_HAS(head, "HTTP/1.1 200");
+    CHECK_HAS(head, " GMT\r\n");
+    CHECK_TEXT(strstr(head, "\r\n\r\n"), "\r\n\r\n");
+    size_t size;
+    run_ok("ztrace pack t.ztrace -o packed.ztrace");
+    read_whole_file("packed.ztrace", &size);
+    CHECK_HAS(head, format_text("Content-Length: %zu\r\n", size));
+    CHECK_TEXT(strstr(exchange(viewer, "HEAD / HTTP/1.1\r\n\r\n"), "\r\n\r\n"), "\r\n\r\n");
+    CHECK_HAS(
+        exchange(viewer, format_text("HEAD%sConnection: keep-alive\r\n\r\nHEAD%s\r\n", rest, rest)),
+        "Connection: close");
 }
 
 TEST(view_answers_whatever_the_parameters) {
@@ -180,7 +231,7 @@ TEST(view_is_not_held_up_by_stalled_connections) {
     struct viewer viewer = view_calls("");
     for (int i = 0; i < 150; i++)
         CHECK_EQ(write(connect_to(viewer), "GET /", 5), 5);
-    alarm(5); /* they would be dropped only after 10 s */
+    /* They would time out only after this test had. */
     CHECK_HAS(get(viewer, "api/info"), "HTTP/1.1 200");
 }
 
@@ -201,6 +252,7 @@ static char *bars_of(const char *answer) {
 }
 
 TEST(view_shows_the_same_bars_with_a_tiny_index) {
+    write_calls(30000);
     struct viewer whole = view_calls(""), tiny = view_calls("--index-size 16k");
     char *info = settled_info(whole);
     settled_info(tiny);
@@ -269,7 +321,7 @@ TEST(view_links_fibers_gpu_work_and_flows) {
     CHECK(lane);
     while (lane[-1] != ':')
         lane--;
-    CHECK_HAS(get(viewer, format_text("api/timeline?step=1e5&columns=4000&lanes=%ld_0_1",
+    CHECK_HAS(get(viewer, format_text("api/timeline?step=1e9&columns=4000&lanes=%ld_0_1",
                                       strtol(lane, NULL, 10))),
               "\"name\":\"loader\"");
     CHECK_HAS(flows_of(viewer, "shadows"), "\"name\":\"submit\"");
@@ -303,7 +355,7 @@ TEST(view_draws_every_zone_whose_end_was_lost) {
 }
 
 TEST(view_applies_the_command_lines_filters) {
-    run_ok("ZTRACE_FILE=t.ztrace program scene hitch");
+    write_script("t.ztrace", "m 0 zone a; m 2000000 end; m 3000000 zone a; m 80000000 end");
     struct viewer viewer = start_viewer("", "t.ztrace --longer-than 70ms --from 1ms");
     CHECK_HAS(settled_info(viewer), "\"chosen\":{\"from\":1000000,");
     CHECK_EQ(json_number_at(get(viewer, "api/statistics"), "count"), 1);
@@ -336,20 +388,46 @@ TEST(view_finds_slow_frames_and_a_zones_share_of_each) {
               "[2000,100000,500,0]");
 }
 
+/* Waits until the "line" zone after this time is drawn as ended, and returns its start. */
+static double await_line(struct viewer viewer, double after) {
+    for (;; usleep(20000)) {
+        char *zone =
+            get(viewer, format_text("api/find?name=line&which=next&start=%.0f", after + 1));
+        if (!strstr(zone, "\"start\""))
+            continue;
+        double start = json_number_at(zone, "start"), length = json_number_at(zone, "duration");
+        char *drawn =
+            get(viewer, format_text("api/timeline?from=%.0f&step=%f&columns=99&lanes=0_1_2", start,
+                                    length / 100));
+        if (strstr(drawn, format_text("\"bars\":[%.0f,%.0f,0,0,0]", start, length)))
+            return start;
+    }
+}
+
 TEST(view_keeps_up_with_a_program_that_outgrows_its_index) {
     run_ok("mkfifo lines; (ZTRACE_FILE=t.ztrace program scene live <> lines > ready 2>&1 &); until "
            "[ -s ready ]; do sleep 0.01; done");
     struct viewer following = start_viewer("", "t.ztrace --index-size 64k");
-    char *path = "api/timeline?step=5e6&columns=4000&lanes=0_1_2";
-    for (size_t lines = 1; lines <= 3; lines++) {
+    double starts[4] = {0};
+    for (size_t line = 1; line <= 3; line++) {
         run_ok("echo 20000 > lines");
-        while (json_number_at(get(following, "api/info"), "zones") <= 20001.0 * (double)lines ||
-               count_of(get(following, path), ",0,0,0") < lines)
-            usleep(20000);
-        /* A burst that is held up makes more bars than one. */
-        CHECK_BETWEEN(count_of(bars_of(get(following, path)), " "), 2 * lines, 20 * lines);
+        starts[line] = await_line(following, starts[line - 1]);
     }
+    for (size_t line = 1; line <= 3; line++)
+        CHECK_EQ(await_line(following, starts[line - 1]), starts[line]);
     CHECK_HAS(get(following, "api/info"), "\"running\":true,\"zones\":60004,");
+}
+
+TEST(view_tries_each_command_in_the_browser_variable) {
+    run_ok("printf '#!/bin/sh\\necho \"$*\" >> opened\\n' > browser && chmod +x browser && cp "
+           "browser 'my browser'");
+    static const char *const forms[] = {"./missing --new:./browser --new", "./browser '%s' --last",
+                                        "./my browser"};
+    for (size_t i = 0; i < sizeof forms / sizeof *forms; i++) {
+        setenv("BROWSER", forms[i], 1);
+        CHECK(os_open_browser("there") && wait(NULL) > 0);
+    }
+    CHECK_TEXT(read_whole_file("opened", NULL), "--new there\nthere --last\nthere\n");
 }
 
 TEST(view_starts_the_browser_with_sigpipe_as_usual) {

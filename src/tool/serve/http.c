@@ -5,11 +5,12 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <time.h>
 
 enum {
     MAX_CONNECTIONS = 128,
-    HEAD_TIMEOUT_MS = 10000,
-    STACK_SIZE = 8 << 20 /* musl's and macOS's default is too small for the analyses */
+    HEAD_TIMEOUT_MS = 300000, /* long, since one that dawdles gives way when its place is needed */
+    STACK_SIZE = 8 << 20      /* musl's and macOS's default is too small for the analyses */
 };
 
 enum connection_state {
@@ -78,10 +79,15 @@ static void route(struct http_server *server, struct http_request *request) {
     }
 }
 
+static bool is_whole(const char *head) {
+    head += strspn(head, "\r\n");
+    return strstr(head, "\n\r\n") || strstr(head, "\n\n");
+}
+
 static void read_head(const struct connection *connection, struct http_request *request,
                       char *head) {
     size_t size = 0;
-    while (!strstr(head, "\r\n\r\n") && !strstr(head, "\n\n") && !request_refused(request)) {
+    while (!is_whole(head) && !request_refused(request)) {
         int64_t left = HEAD_TIMEOUT_MS - (os_now() - connection->since) / 1000000;
         size_t received =
             net_receive(request->peer, head + size, HTTP_MAX_HEAD - size, left > 0 ? (int)left : 0);
@@ -90,39 +96,54 @@ static void read_head(const struct connection *connection, struct http_request *
         else if (memchr(head + size, 0, received))
             request_refuse(request, HTTP_BAD_REQUEST, "malformed request");
         else if ((size += received) == HTTP_MAX_HEAD)
-            request_refuse(request, HTTP_TOO_LARGE, "the request is too large");
+            request_refuse(request, strchr(head, '\n') ? HTTP_HEAD_TOO_LARGE : HTTP_TARGET_TOO_LONG,
+                           "the request is too large");
     }
 }
 
-static void send_file(net_socket peer, FILE *file) {
+static bool send_file(net_socket peer, FILE *file) {
     char block[65536];
     for (size_t size; (size = fread(block, 1, sizeof block, file)) > 0;)
         if (!net_send(peer, block, size))
-            return;
+            return false;
+    return !ferror(file);
 }
 
-/* Without a length, the answer ends when the connection does. */
+static void write_date(struct buffer *out) {
+    static pthread_mutex_t gmtime_lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&gmtime_lock);
+    out->size += strftime(buffer_reserve(out, 64), 64, "Date: %a, %d %b %Y %H:%M:%S GMT\r\n",
+                          gmtime(&(time_t){time(NULL)}));
+    pthread_mutex_unlock(&gmtime_lock);
+}
+
+static void write_head(struct buffer *out, struct http_request *request, uint64_t length) {
+    bool refused = request_refused(request);
+    buffer_printf(out, "HTTP/1.1 %d %s\r\nContent-Type: %s\r\nConnection: %s\r\n",
+                  (int)request->status, refused ? "" : "OK",
+                  refused ? "text/plain; charset=utf-8" : request->type,
+                  request->keep_alive ? "keep-alive" : "close");
+    write_date(out);
+    if (request->status == HTTP_BAD_METHOD)
+        buffer_text(out, "Allow: GET, HEAD\r\n");
+    buffer_printf(out, "Content-Length: %llu\r\n%s%s\r\n", (unsigned long long)length,
+                  buffer_string(&request->headers), common_headers);
+}
+
 static void respond(struct http_request *request) {
     bool refused = request_refused(request), has_file = request->file && !refused;
     const struct buffer *text = refused ? &request->refusal : &request->body;
     size_t bytes = refused ? 0 : request->bytes.size;
     struct buffer out = {0};
-    request->keep_alive &= !refused && !has_file;
-    buffer_printf(&out, "HTTP/1.1 %d %s\r\nContent-Type: %s\r\nConnection: %s\r\n",
-                  (int)request->status, refused ? "Refused" : "OK",
-                  refused ? "text/plain" : request->type,
-                  request->keep_alive ? "keep-alive" : "close");
-    if (request->status == HTTP_BAD_METHOD)
-        buffer_text(&out, "Allow: GET\r\n");
-    if (!has_file)
-        buffer_printf(&out, "Content-Length: %zu\r\n", text->size + bytes);
-    buffer_printf(&out, "%s%s\r\n", buffer_string(&request->headers), common_headers);
-    buffer_add(&out, text->data, text->size);
-    buffer_add(&out, request->bytes.data, bytes);
-    if (!net_send(request->peer, out.data, out.size))
+    request->keep_alive &= !refused;
+    write_head(&out, request, text->size + bytes + (has_file ? request->file_size : 0));
+    if (!request->head_only) {
+        buffer_add(&out, text->data, text->size);
+        buffer_add(&out, request->bytes.data, bytes);
+    }
+    if (!net_send(request->peer, out.data, out.size) ||
+        (has_file && !request->head_only && !send_file(request->peer, request->file)))
         request->keep_alive = false;
-    else if (has_file)
-        send_file(request->peer, request->file);
     buffer_free(&out);
 }
 
@@ -142,8 +163,7 @@ static bool serve_one(struct connection *connection) {
     read_head(connection, &request, head);
     set_state(connection, ANSWERING);
     bool idle = !*head && request.status == HTTP_TIMEOUT;
-    if (!request_refused(&request))
-        request_parse(&request, head);
+    request_parse(&request, head);
     if (!request_refused(&request))
         route(connection->server, &request);
     if (!idle)

@@ -17,7 +17,8 @@ enum http_status {
     HTTP_NOT_FOUND = 404,
     HTTP_BAD_METHOD = 405,
     HTTP_TIMEOUT = 408,
-    HTTP_TOO_LARGE = 431,
+    HTTP_TARGET_TOO_LONG = 414,
+    HTTP_HEAD_TOO_LARGE = 431,
     HTTP_FAILED = 500
 };
 
@@ -35,6 +36,7 @@ struct http_request {
     size_t parameter_count;
     net_socket peer;
     bool keep_alive; /* the browser asked for it; a handler may clear it */
+    bool head_only;
 
     /* The answer is `body`, into which `json` writes, then `bytes`, then `file`. */
     enum http_status status;
@@ -42,6 +44,7 @@ struct http_request {
     struct buffer headers, body, bytes, refusal;
     struct json json;
     FILE *file;
+    uint64_t file_size;
 };
 
 typedef void http_handler(void *context, struct http_request *request);
@@ -83,7 +86,7 @@ uint32_t request_id(struct http_request *request, const char *key, uint64_t limi
 size_t request_list(struct http_request *request, const char *key, uint64_t *numbers,
                     size_t capacity);
 
-/* Parses a head that ends with a NUL, in place. The path keeps its first slash and the secret. */
-void request_parse(struct http_request *request, char *head);
+/* Parses what has been received, in place. The path keeps its first slash and the secret. */
+void request_parse(struct http_request *request, char *received);
 
 #endif

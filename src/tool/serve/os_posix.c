@@ -2,11 +2,14 @@
 
 #ifndef _WIN32
 
+#include "tool/base/alloc.h"
+
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -35,20 +38,17 @@ static bool is_set(const char *variable) {
     return value && *value;
 }
 
-static const char *browser_program(void) {
+static const char *browser_commands(void) {
     if (is_set("BROWSER"))
         return getenv("BROWSER");
 #ifdef __APPLE__
-    return is_set("SSH_CONNECTION") ? NULL : "open";
+    return is_set("SSH_CONNECTION") ? "" : "open";
 #else
-    return is_set("DISPLAY") || is_set("WAYLAND_DISPLAY") ? "xdg-open" : NULL;
+    return is_set("DISPLAY") || is_set("WAYLAND_DISPLAY") ? "xdg-open" : "";
 #endif
 }
 
-bool os_open_browser(const char *address) {
-    char *arguments[] = {(char *)browser_program(), (char *)address, NULL};
-    if (!arguments[0])
-        return false;
+static bool start_apart(char *const *arguments) {
     posix_spawn_file_actions_t quiet;
     posix_spawn_file_actions_init(&quiet);
     for (int stream = 0; stream < 3; stream++)
@@ -66,6 +66,36 @@ bool os_open_browser(const char *address) {
     bool started = posix_spawnp(&child, arguments[0], &quiet, &apart, arguments, environ) == 0;
     posix_spawnattr_destroy(&apart);
     posix_spawn_file_actions_destroy(&quiet);
+    return started;
+}
+
+/* A program, whose path may have spaces, or else words of which "%s" stands for the address. */
+static bool start_command(char *command, char *address) {
+    if (start_apart((char *[]){command, address, NULL}))
+        return true;
+    ARRAY(char *) words = {0};
+    bool placed = false;
+    for (char *rest, *word = strtok_r(command, " ", &rest); word;
+         word = strtok_r(NULL, " ", &rest)) {
+        bool is_place = !strcmp(word, "%s") || !strcmp(word, "'%s'") || !strcmp(word, "\"%s\"");
+        placed |= is_place;
+        array_push(&words, is_place ? address : word);
+    }
+    array_push(&words, placed ? NULL : address);
+    array_push(&words, NULL);
+    bool started = words.count > 3 && start_apart(words.items);
+    array_free(&words);
+    return started;
+}
+
+/* As man(1) has it, $BROWSER is a list of commands to try, parted by colons. */
+bool os_open_browser(const char *address) {
+    char *commands = copy_text(browser_commands()), *rest;
+    char *command = strtok_r(commands, ":", &rest);
+    while (command && !start_command(command, (char *)address))
+        command = strtok_r(NULL, ":", &rest);
+    bool started = command != NULL;
+    free(commands);
     return started;
 }
 

@@ -68,36 +68,84 @@ static bool is_loopback(char *host) {
            text_equal_ignoring_case(host, "localhost");
 }
 
-/* Returns whether they name one host, and that a loopback one. */
-static bool parse_headers(struct http_request *request, char *headers) {
-    unsigned hosts = 0, loopbacks = 0;
-    for (char *next; headers; headers = next) {
-        next = split(headers, '\n');
-        char *rest = split(headers, ':'), *value = rest ? text_trimmed(rest, strlen(rest)) : NULL;
-        if (value && text_equal_ignoring_case(headers, "host")) {
-            hosts++;
-            loopbacks += is_loopback(value);
-        } else if (value && text_equal_ignoring_case(headers, "connection")) {
-            request->keep_alive = text_equal_ignoring_case(value, "keep-alive");
-        }
-        free(value);
-    }
-    return hosts == 1 && loopbacks == 1;
+/* Ends the line, and returns the next, or NULL. A CR that ends no line counts as a space. */
+static char *split_line(char *line) {
+    char *next = split(line, '\n');
+    for (char *at = line; (at = strchr(at, '\r'));)
+        *at = at[1] ? ' ' : 0;
+    return next;
 }
 
-void request_parse(struct http_request *request, char *head) {
-    char *headers = split(head, '\n');
-    char *target = split(head, ' ');
-    char *version = target ? split(target, ' ') : NULL;
-    if (!version || *target != '/' || !text_starts_with(version, "HTTP/1."))
+static char *trim_in_place(char *text) {
+    text += strspn(text, " \t");
+    for (char *end = text + strlen(text); end > text && strchr(" \t", end[-1]);)
+        *--end = 0;
+    return text;
+}
+
+static void parse_field(struct http_request *request, char *name, char **host) {
+    char *value = split(name, ':');
+    if (!value || !*name || strpbrk(name, " \t")) {
+        request_refuse(request, HTTP_BAD_REQUEST, "malformed header field");
+        return;
+    }
+    value = trim_in_place(value);
+    if (text_equal_ignoring_case(name, "host") && *host)
+        request_refuse(request, HTTP_BAD_REQUEST, "more than one host is named");
+    else if (text_equal_ignoring_case(name, "host"))
+        *host = value;
+    else if (text_equal_ignoring_case(name, "connection"))
+        request->keep_alive = text_equal_ignoring_case(value, "keep-alive");
+    else if (text_equal_ignoring_case(name, "transfer-encoding") ||
+             (text_equal_ignoring_case(name, "content-length") && strcmp(value, "0") != 0))
+        request_refuse(request, HTTP_BAD_REQUEST, "a request may have no content");
+}
+
+/* Returns the host, or NULL. */
+static char *parse_fields(struct http_request *request, char *line) {
+    char *host = NULL, *next;
+    for (; line && (next = split_line(line), *line); line = next)
+        parse_field(request, line, &host);
+    /* A pipelined request is not kept, and closing tells the client to send it again. */
+    request->keep_alive &= line && !(next && *next);
+    return host;
+}
+
+/* A target that is a whole address names the host itself. Returns its path. */
+static char *take_host(char *target, char **host) {
+    char *slash = strchr(target, '/');
+    if (!slash || slash == target)
+        return target;
+    *slash = 0;
+    if (!text_equal_ignoring_case(target, "http:") || slash[1] != '/')
+        return slash;
+    size_t size = strcspn(slash + 2, "/");
+    *host = memmove(target, slash + 2, size);
+    target[size] = 0;
+    return slash + 2 + size;
+}
+
+void request_parse(struct http_request *request, char *received) {
+    char *method = received + strspn(received, "\r\n"), *fields = split_line(method);
+    char *target = split(method, ' '), *version = target ? split(target, ' ') : NULL;
+    request->head_only = !strcmp(method, "HEAD");
+    if (!version || strlen(version) != 8 || !text_starts_with(version, "HTTP/1.")) {
         request_refuse(request, HTTP_BAD_REQUEST, "malformed request");
-    else if (strcmp(head, "GET") != 0)
-        request_refuse(request, HTTP_BAD_METHOD, "only GET is served");
-    else if (!parse_headers(request, headers))
+        return;
+    }
+    if (!request->head_only && strcmp(method, "GET") != 0)
+        request_refuse(request, HTTP_BAD_METHOD, "only GET and HEAD are served");
+    char *host = parse_fields(request, fields);
+    if (!host) {
+        request_refuse(request, HTTP_BAD_REQUEST, "no host is named");
+        return;
+    }
+    request->path = target = take_host(target, &host);
+    if (*target != '/')
+        request_refuse(request, HTTP_BAD_REQUEST, "malformed target");
+    if (!is_loopback(host))
         request_refuse(request, HTTP_FORBIDDEN, "the host must be localhost or 127.0.0.1");
-    else
-        parse_query(request, split(target, '?'));
-    request->path = target ? target : "";
+    parse_query(request, split(target, '?'));
 }
 
 const char *request_text(const struct http_request *request, const char *key) {

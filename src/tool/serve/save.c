@@ -4,6 +4,7 @@
 #include "tool/write/pack.h"
 
 #include <errno.h>
+#include <sys/types.h>
 
 void answer_save(struct query *query) {
     struct http_request *request = query->request;
@@ -11,8 +12,10 @@ void answer_save(struct query *query) {
     struct pack_options options = {.filter = query->scan.filter};
     const char *problem =
         request->file ? pack_trace(query->trace, &options, request->file) : strerror(errno);
-    if (!problem && (ferror(request->file) || fseek(request->file, 0, SEEK_SET)))
+    off_t size = problem ? 0 : ftello(request->file);
+    if (!problem && (size < 0 || ferror(request->file) || fseek(request->file, 0, SEEK_SET)))
         problem = strerror(errno);
+    request->file_size = (uint64_t)size;
     if (problem)
         request_refuse(request, HTTP_FAILED, "cannot save the range: %s", problem);
     else

@@ -88,10 +88,10 @@ static bool take_in_news(struct session *session) {
     bool grown = trace_refresh(session->trace);
     zones_make_lanes(session, layer);
     pthread_rwlock_unlock(&session->lock);
+    if (grown)
+        zones_index(session, layer, &since);
     if (grown && layer->budget.used > layer->budget.runs + layer->budget.runs / 4)
         rebuild_zones(session);
-    else if (grown)
-        zones_index(session, layer, &since);
     session->version += grown;
     return grown;
 }

@@ -1,5 +1,4 @@
 /* The layer of zones: a lane for each track, with a level for each depth. */
-#include "tool/analyse/instances.h"
 #include "tool/serve/session.h"
 
 enum {
@@ -35,12 +34,10 @@ static void count_activity(struct session *session, const struct zone *zones, si
     pthread_mutex_unlock(&activity->lock);
 }
 
-/* By its middle: each refresh fits the clock anew, which moves earlier times by some nanoseconds.
- */
 static bool is_indexed(const struct lane *lane, const struct zone *zone) {
     const bar_array *runs =
         zone->depth < lane->levels.count ? &lane->levels.items[zone->depth] : NULL;
-    return runs && runs->count && zone->end - zone_duration(zone) / 2 <= array_last(runs)->end;
+    return runs && runs->count && zone->end <= array_last(runs)->end;
 }
 
 static void keep_open(struct lane *lane, const struct zone *zone) {
