@@ -14,6 +14,7 @@ import {
   record,
   settle,
   start,
+  until,
   view,
 } from "../support/viewer.js";
 
@@ -30,6 +31,7 @@ import {
   press,
   rowsOf,
   stateOf,
+  typeIn,
   viewing,
 } from "../support/viewer_page.js";
 
@@ -40,6 +42,12 @@ const theDemo = () => [demo];
 const scene =
   (...words) =>
   async () => [await record(words[0], "tests/programs/scene", words)];
+
+/** Which frames are slow by the usual budget depends on the machine. */
+async function setBudget(text = `${command("report", "frames", demo).p50_ns} ns`) {
+  await typeIn("Frame budget", text);
+  await press("Enter");
+}
 
 async function assertStatistics(...filters) {
   const expected = command("stats", demo, ...filters).zones.map((zone) => [
@@ -77,7 +85,7 @@ viewing(
     await openTab("Statistics");
     await assertStatistics();
     const { y } = await page.locator("#timeline").boundingBox();
-    await dragMouse([500, y + 10], [800, y + 10]);
+    await dragMouse([260, y + 10], [1380, y + 10]);
     const { from, to } = await stateOf("range");
     const filters = ["--from", `${from}ns`, "--to", `${to}ns`];
     await assertStatistics(...filters);
@@ -96,6 +104,7 @@ viewing(
   "a few clicks lead from the slow frames to the line that caused them",
   theDemo,
   async () => {
+    await setBudget();
     await click("See why");
     assert.equal(
       (await stateOf("selection")).at[1],
@@ -126,8 +135,7 @@ viewing(
 );
 
 viewing("a zone is drawn where it is, and a click selects it", theDemo, async () => {
-  await page.getByLabel("Search zones").fill("draw band");
-  await settle(page);
+  await typeIn("Search zones", "draw band");
   await click("Slowest");
   const zone = await stateOf("zone");
   assert.equal(zone.duration, command("stats", demo, "--name", "draw band").zones[0].max_ns);
@@ -151,8 +159,7 @@ viewing("a zone is drawn where it is, and a click selects it", theDemo, async ()
 });
 
 viewing("next and previous visit every match in order", theDemo, async () => {
-  await page.getByLabel("Search zones").fill(" LAUNCH ");
-  await settle(page);
+  await typeIn("Search zones", " LAUNCH ");
   const starts = [];
   for (const key of ["Enter", "Enter", "Enter", "Shift+Enter"]) {
     await press(key);
@@ -167,11 +174,12 @@ viewing("next and previous visit every match in order", theDemo, async () => {
 });
 
 viewing("wheel, drag and keys move the view, and reload and back keep it", theDemo, async () => {
+  await setBudget();
   const timeUnder = () => inPage(page, ({ timeAt }) => timeAt(900));
   const [whole, pointed] = [await stateOf("view"), await timeUnder()];
   await page.mouse.move(900, 300);
   await page.mouse.wheel(0, -400);
-  await settle(page);
+  await until(page, ({ state }, from) => state.view.from !== from, whole.from);
   const zoomed = await stateOf("view");
   assert.ok(
     lengthOf(zoomed) < lengthOf(whole) / 2 && Math.abs((await timeUnder()) - pointed) < 1000,
@@ -187,20 +195,20 @@ viewing("wheel, drag and keys move the view, and reload and back keep it", theDe
   await settle(page);
   assert.deepEqual(await stateOf("selection"), frame);
   await page.goBack();
-  await settle(page);
+  await until(page, ({ state }) => !state.selection);
   assert.equal((await stateOf("view")).from, Math.round(panned.from));
 });
 
 viewing("frames, flame graph, locks, memory and samples equal the reports", theDemo, async () => {
+  await setBudget();
   await openTab("Frames");
-  const frames = command("report", "frames", demo, "--budget", "16666666ns");
+  const frames = command("report", "frames", demo);
   assert.match(
     await content(),
     new RegExp(`Frames\\s+300\\s+Median\\s+${duration(frames.p50_ns)}`),
   );
   assert.equal((await rowsOf())[0].Frame, String(frames.worst[0].frame));
-  await page.getByLabel("Frame budget").fill("1 fps");
-  await press("Enter");
+  await setBudget("1 h");
   assert.equal(await page.locator("#next-slow").innerText(), "All within budget");
 
   await openTab("Flame graph");
@@ -253,9 +261,9 @@ viewing("every kind of lane and curve is drawn", theDemo, async () => {
   );
   await settle(page);
   const [kinds, plots] = await inPage(page, ({ scene, state }) => [
-    state.info.lanes
-      .filter(({ id }) => scene.picture.levels.has(`${id}.0`))
-      .map(({ kind }) => kind),
+    [...scene.picture.levels.keys()].map(
+      (key) => state.info.lanes.find(({ id }) => id === Number.parseInt(key, 10))?.kind,
+    ),
     state.info.plots.filter(({ id }) => scene.picture.plots.get(id).length).map(({ name }) => name),
   ]);
   await page.setViewportSize({ width: 1440, height: 900 });
@@ -266,8 +274,8 @@ viewing("every kind of lane and curve is drawn", theDemo, async () => {
 
 viewing("messages filter by text and level, and lead to their place", theDemo, async () => {
   await openTab("Messages");
-  await page.getByPlaceholder("Filter messages").fill("CAMERA");
-  await page.waitForFunction(() => document.querySelectorAll("#content tbody tr").length === 3);
+  await typeIn("Filter messages", "CAMERA");
+  assert.equal((await rowsOf()).length, 3);
   assert.match((await rowsOf())[0].Message, /^camera cuts to the other side, \d+ sparks/);
   await click(page.locator("#content td"));
   await openTab("Selection");
@@ -373,10 +381,12 @@ viewing("a crash opens on its stack", scene("crash"), async () => {
 viewing("2,000 threads scroll to the last", scene("calls", "200000", "2000"), async () => {
   const last = await inPage(page, ({ change, scene, maxScroll }) => {
     change({ scroll: maxScroll() });
-    return scene.layout.rows.at(-1).strips[0].lane.id;
+    return scene.layout.rows.at(-1).strips.at(-1).lane.id;
   });
   await settle(page);
-  assert.ok(await inPage(page, ({ scene }, lane) => scene.picture.levels.has(`${lane}.0`), last));
+  const drawn = await inPage(page, ({ scene }) => [...scene.picture.levels.keys()]);
+  assert.ok(drawn.some((key) => key.startsWith(`${last}.`)));
+  assert.equal(await inPage(page, ({ scene }) => scene.layout.rows.length), 2000);
 });
 
 let server;
@@ -390,17 +400,23 @@ async function running() {
 viewing("it follows a running program to its end", running, async () => {
   assert.equal(await page.locator("#live").getAttribute("aria-pressed"), "true");
   server.stdin.write("one\ntwo\nthree\n");
-  await inPage(page, async ({ scene }) => {
-    const lines = () =>
-      [...scene.picture.levels].find(([key]) => key.endsWith(".1"))?.[1].bars ?? [];
-    for (let frames = 0; lines().length !== 15 || lines()[14]; frames++) {
-      if (frames > 600) throw new Error("three finished zones never appeared");
-      await new Promise(requestAnimationFrame);
-    }
-  });
+  await page.getByText("4 zones").waitFor();
+  await until(page, ({ state: { view, info } }) => view.to >= info.duration);
+  await typeIn("Search zones", "line");
+  await click("Slowest");
+  const { start: began } = await stateOf("zone");
+  const isDrawnEnded = ({ scene }, time) =>
+    [...scene.picture.levels.values()].some(
+      ({ bars }) => bars.includes(time) && !bars[bars.indexOf(time) + 4],
+    );
+  await until(page, isDrawnEnded, began);
+  server.stdin.write("four\n");
+  await page.getByText("5 zones").waitFor();
+  await page.reload();
+  await settle(page);
+  assert.equal((await stateOf("zone")).start, began);
   server.stdin.end();
   await page.locator("#live").waitFor({ state: "hidden" });
-  await page.getByText("4 zones").waitFor();
 });
 
 test("the canvas has the screen's own pixels", async () => {

@@ -12,8 +12,15 @@ export const folder = mkdtempSync(join(tmpdir(), "ztrace-viewer-"));
 const env = { ...process.env, XDG_CACHE_HOME: join(folder, "cache") };
 const children = [];
 
-process.on("exit", () => {
+/** Only a fault takes this long, however busy the machine is. */
+const DEADLINE_MS = 180000;
+
+export function stopPrograms() {
   for (const child of children) child.kill();
+}
+
+process.on("exit", () => {
+  stopPrograms();
   rmSync(folder, { recursive: true, force: true });
 });
 
@@ -45,7 +52,7 @@ export const launch = () =>
 export async function newPage(browser, options = {}) {
   const page = await browser.newPage({ viewport: { width: 1440, height: 900 }, ...options });
   page.errors = [];
-  page.setDefaultTimeout(20000);
+  page.setDefaultTimeout(DEADLINE_MS);
   page.on("pageerror", (error) => page.errors.push(error.stack));
   page.on("console", (line) => line.type() === "error" && page.errors.push(line.text()));
   return page;
@@ -68,14 +75,28 @@ export const inPage = (page, action, argument) =>
     return (${action})(Object.assign({}, ...modules), ${JSON.stringify(argument)});
   })()`);
 
-/** Waits until the index is made and nothing on the page is waiting for the tool. */
-export const settle = (page) =>
-  inPage(page, async ({ state }) => {
-    const deadline = performance.now() + 120000;
-    for (let calm = 0; calm < 3; ) {
-      await new Promise(requestAnimationFrame);
-      const busy = state.info.progress !== 1 || document.querySelector('[aria-busy="true"]');
-      calm = busy ? 0 : calm + 1;
-      if (performance.now() > deadline) throw new Error("the page never settled");
-    }
-  });
+/** Waits until `inPage` would find the condition true on so many frames in a row. */
+export const until = (page, condition, argument, frames = 1) =>
+  inPage(
+    page,
+    `async (modules, argument) => {
+      const deadline = performance.now() + ${DEADLINE_MS};
+      const condition = ${condition};
+      for (let held = 0; held < ${frames}; held = condition(modules, argument) ? held + 1 : 0) {
+        if (performance.now() > deadline) throw new Error("never came true: " + condition);
+        await new Promise(requestAnimationFrame);
+      }
+    }`,
+    argument,
+  );
+
+const isCalm = ({ state }) =>
+  state.info.progress === 1 &&
+  (state.info.settled || state.info.running) &&
+  !document.querySelector('[aria-busy="true"]');
+
+/**
+ * Waits until the index is made and nothing on the page is waiting for the tool. It takes a frame
+ * to lay out what has come, which may lead to a question, and another to draw it.
+ */
+export const settle = (page) => until(page, isCalm, null, 3);

@@ -2,11 +2,14 @@
 
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
-import { inPage, launch, newPage, settle, view } from "./viewer.js";
+import { inPage, launch, newPage, settle, stopPrograms, view } from "./viewer.js";
 
 export const browser = await launch();
 export const page = await newPage(browser);
-after(() => browser.close());
+after(async () => {
+  stopPrograms();
+  await browser.close();
+});
 
 /** A test of the page on the traces that `words` gives. Any error in its console fails it. */
 export function viewing(name, words, body) {
@@ -37,6 +40,11 @@ export async function click(locator) {
   await (typeof locator === "string" ? page.getByText(locator, { exact: true }) : locator)
     .first()
     .click();
+  await settle(page);
+}
+
+export async function typeIn(label, text) {
+  await page.getByLabel(label).fill(text);
   await settle(page);
 }
 

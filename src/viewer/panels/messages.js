@@ -60,6 +60,7 @@ export async function messagesPanel(signal) {
   const field = make("input", {
     type: "search",
     placeholder: "Filter messages",
+    ariaLabel: "Filter messages",
     value: filter.query,
   });
   field.oninput = () => refilter({ query: field.value });

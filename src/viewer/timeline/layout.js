@@ -102,8 +102,10 @@ function plotRow(plot, indent) {
   return { ...row, height: row.folded ? 26 : 44 };
 }
 
-/** Threads come first, in the order that the system made them. @param {Track} track */
-const rank = (track) => (track.kind === "thread" ? track.tid : 2 ** 32);
+/** Threads come first, in the order that the system made them, whose ids wrap round.
+ * @param {Track} track */
+const rank = ({ kind, tid, process }) =>
+  kind === "thread" ? (tid - state.info.processes[process].pid) >>> 0 : 2 ** 32;
 
 /** @returns {Row[]} */
 function allRows() {
