@@ -150,7 +150,7 @@ static void check_chunk(struct reading *reading) {
           frame.head_sum == ztrace__head_sum(&frame, head));
     read_head(ztrace__in_from(head, frame.head_size), reading, &summary);
     CHECK(ztrace__decode(&decoder, head + frame.head_size, frame.body_size,
-                         summary.numbers[ZTRACE__EVENTS_COUNT], &decoded));
+                         summary.numbers[ZTRACE__EVENTS_COUNT], 0, &decoded));
     uint64_t ticks = summary.numbers[ZTRACE__EVENTS_START], zones = 0;
     const uint64_t *value = decoded.values, *text = decoded.texts, *stack = decoded.stacks;
     for (size_t i = 0; i < decoded.count; i++) {

@@ -48,19 +48,17 @@ ZTRACE__FN void ztrace__get_shapes(ztrace__in *in, ztrace__decoder *decoder,
     }
 }
 
-/* Checks the codes, and counts what they take. */
+ZTRACE__FN int ztrace__codes_are_known(const ztrace__decoded *events) {
+    uint64_t last = ZTRACE__SITE_LIMIT - 1 + events->shape_count, signs = 0;
+    for (size_t i = 0; i < events->count; i++)
+        signs |= events->codes[i] | (last - events->codes[i]);
+    return !(signs >> 63);
+}
+
 ZTRACE__FN int ztrace__count_payload(ztrace__decoder *decoder, ztrace__decoded *events) {
-    uint64_t any = 0;
-    if (!events->shape_count) {
-        for (size_t i = 0; i < events->count; i++)
-            any |= events->codes[i];
-        return any < ZTRACE__SITE_LIMIT;
-    }
     for (size_t i = 0; i < events->count; i++) {
         if (events->codes[i] < ZTRACE__SITE_LIMIT)
             continue;
-        if (events->codes[i] - ZTRACE__SITE_LIMIT >= events->shape_count)
-            return 0;
         const ztrace__shape *shape = &events->shapes[events->codes[i] - ZTRACE__SITE_LIMIT];
         decoder->groups[shape->group].rows++;
         events->text_count += (shape->code & ZTRACE__WITH_TEXT) != 0;
@@ -110,9 +108,18 @@ ZTRACE__FN void ztrace__get_texts(ztrace__in *in, ztrace__decoder *decoder,
     }
 }
 
-/* `count` is from the chunk's events entry. Returns 0 if the body is malformed. */
+ZTRACE__FN int ztrace__needs_payload(const ztrace__decoded *events, uint64_t unread_kinds) {
+    for (size_t i = 0; i < events->shape_count; i++)
+        if (events->shapes[i].code >= ZTRACE__WITH_STACK &&
+            !(unread_kinds >> ZTRACE__CODE_KIND(events->shapes[i].code) & 1))
+            return 1;
+    return 0;
+}
+
+/* `count` is from the chunk's events entry. If only kinds with a bit in `unread_kinds` have values,
+ * texts or stacks, they come without them. Returns 0 if the body is malformed. */
 ZTRACE__FN int ztrace__decode(ztrace__decoder *decoder, const uint8_t *body, size_t size,
-                              uint64_t count, ztrace__decoded *events) {
+                              uint64_t count, uint64_t unread_kinds, ztrace__decoded *events) {
     ztrace__in in = ztrace__in_from(body, size);
     memset(events, 0, offsetof(ztrace__decoded, codes));
     if (count > ZTRACE__COLUMN_LIMIT)
@@ -121,7 +128,14 @@ ZTRACE__FN int ztrace__decode(ztrace__decoder *decoder, const uint8_t *body, siz
     ztrace__get_shapes(&in, decoder, events);
     ztrace__get_column(&in, &decoder->lists, events->codes, events->count);
     ztrace__get_column(&in, &decoder->lists, events->steps, events->count);
-    if (in.failed || !ztrace__count_payload(decoder, events))
+    if (in.failed || !ztrace__codes_are_known(events))
+        return 0;
+    if (!ztrace__needs_payload(events, unread_kinds)) {
+        for (size_t i = 0; i < events->shape_count; i++)
+            events->shapes[i].code &= ZTRACE__WITH_STACK - 1;
+        return 1;
+    }
+    if (!ztrace__count_payload(decoder, events))
         return 0;
     ztrace__get_values(&in, decoder, events);
     ztrace__get_texts(&in, decoder, events);

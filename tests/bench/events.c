@@ -88,7 +88,7 @@ static void read_columns(const char *path, struct columns *columns) {
             if (entry.tag != ZTRACE__EVENTS_ENTRY)
                 continue;
             if (!ztrace__decode(&decoder, bytes + frame.head_size, frame.body_size,
-                                entry.numbers[ZTRACE__EVENTS_COUNT], &events))
+                                entry.numbers[ZTRACE__EVENTS_COUNT], 0, &events))
                 exit(1);
             add_events(columns, &events);
         }

@@ -45,6 +45,7 @@ static bool take_fact(void *context, const struct event *event) {
 static void count_filtered_zones(struct summary *summary, struct scan scan) {
     struct trace *trace = summary->trace;
     scan.context = summary;
+    scan.without_annotations = true;
     summary->zones_by_track = allocate(trace_track_count(trace), sizeof(uint64_t));
     scan_zones(trace, &scan, count_zones);
     for (uint32_t id = 0; id < trace_track_count(trace); id++)

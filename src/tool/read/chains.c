@@ -35,7 +35,7 @@ static bool decode_for_trim(struct chain_builder *builder, const struct chunk *c
         builder->loader = loader_new();
         builder->loaded = loaded_new();
     }
-    return decode_chunk(builder->loader, chunk, builder->loaded);
+    return decode_chunk(builder->loader, chunk, ALL_KINDS, builder->loaded);
 }
 
 static size_t events_at_last_tick(const ztrace__decoded *events) {
@@ -64,11 +64,13 @@ static bool trim_overlap(struct chain_builder *builder, struct chunk *chunk,
     size_t ties = events_at_last_tick(events), skip = 0;
     if (!decode_for_trim(builder, chunk))
         return false;
-    for (; skip<events->count; chunk->zones -= depth_change(events, skip++)> 0 && chunk->zones) {
+    for (; skip < events->count; skip++) {
         uint64_t ticks = chunk->start + events->steps[skip];
         if (ticks > before->end || (ticks == before->end && !ties--))
             break;
         chunk->start = ticks;
+        if (chunk->zones && depth_change(events, skip) > 0)
+            chunk->zones--;
     }
     chunk->from = before->to;
     chunk->skip = (uint32_t)skip;

@@ -131,7 +131,8 @@ static void foresee_chunk(struct foresight *sight, size_t index, struct loader *
     if (is_fateful(plan->search, chunk) &&
         (chunk->min_depth < chunk->depth ||
          (chunk->annotated && chunk->annotated <= chunk->depth))) {
-        load_chunk(plan->search->trace, plan->run, loader, chunk, scratch);
+        load_chunk(plan->search->trace, plan->run, loader, chunk, ~plan->search->fateful_kinds,
+                   scratch);
         follow_zones(plan->search, scratch, sight);
         scratch->chunk = NULL;
     }
@@ -167,7 +168,8 @@ void load_planned(const struct plan *plan, size_t index, struct loader *loader,
                   struct loaded *loaded) {
     const struct planned_chunk *planned = &plan->chunks.items[index];
     const struct chunk *chunk = planned->chunk;
-    load_chunk(plan->search->trace, plan->run, loader, chunk, loaded);
+    load_chunk(plan->search->trace, plan->run, loader, chunk,
+               plan->search->passed_kinds & ~plan->search->fateful_kinds, loaded);
     loaded->has_fates = is_fateful(plan->search, chunk) || planned->has_fates ||
                         planned->lasting > chunk->min_depth;
     size_t open = loaded->has_fates ? follow_zones(plan->search, loaded, NULL) : 0;

@@ -54,11 +54,12 @@ void loaded_free(struct loaded *loaded) {
     give_block(&spare_loadeds, loaded);
 }
 
-bool decode_chunk(struct loader *loader, const struct chunk *chunk, struct loaded *loaded) {
+bool decode_chunk(struct loader *loader, const struct chunk *chunk, uint64_t unread_kinds,
+                  struct loaded *loaded) {
     return read_body(chunk->input, chunk->body_at, chunk->body_size, chunk->body_sum,
                      &loader->body) &&
            ztrace__decode(&loader->decoder, (const uint8_t *)loader->body.data, loader->body.size,
-                          chunk->count, &loaded->events);
+                          chunk->count, unread_kinds, &loaded->events);
 }
 
 void load_carried_zones(const struct chunk *chunk, ztrace__progress *carried) {
@@ -144,25 +145,42 @@ static bool convert_shapes(struct trace *trace, const struct run *run, ztrace__d
     return named;
 }
 
-/* `latest` remembers, for each distinct text, the site that it last renamed and the result. */
-static void name_zones(struct trace *trace, ztrace__decoded *events, uint64_t *latest) {
-    uint64_t *text = events->texts;
-    memset(latest, 0, events->distinct_count * sizeof *latest);
+static void rename_zones(struct trace *trace, struct renaming *renamings, uint64_t **sites,
+                         size_t count) {
+    sites_rename(trace, renamings, count);
+    for (size_t i = 0; i < count; i++)
+        *sites[i] |= (uint64_t)renamings[i].site << 32;
+}
+
+/* `firsts` has, for each distinct text, the site that it last renamed and where it first did. Later
+ * uses take that one's result once it is known. */
+static void name_zones(struct trace *trace, ztrace__decoded *events, uint64_t *firsts) {
+    struct renaming renamings[RENAMING_BATCH];
+    uint64_t *sites[RENAMING_BATCH], *text = events->texts;
+    size_t count = 0;
+    memset(firsts, 0, events->distinct_count * sizeof *firsts);
     for (size_t i = 0; i < events->count; i++) {
-        if (events->codes[i] < SHAPED)
+        const ztrace__shape *shape =
+            events->codes[i] < SHAPED ? NULL : &events->shapes[events->codes[i] - SHAPED];
+        if (!shape || !(shape->code & ZTRACE__WITH_TEXT))
             continue;
-        const ztrace__shape *shape = &events->shapes[events->codes[i] - SHAPED];
-        if (!(shape->code & ZTRACE__WITH_TEXT))
+        uint64_t *reference = text++, *first = &firsts[*reference];
+        if (ZTRACE__CODE_KIND(shape->code) != ZTRACE__ZONE)
             continue;
-        if (ZTRACE__CODE_KIND(shape->code) == ZTRACE__ZONE) {
-            uint64_t *known = &latest[*text];
-            if ((uint32_t)*known != shape->group)
-                *known = pair_key(site_renamed(trace, shape->group, events->distinct[*text]),
-                                  shape->group);
-            *text |= *known >> 32 << 32;
+        if (*first >> 32 == shape->group && events->texts[(uint32_t)*first] >> 32) {
+            *reference = events->texts[(uint32_t)*first];
+            continue;
         }
-        text++;
+        if (*first >> 32 != shape->group)
+            *first = pair_key(shape->group, (uint32_t)(reference - events->texts));
+        renamings[count] = (struct renaming){shape->group, events->distinct[*reference]};
+        sites[count++] = reference;
+        if (count == RENAMING_BATCH) {
+            rename_zones(trace, renamings, sites, count);
+            count = 0;
+        }
     }
+    rename_zones(trace, renamings, sites, count);
 }
 
 static void convert_stacks(const struct run *run, const struct chunk *chunk,
@@ -172,12 +190,12 @@ static void convert_stacks(const struct run *run, const struct chunk *chunk,
 }
 
 void load_chunk(struct trace *trace, const struct run *run, struct loader *loader,
-                const struct chunk *chunk, struct loaded *loaded) {
+                const struct chunk *chunk, uint64_t unread_kinds, struct loaded *loaded) {
     ztrace__decoded *events = &loaded->events;
     loaded->chunk = chunk;
     loaded->has_fates = false;
     loaded->first = (struct event_cursor){0};
-    loaded->intact = decode_chunk(loader, chunk, loaded);
+    loaded->intact = decode_chunk(loader, chunk, unread_kinds, loaded);
     if (!loaded->intact) {
         note_damaged_chunk(trace, chunk);
         events->count = 0;

@@ -45,12 +45,13 @@ void loader_free(struct loader *loader);
 struct loaded *loaded_new(void);
 void loaded_free(struct loaded *loaded);
 
-/* Leaves the events in the file's terms. */
-bool decode_chunk(struct loader *loader, const struct chunk *chunk, struct loaded *loaded);
+/* Leaves the events in the file's terms. Those of `unread_kinds` may lack all but time and site. */
+bool decode_chunk(struct loader *loader, const struct chunk *chunk, uint64_t unread_kinds,
+                  struct loaded *loaded);
 
 /* A chunk that turns out to be damaged gets a note, and is not `intact`. */
 void load_chunk(struct trace *trace, const struct run *run, struct loader *loader,
-                const struct chunk *chunk, struct loaded *loaded);
+                const struct chunk *chunk, uint64_t unread_kinds, struct loaded *loaded);
 void note_damaged_chunk(struct trace *trace, const struct chunk *chunk);
 
 /* Sets `known`, `open` and `names`. */
@@ -58,6 +59,19 @@ void load_carried_zones(const struct chunk *chunk, ztrace__progress *carried);
 
 static inline int64_t loaded_time(const struct loaded *loaded, size_t index) {
     return (int64_t)loaded->events.steps[index];
+}
+
+/* Moves past the event at the cursor, which has a shape, if it is of one of these kinds. */
+static inline bool pass_event(const struct loaded *loaded, struct event_cursor *cursor,
+                              uint64_t kinds) {
+    uint64_t code = loaded->events.shapes[loaded->events.codes[cursor->index] - SHAPED].code;
+    if (!(kinds & KIND_BIT(ZTRACE__CODE_KIND(code))))
+        return false;
+    cursor->index++;
+    cursor->value += ZTRACE__CODE_VALUES(code);
+    cursor->text += (code & ZTRACE__WITH_TEXT) != 0;
+    cursor->stack += (code & ZTRACE__WITH_STACK) != 0;
+    return true;
 }
 
 /* Reads the event at the cursor and moves past it. It leaves `track` and `zone_site` alone. */

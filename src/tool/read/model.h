@@ -142,7 +142,13 @@ struct trace {
     struct map runs_by_identity, runs_by_number, first_run_of_boot;
     struct store tracks, sites, modules, stacks, paths;
     struct interner strings, module_keys;
-    struct map sites_by_hash, sites_by_frame, paths_by_step;
+    struct site_slot {
+        uint32_t hash, id;
+    } * site_slots; /* a hash table */
+    size_t site_capacity;
+    struct map sites_by_frame;
+    ARRAY(uint32_t) first_paths; /* by site */
+    struct map paths_by_step;    /* the others */
     ARRAY(char *) name_blocks;
     size_t name_room;
     ARRAY(struct unnamed_site { uint32_t site, frame; }) unnamed;

@@ -193,11 +193,12 @@ void nest_stall(struct nest *nest, int64_t start, int64_t end) {
 
 /* Every store here could be to the state of a site, as far as the compiler knows, so all that the
  * loop needs is in local variables. */
-ZTRACE__INLINE size_t take_plain_events(struct nest *nest, const struct loaded *loaded,
-                                        size_t index, int64_t from, bool paths, bool filters) {
+ZTRACE__INLINE void take_plain_events(struct nest *nest, const struct loaded *loaded,
+                                      struct event_cursor *cursor, int64_t from, bool paths,
+                                      bool filters) {
     struct workspace *work = nest->work;
     const uint64_t *codes = loaded->events.codes;
-    size_t count = loaded->events.count;
+    size_t index = cursor->index, count = loaded->events.count;
     uint8_t *states = work->site_states.items;
     struct open_zone *top = array_last(&nest->open);
     struct open_zone *last = nest->open.items + ZTRACE__MIN(nest->open.capacity - 1, nest->limit);
@@ -208,8 +209,12 @@ ZTRACE__INLINE size_t take_plain_events(struct nest *nest, const struct loaded *
         uint64_t site = codes[index];
         int64_t time = loaded_time(loaded, index);
         if (site) {
-            if (ZTRACE__UNLIKELY(site >= SHAPED || top >= last))
+            if (ZTRACE__UNLIKELY(site >= SHAPED || top >= last)) {
+                cursor->index = index;
+                if (site >= SHAPED && pass_event(loaded, cursor, work->search->passed_kinds))
+                    continue;
                 break;
+            }
             uint32_t path = paths ? cached_path(work, top->path, (uint32_t)site) : 0;
             *++top = (struct open_zone){
                 .start = time, .site = (uint32_t)site, .path = path, .flags = states[site]};
@@ -244,15 +249,17 @@ ZTRACE__INLINE size_t take_plain_events(struct nest *nest, const struct loaded *
     }
     work->count = (size_t)(out - work->zones);
     nest->open.count = (size_t)(top - nest->open.items) + 1;
-    return index;
+    cursor->index = index;
 }
 
-size_t nest_plain_events(struct nest *nest, const struct loaded *loaded, size_t index,
-                         int64_t from) {
+void nest_plain_events(struct nest *nest, const struct loaded *loaded, struct event_cursor *cursor,
+                       int64_t from) {
     const struct search *search = nest->work->search;
     bool paths = nest->work->paths;
     if (search->ranged || search->longer_than >= 0 || search->scan.filter.name_count)
-        return take_plain_events(nest, loaded, index, from, paths, true);
-    return paths ? take_plain_events(nest, loaded, index, from, true, false)
-                 : take_plain_events(nest, loaded, index, from, false, false);
+        take_plain_events(nest, loaded, cursor, from, paths, true);
+    else if (paths)
+        take_plain_events(nest, loaded, cursor, from, true, false);
+    else
+        take_plain_events(nest, loaded, cursor, from, false, false);
 }

@@ -54,10 +54,10 @@ void nest_stall(struct nest *nest, int64_t start, int64_t end);
 void nest_lower_to(struct nest *nest, uint64_t levels, int64_t time);
 void nest_raise_to(struct nest *nest, uint64_t levels);
 
-/* Takes plain begins and ends from `index` on, as fast as can be, and returns the first event that
- * needs the functions above. For a search of zones with no conditions, in a chunk with no fates
- * that lies in a range that begins at `from`. */
-size_t nest_plain_events(struct nest *nest, const struct loaded *loaded, size_t index,
-                         int64_t from);
+/* Takes plain begins and ends, as fast as can be, up to the first event that needs the functions
+ * above. For a search of zones with no conditions, in a chunk with no fates that lies in a range
+ * that begins at `from`. */
+void nest_plain_events(struct nest *nest, const struct loaded *loaded, struct event_cursor *cursor,
+                       int64_t from);
 
 #endif

@@ -100,9 +100,10 @@ struct filter {
 
 struct scan {
     struct filter filter;
-    uint64_t kinds; /* the events wanted from scan_steps and scan_events */
-    bool paths;     /* fill in zone.path */
-    bool in_order;  /* one track after another, by id, all on the caller's thread */
+    uint64_t kinds;           /* the events wanted from scan_steps and scan_events */
+    bool paths;               /* fill in zone.path */
+    bool without_annotations; /* for scan_zones, which is quicker so */
+    bool in_order;            /* one track after another, by id, all on the caller's thread */
     void *context;
     void (*progress)(void *context, double fraction); /* optional */
     bool (*stop)(void *argument); /* optional: asked now and then, from any thread; true ends it */

@@ -58,13 +58,27 @@ static void set_conditions(struct search *search, struct filter *filter) {
         search->fateful_kinds |= KIND_BIT(ZTRACE__ZONE_TEXT) | KIND_BIT(ZTRACE__ZONE_VALUE);
 }
 
+static bool has_use_for(const struct search *search, unsigned kind) {
+    unsigned traits = search->traits[kind];
+    if ((traits & (ZTRACE__OPENS | ZTRACE__CLOSES)) || kind == ZTRACE__END_STRAY)
+        return true;
+    if (kind == ZTRACE__ZONE_NAME)
+        return false;
+    if (search->mode != SEARCH_ZONES)
+        return search->scan.kinds & KIND_BIT(kind);
+    return kind == ZTRACE__STALL ||
+           ((traits & ZTRACE__ANNOTATES) && !search->scan.without_annotations);
+}
+
 void search_start(struct search *search, struct trace *trace, const struct scan *scan,
                   enum search_mode mode) {
     *search = (struct search){.trace = trace, .scan = *scan, .mode = mode};
     struct filter *filter = &search->scan.filter;
     pthread_mutex_init(&search->lock, NULL);
-    for (unsigned kind = 0; kind < ZTRACE__KIND_LIMIT; kind++)
+    for (unsigned kind = 0; kind < ZTRACE__KIND_LIMIT; kind++) {
         search->traits[kind] = (uint8_t)ztrace__kind_traits(kind);
+        search->passed_kinds |= has_use_for(search, kind) ? 0 : KIND_BIT(kind);
+    }
     search->fateful_kinds = KIND_BIT(ZTRACE__ZONE_NAME);
     if (mode == SEARCH_ZONES)
         search->fateful_kinds |= KIND_BIT(ZTRACE__END_SKIPPED) | KIND_BIT(ZTRACE__END_LOST);

@@ -29,6 +29,7 @@ struct search {
     bool needs_ends;                   /* whether a zone passes is asked at its begin */
     bool wants_open_zones;             /* those left at the end, though it is after events */
     uint64_t fateful_kinds;            /* those that change what a zone is known as at its begin */
+    uint64_t passed_kinds;             /* those that a walk has no use for */
     uint8_t traits[ZTRACE__KIND_LIMIT];
     _Atomic bool stopped;
     pthread_mutex_t lock;

@@ -16,7 +16,7 @@ static struct site *site_at(const struct trace *trace, uint32_t id) {
 }
 
 void sites_start(struct trace *trace) {
-    struct site none = {"", "", "", "", 0, 0};
+    struct site none = {"", "", "", "", 0, 0, 0};
     struct path root = {0, 0};
     store_append(&trace->sites, &none, sizeof none);
     store_append(&trace->paths, &root, sizeof root);
@@ -32,11 +32,17 @@ static const char *keep_name(struct trace *trace, ztrace__text name) {
     return memcpy(*array_last(&trace->name_blocks) + trace->name_room, name.data, name.size);
 }
 
+static ztrace__text usable_name(ztrace__text name) {
+    const char *end = memchr(name.data, 0, name.size);
+    name.size = ZTRACE__MIN(end ? (size_t)(end - name.data) : name.size, NAME_BLOCK_SIZE - 1U);
+    return name;
+}
+
 /* The strings other than the name are interned, so their addresses stand for them. */
-static uint64_t hash_site(const struct site *site, ztrace__text name) {
-    uint64_t fields[] = {(uintptr_t)site->function, (uintptr_t)site->file,
-                         (uintptr_t)site->category, site->line, site->options};
-    return ztrace__hash(hash_bytes(fields, sizeof fields), name.data, name.size);
+static uint32_t hash_site(const struct site *site, ztrace__text name) {
+    uint64_t hash = ztrace__mix((uintptr_t)site->function, site->options);
+    hash = ztrace__mix(ztrace__mix(hash, (uintptr_t)site->file), (uintptr_t)site->category);
+    return (uint32_t)ztrace__hash(ztrace__mix(hash, site->line), name.data, name.size);
 }
 
 static bool is_same_site(const struct site *known, const struct site *site, ztrace__text name) {
@@ -46,25 +52,79 @@ static bool is_same_site(const struct site *known, const struct site *site, ztra
            !known->name[name.size];
 }
 
-static uint32_t intern_site(struct trace *trace, struct site site, ztrace__text name) {
-    const char *end = memchr(name.data, 0, name.size);
-    name.size = ZTRACE__MIN(end ? (size_t)(end - name.data) : name.size, NAME_BLOCK_SIZE - 1U);
-    uint64_t key = hash_site(&site, name), *id;
+static struct site_slot *first_slot(const struct trace *trace, uint32_t hash) {
+    return &trace->site_slots[hash & (trace->site_capacity - 1)];
+}
+
+static struct site_slot *next_slot(const struct trace *trace, const struct site_slot *slot) {
+    return first_slot(trace, (uint32_t)(slot - trace->site_slots) + 1);
+}
+
+/* This and the next need the lock. */
+static void make_room_for_sites(struct trace *trace) {
+    struct site_slot *old = trace->site_slots;
+    size_t old_capacity = trace->site_capacity;
+    if (trace->sites.count + RENAMING_BATCH < old_capacity / 4 * 3)
+        return;
+    while (trace->sites.count + RENAMING_BATCH >= trace->site_capacity / 4 * 3)
+        trace->site_capacity = ZTRACE__MAX(2 * trace->site_capacity, 256U);
+    trace->site_slots = allocate(trace->site_capacity, sizeof *old);
+    for (size_t i = 0; i < old_capacity; i++) {
+        struct site_slot *slot = first_slot(trace, old[i].hash);
+        while (old[i].id && slot->id)
+            slot = next_slot(trace, slot);
+        if (old[i].id)
+            *slot = old[i];
+    }
+    free(old);
+}
+
+static uint32_t find_or_add_site(struct trace *trace, const struct site *like, uint32_t base,
+                                 ztrace__text name, uint32_t hash) {
+    struct site_slot *slot = first_slot(trace, hash);
+    for (; slot->id; slot = next_slot(trace, slot))
+        if (slot->hash == hash && is_same_site(site_at(trace, slot->id), like, name))
+            return slot->id;
+    struct site site = *like;
+    site.name = keep_name(trace, name);
+    site.base = like->base ? like->base : base;
+    *slot = (struct site_slot){hash, store_append(&trace->sites, &site, sizeof site)};
+    return slot->id;
+}
+
+static uint32_t intern_site(struct trace *trace, const struct site *site, ztrace__text name) {
+    name = usable_name(name);
     pthread_mutex_lock(&trace->lock);
-    while (*(id = map_at(&trace->sites_by_hash, key++)) &&
-           !is_same_site(site_at(trace, (uint32_t)*id), &site, name)) {
-    }
-    if (!*id) {
-        site.name = keep_name(trace, name);
-        *id = store_append(&trace->sites, &site, sizeof site);
-    }
-    uint32_t found = (uint32_t)*id;
+    make_room_for_sites(trace);
+    uint32_t id = find_or_add_site(trace, site, 0, name, hash_site(site, name));
     pthread_mutex_unlock(&trace->lock);
-    return found;
+    return id;
+}
+
+void sites_rename(struct trace *trace, struct renaming *renamings, size_t count) {
+    uint32_t hashes[RENAMING_BATCH];
+    for (size_t i = 0; i < count; i++) {
+        renamings[i].name = usable_name(renamings[i].name);
+        hashes[i] = hash_site(trace_site(trace, renamings[i].site), renamings[i].name);
+    }
+    pthread_mutex_lock(&trace->lock);
+    make_room_for_sites(trace);
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(first_slot(trace, hashes[i]));
+    for (size_t i = 0; i < count; i++) {
+        uint32_t base = renamings[i].site;
+        if (!base || renamings[i].name.size)
+            renamings[i].site =
+                find_or_add_site(trace, site_at(trace, base), base, renamings[i].name, hashes[i]);
+    }
+    pthread_mutex_unlock(&trace->lock);
 }
 
 uint32_t site_renamed(struct trace *trace, uint32_t base, ztrace__text name) {
-    return base && !name.size ? base : intern_site(trace, *trace_site(trace, base), name);
+    struct renaming renaming = {base, name};
+    if (!base || name.size)
+        sites_rename(trace, &renaming, 1);
+    return renaming.site;
 }
 
 /* The table grows with the number of sites, however large their ids. */
@@ -103,13 +163,13 @@ void define_site(struct trace *trace, struct run *run, const ztrace__entry *entr
                         .category = keep_text(trace, entry->texts[3]),
                         .line = (uint32_t)entry->numbers[1],
                         .options = options};
-    assign_site(run, (uint32_t)id, intern_site(trace, site, entry->texts[0]));
+    assign_site(run, (uint32_t)id, intern_site(trace, &site, entry->texts[0]));
 }
 
 static uint32_t site_of_function(struct trace *trace, uint32_t frame, uint64_t options) {
     uint64_t *id = map_at(&trace->sites_by_frame, pair_key(frame, (uint32_t)options));
     if (!*id) {
-        struct site site = {"", "", "", "", 0, options};
+        struct site site = {"", "", "", "", 0, 0, options};
         *id = store_append(&trace->sites, &site, sizeof site);
         array_push(&trace->unnamed, (struct unnamed_site){(uint32_t)*id, frame});
         trace->has_unnamed = true;
@@ -172,16 +232,27 @@ const struct site *trace_site(const struct trace *trace, uint32_t id) {
     return site_at(trace, id);
 }
 
+/* Most sites, and nearly all run-time names, are reached one way only, and need no hashing. */
+static uint32_t find_or_add_path(struct trace *trace, struct path path) {
+    uint64_t step = pair_key(path.parent, path.site);
+    array_extend(&trace->first_paths, (size_t)path.site + 1);
+    uint32_t *first = &trace->first_paths.items[path.site];
+    if (*first && trace_path(trace, *first)->parent == path.parent)
+        return *first;
+    if (trace->paths.count == PATH_LIMIT)
+        return (uint32_t)map_get(&trace->paths_by_step, step);
+    if (!*first)
+        return *first = store_append(&trace->paths, &path, sizeof path);
+    uint64_t *id = map_at(&trace->paths_by_step, step);
+    return (uint32_t)(*id = *id ? *id : store_append(&trace->paths, &path, sizeof path));
+}
+
 uint32_t path_to(struct trace *trace, uint32_t parent, uint32_t site) {
-    struct path path = {parent, site};
     pthread_mutex_lock(&trace->lock);
-    uint64_t id = map_get(&trace->paths_by_step, pair_key(parent, site));
-    if (!id && trace->paths.count < PATH_LIMIT)
-        id = *map_at(&trace->paths_by_step, pair_key(parent, site)) =
-            store_append(&trace->paths, &path, sizeof path);
+    uint32_t id = find_or_add_path(trace, (struct path){parent, site});
     pthread_mutex_unlock(&trace->lock);
     if (!id)
         add_note(trace, "zones nest in more than %d ways; the rest count as their parents",
                  PATH_LIMIT);
-    return id ? (uint32_t)id : parent;
+    return id ? id : parent;
 }

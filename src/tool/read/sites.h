@@ -18,7 +18,18 @@ static inline uint32_t site_of(struct trace *trace, const struct run *run, uint6
     return site ? site - 1 : id ? site_of_rare_id(trace, run, id) : 0;
 }
 
-/* The site that is `base` under another name. Any thread may call these two. */
+enum {
+    RENAMING_BATCH = 32
+};
+
+struct renaming {
+    uint32_t site; /* the base, and afterwards the result */
+    ztrace__text name;
+};
+
+/* The site that is `base` under another name. Any thread may call these three. A batch is quicker
+ * than its parts, as their waits for memory overlap. */
+void sites_rename(struct trace *trace, struct renaming *renamings, size_t count);
 uint32_t site_renamed(struct trace *trace, uint32_t base, ztrace__text name);
 uint32_t path_to(struct trace *trace, uint32_t parent, uint32_t site);
 

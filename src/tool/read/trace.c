@@ -137,10 +137,10 @@ static void free_items(struct trace *trace) {
 }
 
 static void free_tables(struct trace *trace) {
-    struct map *maps[] = {
-        &trace->runs_by_identity, &trace->runs_by_number, &trace->first_run_of_boot,
-        &trace->sites_by_hash,    &trace->sites_by_frame, &trace->paths_by_step,
-        &trace->nodes_by_step,    &trace->note_indexes,   &trace->faults};
+    struct map *maps[] = {&trace->runs_by_identity,  &trace->runs_by_number,
+                          &trace->first_run_of_boot, &trace->sites_by_frame,
+                          &trace->paths_by_step,     &trace->nodes_by_step,
+                          &trace->note_indexes,      &trace->faults};
     struct store *stores[] = {&trace->tracks, &trace->sites, &trace->modules, &trace->stacks,
                               &trace->paths};
     struct interner *interners[] = {&trace->strings, &trace->module_keys, &trace->frame_keys,
@@ -150,6 +150,8 @@ static void free_tables(struct trace *trace) {
         store_release(stores[i]);
     for (size_t i = 0; i < ZTRACE__COUNT(interners); i++)
         interner_free(interners[i]);
+    free(trace->site_slots);
+    array_free(&trace->first_paths);
     array_free(&trace->inputs);
     array_free(&trace->files);
     array_free(&trace->runs);

@@ -53,6 +53,7 @@ struct track {
 struct site {
     const char *name, *function, *file, *category;
     uint32_t line;
+    uint32_t base;    /* the site that a run-time name was given to; else 0 */
     uint64_t options; /* format/options.h */
 };
 

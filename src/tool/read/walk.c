@@ -12,7 +12,6 @@
      KINDS_FROM_TO(ZTRACE__GPU_BEGIN, ZTRACE__GPU_CALIBRATE))
 
 enum {
-    CONVERTED_VALUES = 3,
     PASSED_DEPTH = 256,
     PILE_AFTER_CRASH = 16 /* open zones of one site; fewer are just what was running */
 };
@@ -134,26 +133,24 @@ static void convert_values(const struct walker *walker, struct event *event, uin
         values[needed - 1] = (uint64_t)clock_place(&run->clock, values[needed - 1]);
 }
 
-static void take_other_event(struct walker *walker, struct event event) {
-    const struct search *search = walker->work->search;
+/* Of a kind that the search has a use for. */
+static void take_other_event(struct walker *walker, struct event *event) {
     struct nest *nest = &walker->nest;
-    uint64_t values[CONVERTED_VALUES];
-    if (event.kind == ZTRACE__ZONE_NAME ||
-        (event.kind == ZTRACE__PLACED_ZONE && walker->track != TRACE_NONE))
+    if (event->kind == ZTRACE__PLACED_ZONE && walker->track != TRACE_NONE)
         return;
-    if (KIND_BIT(event.kind) & KINDS_TO_CONVERT)
-        convert_values(walker, &event, values);
-    if (event.kind == ZTRACE__END_STRAY)
-        count_fault(&nest->faults, FAULT_STRAY, event.site, 1);
-    if (search->mode != SEARCH_ZONES) {
-        report_event(walker, &event);
-    } else if (event.kind == ZTRACE__STALL) {
-        nest_stall(nest, event.time - (int64_t)event.values[0], event.time);
-    } else if ((search->traits[event.kind] & ZTRACE__ANNOTATES) &&
+    if (KIND_BIT(event->kind) & KINDS_TO_CONVERT)
+        convert_values(walker, event, walker->converted);
+    if (event->kind == ZTRACE__END_STRAY)
+        count_fault(&nest->faults, FAULT_STRAY, event->site, 1);
+    if (walker->work->search->mode != SEARCH_ZONES) {
+        report_event(walker, event);
+    } else if (event->kind == ZTRACE__STALL) {
+        nest_stall(nest, event->time - (int64_t)event->values[0], event->time);
+    } else if (event->kind != ZTRACE__END_STRAY &&
                !(array_last(&nest->open)->flags & (SITE_HIDDEN | OPEN_UNWANTED))) {
-        event.track = walker->track;
-        event.zone_site = array_last(&nest->open)->site;
-        nest_annotate(nest, &event);
+        event->track = walker->track;
+        event->zone_site = array_last(&nest->open)->site;
+        nest_annotate(nest, event);
     }
 }
 
@@ -166,10 +163,13 @@ static bool is_too_short(const struct walker *walker, const struct event *begin,
 static void take_event(struct walker *walker, const struct loaded *loaded) {
     const struct fate *fate = loaded->has_fates ? &loaded->fates[walker->cursor.index] : NULL;
     struct event event;
+    if (loaded->events.codes[walker->cursor.index] >= SHAPED &&
+        pass_event(loaded, &walker->cursor, walker->work->search->passed_kinds))
+        return;
     next_event(loaded, &walker->cursor, &event);
     unsigned traits = walker->work->search->traits[event.kind];
     if (!(traits & (ZTRACE__OPENS | ZTRACE__CLOSES)))
-        take_other_event(walker, event);
+        take_other_event(walker, &event);
     else if (walker->is_side)
         return;
     else if ((traits & ZTRACE__OPENS) && is_too_short(walker, &event, fate))
@@ -236,22 +236,30 @@ static const struct search_range *plain_range(const struct walker *walker,
                : NULL;
 }
 
-/* A scan for events needs only the zones that are open at each. Up to the next event that is no
- * plain begin or end, this takes those that stay open, and passes over the rest. */
+/* A scan for events needs only the zones that are open at each. Up to the next event that it has a
+ * use for, this takes those that stay open, and passes over the rest. */
 static void pass_plain_zones(struct walker *walker, const struct loaded *loaded) {
-    const uint64_t *codes = loaded->events.codes;
+    const uint64_t *codes = loaded->events.codes, passed = walker->work->search->passed_kinds;
     uint32_t begins[PASSED_DEPTH + 1];
-    size_t at = walker->cursor.index, count = loaded->events.count, depth = 0;
-    for (; at < count && codes[at] < SHAPED && (codes[at] ? depth < PASSED_DEPTH : depth > 0);
-         at++) {
-        begins[depth] = (uint32_t)at;
-        depth += codes[at] ? 1 : SIZE_MAX;
+    struct event_cursor at = walker->cursor;
+    size_t count = loaded->events.count, depth = 0;
+    while (at.index < count) {
+        uint64_t code = codes[at.index];
+        if (code >= SHAPED) {
+            if (!pass_event(loaded, &at, passed))
+                break;
+            continue;
+        }
+        if (depth == (code ? PASSED_DEPTH : 0))
+            break;
+        begins[depth] = (uint32_t)at.index++;
+        depth += code ? 1 : SIZE_MAX;
     }
     for (size_t level = 0; level < depth; level++) {
         walker->cursor.index = begins[level];
         take_event(walker, loaded);
     }
-    walker->cursor.index = at;
+    walker->cursor = at;
 }
 
 static bool take_events(struct walker *walker, const struct loaded *loaded) {
@@ -262,14 +270,14 @@ static bool take_events(struct walker *walker, const struct loaded *loaded) {
         walker->work->search->mode == SEARCH_EVENTS && !walker->side_event && !loaded->has_fates;
     update_site_states(walker->work);
     while (cursor->index < count) {
-        if (plain && (cursor->index = nest_plain_events(&walker->nest, loaded, cursor->index,
-                                                        plain->from)) == count)
-            break;
+        if (plain)
+            nest_plain_events(&walker->nest, loaded, cursor, plain->from);
         if (passes_zones && !is_paused(walker))
             pass_plain_zones(walker, loaded);
         if (cursor->index == count)
             break;
-        if (!take_side_events(walker, loaded_time(loaded, cursor->index)))
+        if (is_paused(walker) ||
+            (walker->side_event && !take_side_events(walker, loaded_time(loaded, cursor->index))))
             return false;
         take_event(walker, loaded);
     }

@@ -7,6 +7,10 @@
 #include "tool/read/fates.h"
 #include "tool/read/nest.h"
 
+enum {
+    CONVERTED_VALUES = 3
+};
+
 struct walker {
     struct workspace *work;
     const struct run *run;
@@ -16,6 +20,7 @@ struct walker {
     bool entering, in_chunk, after_damage;
     bool is_side; /* a kernel stream, whose thread's walker applies the conditions */
     struct event_cursor cursor;
+    uint64_t converted[CONVERTED_VALUES]; /* the values of the event being taken */
     int64_t now;
     struct nest nest;
     struct merger *side;

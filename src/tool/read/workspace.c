@@ -11,10 +11,12 @@ static size_t path_capacity(const struct workspace *work) {
 }
 
 static void clear_paths(struct workspace *work, unsigned bits) {
-    free(work->paths);
-    work->path_shift = 64 - bits;
+    if (work->path_shift != 64 - bits) {
+        work->path_shift = 64 - bits;
+        work->paths = reallocate(work->paths, path_capacity(work), sizeof *work->paths);
+    }
+    memset(work->paths, 0, path_capacity(work) * sizeof *work->paths);
     work->path_count = 0;
-    work->paths = allocate(path_capacity(work), sizeof *work->paths);
 }
 
 uint32_t find_path(struct workspace *work, uint64_t step) {

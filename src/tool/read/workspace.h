@@ -89,7 +89,10 @@ static inline struct event *unpack_event(void *bytes) {
 static inline struct event *pack_event(void *bytes, const struct event *event) {
     struct event *packed = bytes;
     uint64_t *values = (uint64_t *)(packed + 1);
-    *packed = *event;
+    /* Field by field: a wide load of what was just stored in parts stalls the CPU. */
+    const volatile struct event *from = event;
+    *packed = (struct event){from->time, from->track, from->site,      from->stack, from->zone_site,
+                             from->kind, from->count, from->text_size, NULL,        NULL};
     for (size_t i = 0; i < event->count; i++)
         values[i] = event->values[i];
     if (event->text_size)
