@@ -11,7 +11,7 @@ $(BUILD)/viewer_files.c: $(VIEWER_FILES) $(sort $(dir $(VIEWER_FILES))) scripts/
 $(BUILD)/viewer_files.o: $(BUILD)/viewer_files.c src/tool/serve/assets.h
 	$(COMPILE) -Isrc -c $< -o $@
 
-.PHONY: demo lint-js test-viewer bench-viewer screenshot
+.PHONY: demo lint-js test-viewer bench-viewer bench-queries screenshot
 
 # With no terminal nobody could press Ctrl-C, so it only says how to open the viewer.
 demo: $(BUILD)/ztrace $(BUILD)/examples/demo
@@ -34,6 +34,11 @@ test-viewer: $(BUILD)/ztrace $(BUILD)/examples/demo $(BUILD)/tests/programs/scen
 BENCHES += bench-viewer
 bench-viewer: $(BUILD)/ztrace $(BUILD)/tests/programs/scene
 	BUILD='$(BUILD)' node tests/bench/viewer.js $(VIEWER_CASES)
+
+# SCALE=10 makes the traces ten times as large, and SHAPES='game server' picks some.
+BENCHES += bench-queries
+bench-queries: $(BUILD)/ztrace $(BUILD)/bench/record-shape
+	BUILD='$(BUILD)' node tests/bench/queries.js $(or $(SCALE),1) $(SHAPES)
 
 screenshot: $(BUILD)/ztrace $(BUILD)/examples/demo
 	BUILD='$(BUILD)' node scripts/screenshot.js docs/viewer.png

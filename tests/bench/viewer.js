@@ -1,7 +1,7 @@
 // The viewer on large traces: node viewer.js [ZONES THREADS]...
 
 import { readFileSync, rmSync } from "node:fs";
-import { inPage, launch, newPage, record, settle, view } from "../support/viewer.js";
+import { inPage, launch, megabytes, newPage, record, settle, view } from "../support/viewer.js";
 
 const TARGET_ZONES = 100e6;
 const MOVES = 150;
@@ -10,9 +10,6 @@ function verdict(what, measured, target, unit) {
   const judged = target && `target ${target} ${unit}: ${measured <= target ? "met" : "MISSED"}`;
   console.log(`  ${what.padEnd(30)} ${measured.toFixed(0).padStart(6)} ${unit}   ${judged || ""}`);
 }
-
-const megabytes = (pid, field) =>
-  Number(new RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync(`/proc/${pid}/status`))[1]) / 1024;
 
 async function processesOf(browser) {
   const session = await browser.newBrowserCDPSession();

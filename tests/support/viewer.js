@@ -2,7 +2,7 @@
 
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { chromium } from "playwright-core";
@@ -58,14 +58,24 @@ export async function newPage(browser, options = {}) {
   return page;
 }
 
-/** Starts the tool, and returns it once the page has loaded. */
-export async function view(page, ...words) {
+/** Starts the tool, and returns it with its address. */
+export async function serve(...words) {
   const tool = start("ztrace", ["view", "--no-browser", ...words]);
   const exited = once(tool, "exit").then(([status]) => [`about:the-tool-exited-with-${status}`]);
   const [address] = await Promise.race([once(tool.stdout, "data"), exited]);
-  await page.goto(String(address).trim());
+  return { tool, address: String(address).trim() };
+}
+
+/** Starts the tool, and returns it once the page has loaded. */
+export async function view(page, ...words) {
+  const { tool, address } = await serve(...words);
+  await page.goto(address);
   return tool;
 }
+
+/** A field of /proc/PID/status. */
+export const megabytes = (pid, field) =>
+  Number(new RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync(`/proc/${pid}/status`))[1]) / 1024;
 
 /** Calls a function in the page with the exports of its state and timeline modules. */
 export const inPage = (page, action, argument) =>
