@@ -192,3 +192,14 @@ TEST(histogram_percentiles_are_within_one_percent) {
         histogram_free(&halves[0]);
     }
 }
+
+TEST(base_writes_numbers_of_every_length_as_printf_does) {
+    struct buffer got = {0}, wanted = {0};
+    uint64_t seed = 1;
+    for (uint64_t i = 0; i < 30000; i++) {
+        uint64_t value = i < 10000 ? i * 10001 : next_random(&seed) >> i % 64;
+        buffer_unsigned(&got, value);
+        buffer_printf(&wanted, "%llu", (unsigned long long)value);
+    }
+    CHECK(strcmp(buffer_string(&got), buffer_string(&wanted)) == 0);
+}

@@ -1,5 +1,6 @@
 #include "tool/base/buffer.h"
 
+#include "format/bytes.h"
 #include "tool/base/alloc.h"
 
 enum {
@@ -18,20 +19,29 @@ void buffer_repeat(struct buffer *buffer, const char *text, size_t times) {
         buffer_text(buffer, text);
 }
 
+/* The eight digits of a number below 10^8, a byte each, the first lowest. Each step halves all the
+ * groups of digits at once, dividing by a multiplication that is exact for so few. */
+static uint64_t eight_digits(uint32_t number) {
+    uint64_t fours = number / 10000 | (uint64_t)(number % 10000) << 32;
+    uint64_t high = fours * 5243 >> 19 & 0x7f0000007fU;
+    uint64_t twos = high | (fours - high * 100) << 16;
+    high = twos * 103 >> 10 & 0x000f000f000f000fU;
+    return high | (twos - high * 10) << 8;
+}
+
 void buffer_unsigned(struct buffer *buffer, uint64_t value) {
-    size_t length = 1;
-    for (uint64_t power = 10; length < 20 && value >= power; power *= 10)
-        length++;
-    char *end = buffer_reserve(buffer, length) + length;
-    buffer->size += length;
-    for (; value >= 100; value /= 100) {
-        unsigned pair = (unsigned)(value % 100);
-        *--end = (char)('0' + pair % 10);
-        *--end = (char)('0' + pair / 10);
-    }
-    *--end = (char)('0' + value % 10);
-    if (value >= 10)
-        *--end = (char)('0' + value / 10);
+    const uint64_t zeros = 0x3030303030303030U, group = 100000000;
+    uint32_t rest[2];
+    size_t count = 0;
+    for (; value >= group; value /= group)
+        rest[count++] = (uint32_t)(value % group);
+    char *at = buffer_reserve(buffer, 3 * 8);
+    uint64_t digits = eight_digits((uint32_t)value);
+    unsigned leading = ZTRACE__LOW_BIT(digits | 1ULL << 56) / 8;
+    ztrace__store64(at, digits >> 8 * leading | zeros);
+    for (at += 8 - leading; count; at += 8)
+        ztrace__store64(at, eight_digits(rest[--count]) | zeros);
+    buffer->size = (size_t)(at - buffer->data);
 }
 
 void buffer_signed(struct buffer *buffer, int64_t value) {

@@ -30,8 +30,17 @@ bool is_control_code(uint32_t code) {
            (code >= 0x2066 && code <= 0x2069);
 }
 
+/* Appends the printable ASCII that the text begins with, and returns its size. */
+static size_t add_printable(struct buffer *out, const char *text, size_t size) {
+    size_t count = 0;
+    while (count < size && text[count] >= ' ' && text[count] <= '~')
+        count++;
+    buffer_add(out, text, count);
+    return count;
+}
+
 void text_add_valid(struct buffer *out, const char *text, size_t size) {
-    for (size_t at = 0; at < size;) {
+    for (size_t at = 0; at < size && (at += add_printable(out, text + at, size - at)) < size;) {
         uint32_t code;
         size_t length = utf8_decode(text + at, size - at, &code);
         if (length)
@@ -50,7 +59,7 @@ static void add_escape(struct buffer *out, uint32_t code) {
 }
 
 void text_add_safe(struct buffer *out, const char *text, size_t size) {
-    for (size_t at = 0; at < size;) {
+    for (size_t at = 0; at < size && (at += add_printable(out, text + at, size - at)) < size;) {
         uint32_t code;
         size_t length = utf8_decode(text + at, size - at, &code);
         if (length && !is_control_code(code))
@@ -62,11 +71,12 @@ void text_add_safe(struct buffer *out, const char *text, size_t size) {
 }
 
 void text_add_doubling(struct buffer *out, const char *text, size_t size, char mark) {
+    char *to = buffer_reserve(out, 2 * size);
     for (size_t at = 0; at < size; at++) {
-        if (text[at] == mark)
-            buffer_char(out, mark);
-        buffer_char(out, text[at]);
+        to[0] = to[1] = text[at];
+        to += 1 + (text[at] == mark);
     }
+    out->size = (size_t)(to - out->data);
 }
 
 /* The main blocks of combining and of wide characters; wcwidth would depend on the locale. */
