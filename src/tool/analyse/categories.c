@@ -52,7 +52,7 @@ static bool add_steps(void *context, unsigned worker, uint32_t track, const stru
                       size_t count) {
     const struct walk *walk = context;
     struct track_state *state = &walk->by_track[track];
-    bool nests = trace_track(walk->trace, track)->kind != TRACK_SPANS;
+    bool nests = !trace_track(walk->trace, track)->overlapping;
     (void)worker;
     for (const struct step *step = steps; step < steps + count; step++) {
         array_extend(&state->open, (size_t)step->depth + 1);

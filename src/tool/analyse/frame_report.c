@@ -82,8 +82,10 @@ static int64_t excess_of(const struct culprit *culprit) {
     return subtract_clamped(culprit->self, culprit->typical_self);
 }
 
-static int by_excess(const void *a, const void *b) {
-    return COMPARE(excess_of(b), excess_of(a));
+static int by_excess(const void *first, const void *second) {
+    const struct culprit *a = first, *b = second;
+    int order = COMPARE(excess_of(b), excess_of(a));
+    return order ? order : COMPARE(a->site, b->site);
 }
 
 static void blame(struct slow_frame *frame, const struct stats *stats,
@@ -101,7 +103,7 @@ static void blame(struct slow_frame *frame, const struct stats *stats,
         if (excess_of(&culprit) > 0)
             array_push(&frame->culprits, culprit);
     }
-    array_sort(&frame->culprits, by_excess);
+    array_sort_first(&frame->culprits, MOST_CULPRITS, by_excess);
     frame->culprits.count = ZTRACE__MIN(frame->culprits.count, MOST_CULPRITS);
     while (frame->culprits.count && excess_of(array_last(&frame->culprits)) <
                                         excess_of(frame->culprits.items) / SMALLEST_SHARE)

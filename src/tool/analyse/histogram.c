@@ -31,15 +31,27 @@ static void count_in(struct histogram *histogram, uint32_t bucket, uint64_t coun
     *own = ZTRACE__MAX(updated, *own);
 }
 
+/* The values of one that has no slots. */
+static void count_ends(struct histogram *into, const struct histogram *from) {
+    if (from->count)
+        count_in(into, histogram_bucket(from->min), 1);
+    if (from->count > 1)
+        count_in(into, histogram_bucket(from->max), from->count - 1);
+}
+
+static bool needs_slots(const struct histogram *a, const struct histogram *b) {
+    return a->slots || b->slots ||
+           (a->count && a->count + b->count > 2 &&
+            ZTRACE__MIN(a->min, b->min) != ZTRACE__MAX(a->max, b->max));
+}
+
 void histogram_add_all(struct histogram *into, const struct histogram *from) {
     if (!from->count)
         return;
-    if (into->slots || from->slots || (into->count && into->min != from->min)) {
-        if (into->count && !into->slots)
-            count_in(into, histogram_bucket(into->min), into->count);
-        if (!from->slots)
-            count_in(into, histogram_bucket(from->min), from->count);
-    }
+    if (!into->slots && needs_slots(into, from))
+        count_ends(into, into);
+    if (!from->slots && needs_slots(into, from))
+        count_ends(into, from);
     for (uint32_t i = 0; from->slots && i <= from->mask; i++)
         if (from->slots[i])
             count_in(into, from->slots[i] % HISTOGRAM_ONE, from->slots[i] / HISTOGRAM_ONE);
@@ -78,64 +90,104 @@ static struct bin bin_of(const struct histogram *histogram, uint64_t slot) {
                         slot / HISTOGRAM_ONE};
 }
 
-static int by_low(const void *a, const void *b) {
-    return COMPARE(((const struct bin *)a)->low, ((const struct bin *)b)->low);
+/* The bins in use, in order; on the stack, as a table may have a million histograms. */
+struct bins {
+    size_t count;
+    uint16_t slots[HISTOGRAM_ONE];
+};
+
+/* A bit for each bucket sorts them. */
+static void list_slots(const struct histogram *histogram, struct bins *bins) {
+    uint64_t used[HISTOGRAM_ONE / 64] = {0};
+    for (uint32_t i = 0; i <= histogram->mask; i++) {
+        uint64_t bucket = histogram->slots[i] % HISTOGRAM_ONE;
+        used[bucket / 64] |= (uint64_t)(bucket != 0) << bucket % 64;
+    }
+    for (uint32_t word = 0; word < ZTRACE__COUNT(used); word++)
+        for (uint64_t bits = used[word]; bits; bits &= bits - 1)
+            bins->slots[bins->count++] =
+                (uint16_t)(slot_of(histogram, word * 64 + (uint32_t)__builtin_ctzll(bits)) -
+                           histogram->slots);
+}
+
+static void list_bins(const struct histogram *histogram, struct bins *bins) {
+    bins->count = 0;
+    if (histogram->slots)
+        list_slots(histogram, bins);
+    else if (histogram->count)
+        bins->count = histogram_bucket(histogram->min) == histogram_bucket(histogram->max) ? 1 : 2;
+}
+
+static struct bin bin_at(const struct histogram *histogram, const struct bins *bins, size_t index) {
+    if (histogram->slots)
+        return bin_of(histogram, histogram->slots[bins->slots[index]]);
+    if (bins->count == 1)
+        return (struct bin){histogram->min, histogram->max, histogram->count};
+    int64_t value = index ? histogram->max : histogram->min;
+    return (struct bin){value, value, 1};
 }
 
 bin_list histogram_bins(const struct histogram *histogram) {
-    bin_list bins = {0};
-    if (!histogram->slots && histogram->count)
-        array_push(&bins, (struct bin){histogram->min, histogram->max, histogram->count});
-    for (uint32_t i = 0; histogram->slots && i <= histogram->mask; i++)
-        if (histogram->slots[i])
-            array_push(&bins, bin_of(histogram, histogram->slots[i]));
-    array_sort(&bins, by_low);
-    return bins;
+    struct bins bins;
+    bin_list list = {0};
+    list_bins(histogram, &bins);
+    for (size_t i = 0; i < bins.count; i++)
+        array_push(&list, bin_at(histogram, &bins, i));
+    return list;
 }
 
-static int64_t middle_of(const struct bin *bin) {
-    return bin->low + (bin->high - bin->low) / 2;
+static int64_t middle_of(struct bin bin) {
+    return bin.low + (bin.high - bin.low) / 2;
 }
 
-static int64_t percentile(const struct histogram *histogram, const bin_list *bins,
+static int64_t percentile(const struct histogram *histogram, const struct bins *bins,
                           double fraction) {
     /* 0.99 * 100 must not round up to the 100th. */
     double rank = ceil(fraction * (double)histogram->count * (1 - 1e-14)), seen = 0;
     if (rank <= 1)
         return histogram->min;
     for (size_t i = 0; i < bins->count && rank < (double)histogram->count; i++) {
-        seen += (double)bins->items[i].count;
+        struct bin bin = bin_at(histogram, bins, i);
+        seen += (double)bin.count;
         if (seen >= rank)
-            return middle_of(&bins->items[i]);
+            return middle_of(bin);
     }
     return histogram->max;
 }
 
 int64_t histogram_percentile(const struct histogram *histogram, double fraction) {
-    bin_list bins = histogram_bins(histogram);
-    int64_t value = percentile(histogram, &bins, fraction);
-    array_free(&bins);
-    return value;
+    struct bins bins;
+    list_bins(histogram, &bins);
+    return percentile(histogram, &bins, fraction);
 }
 
 struct percentiles histogram_percentiles(const struct histogram *histogram) {
-    bin_list bins = histogram_bins(histogram);
-    struct percentiles values = {
+    struct bins bins;
+    list_bins(histogram, &bins);
+    return (struct percentiles){
         percentile(histogram, &bins, 0.5), percentile(histogram, &bins, 0.9),
         percentile(histogram, &bins, 0.99), percentile(histogram, &bins, 0.999)};
-    array_free(&bins);
-    return values;
 }
 
-double histogram_deviation(const struct histogram *histogram) {
-    bin_list bins = histogram_bins(histogram);
-    double squares = 0, mean = (double)histogram_mean(histogram);
-    for (size_t i = 0; i < bins.count; i++) {
-        double distance = (double)middle_of(&bins.items[i]) - mean;
-        squares += distance * distance * (double)bins.items[i].count;
+static double deviation(const struct histogram *histogram, const struct bins *bins) {
+    double squares = 0, mean = (double)histogram->sum / (double)histogram->count;
+    for (size_t i = 0; i < bins->count; i++) {
+        struct bin bin = bin_at(histogram, bins, i);
+        double distance = (double)middle_of(bin) - mean;
+        squares += distance * distance * (double)bin.count;
     }
-    array_free(&bins);
     return histogram->count > 1 ? sqrt(squares / (double)(histogram->count - 1)) : 0;
+}
+
+struct spread histogram_spread(const struct histogram *histogram) {
+    struct bins bins;
+    double reach = 1 / sqrt((double)histogram->count);
+    list_bins(histogram, &bins);
+    /* The ranks within sqrt(count) of the middle span four standard errors of the median. */
+    int64_t band =
+        percentile(histogram, &bins, 0.5 + reach) - percentile(histogram, &bins, 0.5 - reach);
+    return (struct spread){percentile(histogram, &bins, 0.5), percentile(histogram, &bins, 0.99),
+                           deviation(histogram, &bins) * reach, (double)band / 4};
 }
 
 /* Edges fall on those of buckets, so every count is exact. */

@@ -13,7 +13,7 @@ enum {
 };
 
 struct histogram {
-    uint64_t *slots; /* a hash table by bucket; NULL while all values are equal */
+    uint64_t *slots; /* a hash table by bucket; NULL while the values are equal, or only two */
     uint32_t mask, used;
     uint64_t count;
     int64_t sum, min, max; /* exact */
@@ -74,8 +74,13 @@ static inline int64_t histogram_mean(const struct histogram *histogram) {
 int64_t histogram_percentile(const struct histogram *histogram, double fraction);
 struct percentiles histogram_percentiles(const struct histogram *histogram);
 
-/* The sample's standard deviation. */
-double histogram_deviation(const struct histogram *histogram);
+struct spread {
+    int64_t p50, p99;
+    double mean_error, median_error; /* standard errors */
+};
+
+/* It must not be empty. */
+struct spread histogram_spread(const struct histogram *histogram);
 
 /* The buckets in use, in order. */
 bin_list histogram_bins(const struct histogram *histogram);

@@ -10,8 +10,9 @@ enum {
 
 /* What one worker has seen. */
 struct tally {
-    ARRAY(struct zone_stats) rows; /* by site, unless grouped */
-    struct map row_numbers;        /* site and group -> 1 + the row's index */
+    ARRAY(struct zone_stats) rows;
+    ARRAY(uint32_t) by_site; /* 1 + the row's index, unless grouped */
+    struct map by_group;     /* site and group -> 1 + the row's index */
     struct interner labels;
     struct buffer text;
 };
@@ -34,12 +35,23 @@ struct collector {
     nesting *by_track;
 };
 
+static ZTRACE__NOINLINE uint32_t add_row(struct tally *tally, uint32_t site, uint32_t group) {
+    array_push(&tally->rows, (struct zone_stats){.site = site, .group = group});
+    return (uint32_t)tally->rows.count;
+}
+
 static struct zone_stats *row_at(struct tally *tally, uint32_t site, uint32_t group) {
-    uint64_t *number = map_at(&tally->row_numbers, pair_key(site, group));
-    if (!*number) {
-        array_push(&tally->rows, (struct zone_stats){.site = site, .group = group});
-        *number = tally->rows.count;
-    }
+    uint64_t *number = map_at(&tally->by_group, pair_key(site, group));
+    if (!*number)
+        *number = add_row(tally, site, group);
+    return &tally->rows.items[*number - 1];
+}
+
+/* by_site must reach the site. */
+static inline struct zone_stats *row_of_site(struct tally *tally, uint32_t site) {
+    uint32_t *number = &tally->by_site.items[site];
+    if (ZTRACE__UNLIKELY(!*number))
+        *number = add_row(tally, site, 0);
     return &tally->rows.items[*number - 1];
 }
 
@@ -79,8 +91,7 @@ static struct zone_stats *grouped_row(const struct collector *collector, struct 
 }
 
 static void add_incomplete(struct zone_stats *row, const struct zone *zone, int64_t inside) {
-    row->unfinished += (zone->flags & ZONE_UNFINISHED) != 0;
-    row->skipped += (zone->flags & ZONE_UNFINISHED) == 0;
+    count_up(zone->flags & ZONE_UNFINISHED ? &row->unfinished : &row->skipped, 1);
     row->incomplete_time = add_clamped(row->incomplete_time, inside);
 }
 
@@ -103,10 +114,9 @@ ZTRACE__INLINE void add_zones_to(const struct collector *collector, struct tally
     bool nests = plain || (timed && collector->sees_parents);
     bool stalls = nests && collector->shows_stalls;
     nesting ended = collector->by_track[track];
-    struct zone_stats *rows = tally->rows.items;
     for (const struct zone *zone = zones; zone < zones + count; zone++) {
         struct zone_stats *row =
-            grouped ? grouped_row(collector, tally, track, zone) : &rows[zone->site];
+            grouped ? grouped_row(collector, tally, track, zone) : row_of_site(tally, zone->site);
         int64_t duration = zone_duration(zone);
         int64_t inside =
             plain ? duration : filter_overlap(collector->filter, zone->start, zone->end);
@@ -133,9 +143,9 @@ static bool add_zones(void *context, unsigned worker, uint32_t track, const stru
     struct tally *tally = &collector->by_worker[worker];
     if (collector->grouping == GROUP_NONE) {
         uint32_t sites = trace_site_count(collector->trace);
-        array_extend(&tally->rows, sites);
-        for (size_t i = 0; sites > CACHED_SITES && i < count; i++)
-            histogram_prefetch(&tally->rows.items[zones[i].site].durations,
+        array_extend(&tally->by_site, sites);
+        for (size_t i = 0; tally->rows.count > CACHED_SITES && i < count; i++)
+            histogram_prefetch(&row_of_site(tally, zones[i].site)->durations,
                                zone_duration(&zones[i]));
     }
     if (collector->grouping == GROUP_NONE && !collector->filter->range_count &&
@@ -152,51 +162,48 @@ static void merge_row(struct zone_stats *into, struct zone_stats *from) {
     into->self = add_clamped(into->self, from->self);
     into->clock_reads += from->clock_reads;
     into->stalled = add_clamped(into->stalled, from->stalled);
-    into->unfinished += from->unfinished;
-    into->skipped += from->skipped;
+    count_up(&into->unfinished, from->unfinished);
+    count_up(&into->skipped, from->skipped);
     into->incomplete_time = add_clamped(into->incomplete_time, from->incomplete_time);
-}
-
-static bool is_empty(const struct zone_stats *row) {
-    return !row->durations.count && !row->unfinished && !row->skipped;
 }
 
 static void tally_free(struct tally *tally) {
     array_free(&tally->rows);
-    map_free(&tally->row_numbers);
+    array_free(&tally->by_site);
+    map_free(&tally->by_group);
     interner_free(&tally->labels);
     buffer_free(&tally->text);
 }
 
+/* The smaller goes into the larger, so that one busy thread's rows are never copied. */
 static void merge_tally(struct tally *into, struct tally *from, enum grouping grouping) {
-    if (grouping == GROUP_NONE)
-        array_extend(&into->rows, from->rows.count);
+    if (from->rows.count > into->rows.count)
+        swap_items(into, from, sizeof *into);
+    array_extend(&into->by_site, from->by_site.count);
     for (size_t i = 0; i < from->rows.count; i++) {
         struct zone_stats *row = &from->rows.items[i];
-        if (grouping == GROUP_TEXT || grouping == GROUP_VALUE) {
+        if (grouping_has_labels(grouping)) {
             const struct interned *label = &from->labels.strings.items[row->group];
             row->group = intern(&into->labels, label->bytes, label->size);
         }
-        merge_row(grouping == GROUP_NONE ? &into->rows.items[i]
+        merge_row(grouping == GROUP_NONE ? row_of_site(into, row->site)
                                          : row_at(into, row->site, row->group),
                   row);
     }
     tally_free(from);
 }
 
-/* Takes the tally's rows and labels. */
+/* Takes the tally's rows and labels, and frees the rest. */
 static struct stats stats_of(struct tally *tally, enum grouping grouping) {
-    struct stats stats = {{tally->rows.items, 0, tally->rows.capacity}, tally->labels, 0, 0};
-    for (size_t i = 0; i < tally->rows.count; i++) {
-        struct zone_stats row = tally->rows.items[i];
-        row.site = grouping == GROUP_NONE ? (uint32_t)i : row.site;
-        stats.self = add_clamped(stats.self, row.self);
-        stats.count += row.durations.count;
-        if (!is_empty(&row))
-            stats.rows.items[stats.rows.count++] = row;
+    struct stats stats = {.rows = {tally->rows.items, tally->rows.count, tally->rows.capacity},
+                          .grouping = grouping};
+    swap_items(&stats.labels, &tally->labels, sizeof stats.labels);
+    tally->rows.items = NULL;
+    tally_free(tally);
+    for (size_t i = 0; i < stats.rows.count; i++) {
+        stats.self = add_clamped(stats.self, stats.rows.items[i].self);
+        stats.count += stats.rows.items[i].durations.count;
     }
-    map_free(&tally->row_numbers);
-    buffer_free(&tally->text);
     return stats;
 }
 
@@ -209,7 +216,8 @@ static struct stats collect(struct trace *trace, const struct scan *scan, enum g
     collector.shows_stalls = shows_stalls(trace, filter);
     collector.by_worker = allocate(scan_workers(), sizeof *collector.by_worker);
     collector.by_track = allocate(trace_track_count(trace), sizeof *collector.by_track);
-    intern_text(&collector.by_worker->labels, "");
+    for (unsigned worker = 0; worker < scan_workers(); worker++)
+        intern_text(&collector.by_worker[worker].labels, "");
     struct scan own = scan_for(scan, &collector);
     scan_zones(trace, &own, add_zones);
     for (unsigned worker = 1; worker < scan_workers(); worker++)
@@ -247,61 +255,8 @@ static struct stats collect_categories(struct trace *trace, const struct scan *s
 
 struct stats stats_collect(struct trace *trace, const struct scan *scan, enum grouping grouping,
                            const char *key) {
-    struct stats stats = grouping == GROUP_CATEGORY ? collect_categories(trace, scan)
-                                                    : collect(trace, scan, grouping, key);
-    stats_sort(trace, &stats, BY_TOTAL);
-    return stats;
-}
-
-static int64_t sort_key(const struct zone_stats *row, enum stats_order order) {
-    const struct histogram *durations = &row->durations;
-    struct percentiles at = {0};
-    if (order >= BY_P50 && order <= BY_P999)
-        at = histogram_percentiles(durations);
-    const int64_t keys[] = {[BY_TOTAL] = row->total,
-                            [BY_SELF] = row->self,
-                            [BY_COUNT] = (int64_t)durations->count,
-                            [BY_MEAN] = histogram_mean(durations),
-                            [BY_MIN] = durations->min,
-                            [BY_P50] = at.p50,
-                            [BY_P90] = at.p90,
-                            [BY_P99] = at.p99,
-                            [BY_P999] = at.p999,
-                            [BY_MAX] = durations->max,
-                            [BY_NAME] = 0};
-    return keys[order];
-}
-
-struct ranked {
-    int64_t key;
-    const char *name;
-    size_t index;
-};
-
-static int by_rank(const void *first, const void *second) {
-    const struct ranked *a = first, *b = second;
-    int order = a->key != b->key ? COMPARE(b->key, a->key) : strcmp(a->name, b->name);
-    return order ? order : COMPARE(a->index, b->index);
-}
-
-void stats_sort(const struct trace *trace, struct stats *stats, enum stats_order order) {
-    size_t count = stats->rows.count;
-    struct ranked *ranks = allocate(count, sizeof *ranks);
-    for (size_t i = 0; i < count; i++) {
-        const struct zone_stats *row = &stats->rows.items[i];
-        bool labelled = !row->site && row->group < stats->labels.strings.count;
-        const char *name = labelled ? interned_text(&stats->labels, row->group)
-                                    : trace_site(trace, row->site)->name;
-        ranks[i] = (struct ranked){sort_key(row, order), name, i};
-    }
-    sort(ranks, count, sizeof *ranks, by_rank);
-    struct zone_stats *sorted = allocate(count, sizeof *sorted);
-    for (size_t i = 0; i < count; i++)
-        sorted[i] = stats->rows.items[ranks[i].index];
-    free(stats->rows.items);
-    free(ranks);
-    stats->rows.items = sorted;
-    stats->rows.capacity = count;
+    return grouping == GROUP_CATEGORY ? collect_categories(trace, scan)
+                                      : collect(trace, scan, grouping, key);
 }
 
 void stats_free(struct stats *stats) {

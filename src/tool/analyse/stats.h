@@ -19,6 +19,10 @@ enum grouping {
     GROUP_STACK
 };
 
+static inline bool grouping_has_labels(enum grouping grouping) {
+    return grouping == GROUP_TEXT || grouping == GROUP_VALUE || grouping == GROUP_CATEGORY;
+}
+
 struct zone_stats {
     struct histogram durations; /* count, sum, min and max too */
     int64_t total;              /* counts recursion once */
@@ -27,14 +31,15 @@ struct zone_stats {
     int64_t stalled;      /* within the total too: the tracer made the thread wait or encode */
     uint32_t site;        /* 0 for a category */
     uint32_t group;       /* a track, the parent's site, a stack, or an id in stats.labels */
-    uint64_t unfinished, skipped;
+    uint32_t unfinished, skipped;
     int64_t incomplete_time;
 };
 
 struct stats {
-    ARRAY(struct zone_stats) rows; /* largest total first */
-    struct interner labels;        /* categories, texts or values; 0 is "", for zones with none */
-    int64_t self;                  /* of all rows */
+    ARRAY(struct zone_stats) rows; /* in no order until they are sorted */
+    enum grouping grouping;
+    struct interner labels; /* categories, texts or values; 0 is "", for zones with none */
+    int64_t self;           /* of all rows */
     uint64_t count;
 };
 
@@ -56,8 +61,10 @@ enum stats_order {
 struct stats stats_collect(struct trace *trace, const struct scan *scan, enum grouping grouping,
                            const char *key);
 
-/* Largest first; names in alphabetical order. */
-void stats_sort(const struct trace *trace, struct stats *stats, enum stats_order order);
+/* Puts the first so many rows in order: the largest first, but names in alphabetical order. Rows
+ * with no finished zone come last. */
+void stats_sort(const struct trace *trace, struct stats *stats, enum stats_order order,
+                size_t first);
 void stats_free(struct stats *stats);
 
 /* An estimate of the tracer's part of a total. A zone takes two clock reads. */

@@ -50,3 +50,31 @@ void sort(void *items, size_t count, size_t size, int (*compare)(const void *, c
     if (count > 1)
         qsort(items, count, size, compare);
 }
+
+void swap_items(void *a, void *b, size_t size) {
+    char spare[64];
+    for (size_t at = 0; a != b && at < size; at += sizeof spare) {
+        size_t part = ZTRACE__MIN(size - at, sizeof spare);
+        memcpy(spare, (char *)a + at, part);
+        memcpy((char *)a + at, (char *)b + at, part);
+        memcpy((char *)b + at, spare, part);
+    }
+}
+
+/* Those that beat the last of the leaders gather behind them, until another sort is worth it. */
+void sort_first(void *items, size_t count, size_t size, size_t first,
+                int (*compare)(const void *, const void *)) {
+    char *bytes = items;
+    size_t gathered = first < count / 4 ? first : count;
+    if (!first)
+        return;
+    for (size_t next = gathered; next < count; next++) {
+        if (next == first || gathered == 2 * first) {
+            sort(items, gathered, size, compare);
+            gathered = first;
+        }
+        if (compare(bytes + next * size, bytes + (first - 1) * size) < 0)
+            swap_items(bytes + next * size, bytes + gathered++ * size, size);
+    }
+    sort(items, gathered, size, compare);
+}

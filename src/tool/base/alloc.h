@@ -41,6 +41,8 @@ char *copy_text(const char *text);
 #define array_last(array) (&(array)->items[(array)->count - 1])
 #define array_sort(array, compare) \
     sort((array)->items, (array)->count, sizeof *(array)->items, compare)
+#define array_sort_first(array, first, compare) \
+    sort_first((array)->items, (array)->count, sizeof *(array)->items, first, compare)
 #define array_free(array) \
     (free((array)->items), (array)->items = NULL, (void)((array)->count = (array)->capacity = 0))
 
@@ -50,6 +52,11 @@ void array_zero_to(void *items, size_t *count, size_t wanted, size_t item_size);
 
 /* qsort that allows NULL for no items. */
 void sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
+
+/* Puts only the first so many in their places, which is far quicker for the top of a long table. */
+void sort_first(void *items, size_t count, size_t size, size_t first,
+                int (*compare)(const void *, const void *));
+void swap_items(void *a, void *b, size_t size);
 
 /* -1, 0 or 1, for comparison functions. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

@@ -1,5 +1,7 @@
 #include "tool/base/map.h"
 
+#include "format/compiler.h"
+
 #include <string.h>
 
 static uint64_t mix(uint64_t value) {
@@ -41,12 +43,15 @@ uint64_t *map_find(const struct map *map, uint64_t key) {
 }
 
 uint64_t *map_at(struct map *map, uint64_t key) {
-    uint64_t *value = map_find(map, key);
-    if (value)
-        return value;
-    if (map->count >= map->capacity / 4 * 3)
+    if (!map->capacity)
         grow(map);
     struct map_entry *entry = probe(map, key);
+    if (key ? entry->key != 0 : map->has_zero)
+        return &entry->value;
+    if (map->count >= map->capacity / 4 * 3) {
+        grow(map);
+        entry = probe(map, key);
+    }
     *entry = (struct map_entry){key, 0};
     map->has_zero |= !key;
     map->count++;
@@ -103,32 +108,69 @@ uint64_t hash_bytes(const void *bytes, size_t size) {
     return mix(hash ^ word);
 }
 
-/* Strings of one hash take consecutive keys. Leaves `key` at the first free one. */
-static uint32_t search(const struct interner *interner, const void *bytes, size_t size,
-                       uint64_t *key) {
-    *key = hash_bytes(bytes, size);
-    for (const uint64_t *id; (id = map_find(&interner->by_hash, *key)); ++*key) {
-        const struct interned *known = &interner->strings.items[*id];
-        if (known->size == size && (!size || memcmp(known->bytes, bytes, size) == 0))
-            return (uint32_t)*id;
+/* A slot holds half of a string's hash above 1 + its id, so that growing reads no strings. */
+static uint64_t *slot_for(const struct interner *interner, uint32_t hash, const void *bytes,
+                          size_t size) {
+    for (size_t index = hash;; index++) {
+        uint64_t *slot = &interner->slots[index & (interner->slot_count - 1)];
+        if (!*slot)
+            return slot;
+        const struct interned *known = &interner->strings.items[(uint32_t)*slot - 1];
+        if (*slot >> 32 == hash && known->size == size &&
+            (!size || memcmp(known->bytes, bytes, size) == 0))
+            return slot;
     }
-    return NOT_INTERNED;
+}
+
+static void add_slots(struct interner *interner) {
+    size_t count = interner->slot_count ? 2 * interner->slot_count : 8;
+    uint64_t *slots = allocate(count, sizeof *slots);
+    for (size_t i = 0; i < interner->slot_count; i++) {
+        size_t index = (size_t)(interner->slots[i] >> 32);
+        if (!interner->slots[i])
+            continue;
+        while (slots[index & (count - 1)])
+            index++;
+        slots[index & (count - 1)] = interner->slots[i];
+    }
+    free(interner->slots);
+    interner->slots = slots;
+    interner->slot_count = count;
+}
+
+/* Each block is larger than the one before, up to a limit. */
+static char *keep(struct interner *interner, const void *bytes, size_t size) {
+    size_t taken = size / 8 * 8 + 8;
+    if (taken > interner->room) {
+        interner->room = ZTRACE__MAX((size_t)64 << ZTRACE__MIN(interner->blocks.count, 16U), taken);
+        interner->next = reallocate(NULL, interner->room, 1);
+        array_push(&interner->blocks, interner->next);
+    }
+    char *copy = interner->next;
+    if (size)
+        memcpy(copy, bytes, size);
+    copy[size] = '\0';
+    interner->next += taken;
+    interner->room -= taken;
+    return copy;
 }
 
 uint32_t interner_find(const struct interner *interner, const void *bytes, size_t size) {
-    uint64_t key;
-    return search(interner, bytes, size, &key);
+    if (!interner->slots)
+        return NOT_INTERNED;
+    return (uint32_t)*slot_for(interner, (uint32_t)hash_bytes(bytes, size), bytes, size) - 1;
 }
 
 uint32_t intern(struct interner *interner, const void *bytes, size_t size) {
-    uint64_t key;
-    uint32_t id = search(interner, bytes, size, &key);
-    if (id != NOT_INTERNED)
-        return id;
-    id = (uint32_t)interner->strings.count;
-    array_push(&interner->strings, (struct interned){copy_bytes(bytes, size), size});
-    *map_at(&interner->by_hash, key) = id;
-    return id;
+    if (interner->strings.count >= interner->slot_count / 4 * 3)
+        add_slots(interner);
+    uint32_t hash = (uint32_t)hash_bytes(bytes, size);
+    uint64_t *slot = slot_for(interner, hash, bytes, size);
+    if (!*slot) {
+        array_push(&interner->strings, (struct interned){keep(interner, bytes, size), size});
+        *slot = pair_key(hash, (uint32_t)interner->strings.count);
+    }
+    return (uint32_t)*slot - 1;
 }
 
 uint32_t intern_text(struct interner *interner, const char *text) {
@@ -136,8 +178,10 @@ uint32_t intern_text(struct interner *interner, const char *text) {
 }
 
 void interner_free(struct interner *interner) {
-    for (size_t i = 0; i < interner->strings.count; i++)
-        free(interner->strings.items[i].bytes);
-    array_free(&interner->strings);
-    map_free(&interner->by_hash);
+    for (size_t i = 0; i < interner->blocks.count; i++)
+        free(interner->blocks.items[i]);
+    free(interner->blocks.items);
+    free(interner->strings.items);
+    free(interner->slots);
+    *interner = (struct interner){0};
 }

@@ -37,11 +37,15 @@ static inline uint64_t pair_key(uint32_t high, uint32_t low) {
 /* Numbers byte strings from 0 in the order first seen, and keeps a copy of each. */
 struct interner {
     ARRAY(struct interned {
-        char *bytes; /* with a NUL after them; they never move */
+        char *bytes; /* with a NUL after them; aligned to 8, and they never move */
         size_t size;
     })
     strings;
-    struct map by_hash;
+    uint64_t *slots;
+    size_t slot_count;
+    ARRAY(char *) blocks;
+    char *next; /* in the last block */
+    size_t room;
 };
 
 #define NOT_INTERNED UINT32_MAX

@@ -33,4 +33,9 @@ static inline int64_t subtract_clamped(int64_t a, int64_t b) {
     return __builtin_sub_overflow(a, b, &rest) ? (b > 0 ? INT64_MIN : INT64_MAX) : rest;
 }
 
+static inline void count_up(uint32_t *count, uint32_t more) {
+    if (__builtin_add_overflow(*count, more, count))
+        *count = UINT32_MAX;
+}
+
 #endif

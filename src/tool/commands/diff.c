@@ -23,8 +23,6 @@ static const struct command_option options[] = {
     {"--limit", OPTION_COUNT, &limit, "N", "rows to show (default 20; 0 for all)"},
     {0}};
 
-static const char *const verdict_names[] = {"same", "slower", "faster", "new", "vanished"};
-
 static void add_run(struct diff *diff, int side, const char *path) {
     struct input input;
     input_open(&input, &path, 1);
@@ -79,12 +77,12 @@ static bool is_matched(const struct diff_row *row) {
 }
 
 static void json_side(struct json *json, const char *key, const struct diff_side *side) {
-    if (!side->runs.count) {
+    if (!side->runs) {
         json_null(json, key);
         return;
     }
     json_object(json, key);
-    json_uint(json, "runs", side->runs.count);
+    json_uint(json, "runs", side->runs);
     json_double(json, "count", side->average.count);
     json_double(json, "mean_ns", side->average.mean);
     json_double(json, "mean_self_ns", side->average.self);
@@ -98,7 +96,7 @@ static void json_row(struct json *json, const struct diff_row *row) {
     json_string(json, "name", row->name);
     if (!row->is_frame)
         json_place_members(json, &(struct place){row->function, row->file, row->line});
-    json_string(json, "verdict", verdict_names[row->verdict]);
+    json_string(json, "verdict", diff_verdict_name(row));
     json_string(json, "measure", row->by_median ? "p50" : "mean");
     json_double(json, "change", is_matched(row) ? row->change : NAN);
     json_double(json, "noise", is_matched(row) ? row->noise : NAN);
@@ -110,16 +108,22 @@ static void json_row(struct json *json, const struct diff_row *row) {
     json_end_object(json);
 }
 
+static bool is_frame(const struct diff_row *row) {
+    return row->is_frame;
+}
+
+static bool is_zone(const struct diff_row *row) {
+    return !row->is_frame;
+}
+
 static void json_rows(struct json *json, const char *key, const struct diff *diff, bool frames) {
-    size_t left = rows_to_show(diff->rows.count, limit, USUAL_ROWS, json);
+    size_t most = rows_to_show(SIZE_MAX, limit, USUAL_ROWS, json);
+    diff_row_list rows = diff_rank(diff, frames ? is_frame : is_zone, most);
     json_array(json, key);
-    for (size_t i = 0; i < diff->rows.count && left; i++) {
-        if (diff->rows.items[i].is_frame == frames) {
-            json_row(json, &diff->rows.items[i]);
-            left--;
-        }
-    }
+    for (size_t i = 0; i < rows.count && i < most; i++)
+        json_row(json, rows.items[i]);
     json_end_array(json);
+    array_free(&rows);
 }
 
 static void print_json(struct json *json, const struct diff *diff, size_t failures) {
@@ -142,9 +146,9 @@ static bool calls_changed(const struct diff_row *row) {
     return fabs(b - a) > NOTABLE_CALLS * a;
 }
 
-static bool is_shown(const struct diff_row *row) {
-    return show_all || !is_matched(row) ||
-           (!row->minor && (row->verdict != VERDICT_SAME || calls_changed(row)));
+static bool is_notable_zone(const struct diff_row *row) {
+    return !row->is_frame && (show_all || !is_matched(row) ||
+                              (!row->minor && (row->verdict != VERDICT_SAME || calls_changed(row))));
 }
 
 /* Name, verdict, the two times, change and noise. */
@@ -152,11 +156,11 @@ static void add_change(struct table *table, const struct diff_row *row) {
     static const enum style styles[] = {STYLE_DIM, STYLE_RED, STYLE_GREEN, STYLE_YELLOW,
                                         STYLE_YELLOW};
     table_text(table, row->name);
-    table_cell(table, "%s%s", fails(row) ? "SLOWER" : verdict_names[row->verdict],
+    table_cell(table, "%s%s", fails(row) ? "SLOWER" : diff_verdict_name(row),
                row->by_median ? " (p50)" : "");
     table_style(table, styles[row->verdict]);
     for (const struct diff_side *side = row->sides; side < row->sides + 2; side++)
-        table_text(table, side->runs.count
+        table_text(table, side->runs
                               ? show_duration(whole_ns(row->by_median ? side->average.median
                                                                       : side->average.mean))
                                     .text
@@ -181,45 +185,50 @@ static void add_zone(struct table *table, const struct diff_row *row) {
     table_source(table, row->file, row->line);
 }
 
-static void print_zones(const struct diff *diff) {
-    size_t zones = 0, notable = 0, most = rows_to_show(diff->rows.count, limit, USUAL_ROWS, NULL);
-    struct table table = {0};
-    for (const struct diff_row *row = diff->rows.items; row < diff->rows.items + diff->rows.count;
-         row++) {
-        zones += !row->is_frame;
-        if (row->is_frame || !is_shown(row) || notable++ >= most)
-            continue;
-        if (notable == 1)
-            table = table_start(
-                "Zone|Verdict|>A|>B|>Change|>Noise|>Self, a run|>Calls A?|>Calls B?|Source?");
-        add_zone(&table, row);
+/* A zone that fails the check is shown wherever it ranks. */
+static void print_notable(const diff_row_list *rows, size_t most) {
+    size_t shown = 0;
+    struct table table =
+        table_start("Zone|Verdict|>A|>B|>Change|>Noise|>Self, a run|>Calls A?|>Calls B?|Source?");
+    for (size_t i = 0; i < rows->count; i++) {
+        if (i < most || fails(rows->items[i])) {
+            add_zone(&table, rows->items[i]);
+            shown++;
+        }
     }
-    if (notable)
-        table_print(&table);
-    print_rows_left_out(notable, most);
-    if (zones > notable)
-        print_line(notable ? STYLE_DIM : STYLE_PLAIN,
+    table_print(&table);
+    print_rows_left_out(rows->count, shown);
+}
+
+static void print_zones(const struct diff *diff) {
+    size_t others = 0, most = rows_to_show(SIZE_MAX, limit, USUAL_ROWS, NULL);
+    diff_row_list rows = diff_rank(diff, is_notable_zone, most);
+    for (size_t i = 0; i < diff->rows.count; i++)
+        others += is_zone(&diff->rows.items[i]);
+    others -= rows.count;
+    if (rows.count)
+        print_notable(&rows, most);
+    if (others)
+        print_line(rows.count ? STYLE_DIM : STYLE_PLAIN,
                    "%s zone%s within the noise or under 0.5%% of the time; see --all.",
-                   show_count(zones - notable).text, zones - notable == 1 ? " is" : "s are");
+                   show_count(others).text, others == 1 ? " is" : "s are");
+    array_free(&rows);
 }
 
 static void print_frames(const struct diff *diff) {
-    struct table table = {0};
-    for (const struct diff_row *row = diff->rows.items; row < diff->rows.items + diff->rows.count;
-         row++) {
-        if (!row->is_frame)
-            continue;
-        if (!table.columns.count)
-            table = table_start("Frames|Verdict|>A|>B|>Change|>Noise|>p99 A|>p99 B");
+    diff_row_list rows = diff_rank(diff, is_frame, SIZE_MAX);
+    if (!rows.count)
+        return;
+    struct table table = table_start("Frames|Verdict|>A|>B|>Change|>Noise|>p99 A|>p99 B");
+    for (size_t i = 0; i < rows.count; i++) {
+        const struct diff_row *row = rows.items[i];
         add_change(&table, row);
         for (const struct diff_side *side = row->sides; side < row->sides + 2; side++)
-            table_text(&table,
-                       side->runs.count ? show_duration(whole_ns(side->average.p99)).text : "-");
+            table_text(&table, side->runs ? show_duration(whole_ns(side->average.p99)).text : "-");
     }
-    if (table.columns.count) {
-        puts("");
-        table_print(&table);
-    }
+    puts("");
+    table_print(&table);
+    array_free(&rows);
 }
 
 static void print_text(const struct diff *diff, size_t failures) {

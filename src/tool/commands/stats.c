@@ -158,18 +158,33 @@ static void add_figures(struct table *table, const struct report *report,
         table_duration(table, spread[i]);
 }
 
-/* Returns whether the row is marked for the tracer's cost. */
-static bool add_row(struct table *table, const struct report *report,
-                    const struct zone_stats *row) {
-    const struct site *site = trace_site(report->trace, row->site);
-    bool marked = tracer_is_large(tracer_in(report, row), row->total);
+/* A table whose first columns are for add_names. */
+static struct table start_table(const struct report *report, const char *figures) {
+    const char *group = report->grouping == GROUP_VALUE ? "Value" : report->key;
+    char *titles = format_text("%s%s%s%s", report->grouping != GROUP_CATEGORY ? "Zone|" : "",
+                               group ? group : "", group ? "|" : "", figures);
+    struct table table = table_start(titles);
+    free(titles);
+    return table;
+}
+
+static void add_names(struct table *table, const struct report *report,
+                      const struct zone_stats *row, const char *mark) {
     if (report->grouping != GROUP_CATEGORY)
-        table_cell(table, "%s%s", site->name, marked ? " *" : "");
+        table_cell(table, "%s%s", trace_site(report->trace, row->site)->name, mark);
     if (report->grouping != GROUP_NONE) {
         char *label = group_label(report, row);
         table_text(table, *label ? label : "(none)");
         free(label);
     }
+}
+
+/* Returns whether the row is marked for the tracer's cost. */
+static bool add_row(struct table *table, const struct report *report,
+                    const struct zone_stats *row) {
+    const struct site *site = trace_site(report->trace, row->site);
+    bool marked = tracer_is_large(tracer_in(report, row), row->total);
+    add_names(table, report, row, marked ? " *" : "");
     add_figures(table, report, row);
     if (report->grouping != GROUP_CATEGORY)
         table_source(table, site->file, site->line);
@@ -177,24 +192,21 @@ static bool add_row(struct table *table, const struct report *report,
 }
 
 /* A narrow terminal leaves out some columns, but never the one that sorts. */
-static struct table start_table(const struct report *report) {
-    bool has_sites = report->grouping != GROUP_CATEGORY;
-    const char *group = report->grouping == GROUP_VALUE ? "Value" : report->key;
-    char *titles = format_text(
-        "%s%s%s>Count|>Total|>Self|>Self %%?|>%s|>Min%s|>p50|>p99|>p99.9%s|>Max%s",
-        has_sites ? "Zone|" : "", group ? group : "", group ? "|" : "",
-        order == BY_P90    ? "p90"
-        : order == BY_MEAN ? "Mean"
-                           : "Mean?",
-        order == BY_MIN ? "" : "?", order == BY_P999 ? "" : "?", has_sites ? "|Source?" : "");
-    struct table table = table_start(titles);
+static struct table start_figures(const struct report *report) {
+    char *titles = format_text(">Count|>Total|>Self|>Self %%?|>%s|>Min%s|>p50|>p99|>p99.9%s|>Max%s",
+                               order == BY_P90    ? "p90"
+                               : order == BY_MEAN ? "Mean"
+                                                  : "Mean?",
+                               order == BY_MIN ? "" : "?", order == BY_P999 ? "" : "?",
+                               report->grouping != GROUP_CATEGORY ? "|Source?" : "");
+    struct table table = start_table(report, titles);
     free(titles);
     return table;
 }
 
 static void print_rows(const struct report *report) {
     size_t finished = 0, marked = 0;
-    struct table table = start_table(report);
+    struct table table = start_figures(report);
     for (size_t i = 0; i < report->stats.rows.count; i++)
         if (report->stats.rows.items[i].durations.count && finished++ < report->shown)
             marked += add_row(&table, report, &report->stats.rows.items[i]);
@@ -204,28 +216,39 @@ static void print_rows(const struct report *report) {
         print_tracer_footnote(report->trace);
 }
 
+static int open_longest_first(const void *first, const void *second) {
+    const struct zone_stats *a = first, *b = second;
+    if (a->incomplete_time != b->incomplete_time)
+        return COMPARE(b->incomplete_time, a->incomplete_time);
+    return COMPARE(pair_key(a->site, a->group), pair_key(b->site, b->group));
+}
+
+static void add_incomplete(struct table *table, const struct report *report,
+                           const struct zone_stats *row) {
+    const struct site *site = trace_site(report->trace, row->site);
+    add_names(table, report, row, "");
+    table_count(table, row->unfinished);
+    table_count(table, row->skipped);
+    table_duration(table, row->incomplete_time);
+    table_source(table, site->file, site->line);
+}
+
 static void print_incomplete(const struct report *report) {
-    struct table table = {0};
-    size_t count = 0;
-    for (size_t i = 0; i < report->stats.rows.count; i++) {
-        const struct zone_stats *row = &report->stats.rows.items[i];
-        if (!(row->unfinished + row->skipped) || count++ >= report->shown)
-            continue;
-        if (count == 1) {
-            print_heading("Zones with no end, which the figures leave out");
-            table = table_start("Zone|>Still open|>End skipped|>Open for|Source");
-        }
-        const struct site *site = trace_site(report->trace, row->site);
-        table_text(&table,
-                   row->site ? site->name : interned_text(&report->stats.labels, row->group));
-        table_count(&table, row->unfinished);
-        table_count(&table, row->skipped);
-        table_duration(&table, row->incomplete_time);
-        table_source(&table, site->file, site->line);
-    }
-    if (count)
-        table_print(&table);
-    print_rows_left_out(count, report->shown);
+    ARRAY(struct zone_stats) rows = {0};
+    for (size_t i = 0; i < report->stats.rows.count; i++)
+        if (report->stats.rows.items[i].unfinished || report->stats.rows.items[i].skipped)
+            array_push(&rows, report->stats.rows.items[i]);
+    if (!rows.count)
+        return;
+    size_t shown = ZTRACE__MIN(rows.count, report->shown);
+    array_sort_first(&rows, shown, open_longest_first);
+    print_heading("Zones with no end, which the figures leave out");
+    struct table table = start_table(report, ">Still open|>End skipped|>Open for|Source");
+    for (size_t i = 0; i < shown; i++)
+        add_incomplete(&table, report, &rows.items[i]);
+    table_print(&table);
+    print_rows_left_out(rows.count, shown);
+    array_free(&rows);
 }
 
 static void print_slowest(const struct report *report) {
@@ -274,9 +297,8 @@ static int run(struct invocation *call) {
     if (report.grouping == GROUP_STACK)
         stacks_resolve(input->trace);
     report.stats = stats_collect(input->trace, &input->scan, report.grouping, report.key);
-    if (order != BY_TOTAL)
-        stats_sort(input->trace, &report.stats, (enum stats_order)order);
     report.shown = rows_to_show(report.stats.rows.count, limit, USUAL_ROWS, call->json);
+    stats_sort(input->trace, &report.stats, (enum stats_order)order, report.shown);
     for (size_t i = 0; wants_histogram && i < report.stats.rows.count; i++)
         histogram_add_all(&report.all, &report.stats.rows.items[i].durations);
     if (slowest_limit)
