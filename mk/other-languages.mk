@@ -1,8 +1,8 @@
 # Other languages, interpreters, and programs that were built for Tracy.
 
-.PHONY: test-languages bench-languages
+.PHONY: test-languages
 FULL_TESTS += test-languages
-BENCHES += bench-languages
+BENCHES +=
 LANGUAGES = $(BUILD)/languages
 
 $(BUILD)/tests/programs/languages: PROGRAM_FLAGS = -O0
@@ -45,27 +45,3 @@ test-languages: $(addprefix $(LANGUAGES)/,tests rust lua for-tracy) $(ZIG_PROGRA
 		$(BUILD)/tests/programs/sampled-plain
 	ROOT='$(CURDIR)' BUILD='$(abspath $(BUILD))' TOOLS='$(TOOLS)' CC='$(CC)' \
 	    LD_LIBRARY_PATH='$(abspath $(BUILD))' $< $(ONLY)
-
-$(LANGUAGES)/zone-loop-relinked: tests/bench/zone_loop.c tests/bench/bench.h $(LANGUAGES)/tracy-abi.o
-	$(ZONE_LOOP) -DWITH_TRACY $(FOR_TRACY) $(LANGUAGES)/tracy-abi.o -o $@
-
-$(LANGUAGES)/libtracy-abi.so: $(BUILD)/include/ztrace.h
-	@mkdir -p $(@D)
-	$(LINK_LIBRARY) -DZTRACE_TRACY_ABI -o $@
-
-$(LANGUAGES)/zone-loop-shared: tests/bench/zone_loop.c tests/bench/bench.h $(LANGUAGES)/libtracy-abi.so
-	$(ZONE_LOOP) -DWITH_TRACY $(FOR_TRACY) -L$(@D) -ltracy-abi -Wl,-rpath,'$$ORIGIN' -o $@
-
-$(LANGUAGES)/zone-loop-zig: tests/bench/zone_loop.zig examples/zig/ztrace.zig $(BUILD)/include/ztrace.h
-	@mkdir -p $(@D)
-	$(ZIG) build-exe -target native-linux-gnu -O ReleaseFast -lc \
-	    -cflags -DZTRACE_IMPLEMENTATION -- -x c $(BUILD)/include/ztrace.h -x none \
-	    --dep ztrace -Mroot=$< -O ReleaseFast -Mztrace=examples/zig/ztrace.zig -femit-bin=$@
-
-$(LANGUAGES)/bench: tests/bench/languages.c tests/bench/bench.h
-	@mkdir -p $(@D)
-	$(COMPILE) $< -o $@
-
-bench-languages: $(addprefix $(LANGUAGES)/,bench zone-loop-relinked zone-loop-shared zone-loop-zig) \
-		$(BUILD)/bench/zone-loop-clock $(BUILD)/bench/zone-loop-tracy
-	cd $(LANGUAGES) && ./bench

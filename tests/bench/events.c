@@ -1,6 +1,5 @@
-/* What each kind of event costs: the caller's time beside a clock read and Tracy's client, and its
- * bytes beside zstd -3. usage, in the folder of the programs that it runs: events SCRIPT
- * [time|size] */
+/* The bytes that each kind of event takes, beside zstd -3.
+ * usage, in the folder of duktape-events: events SCRIPT */
 #include "bench.h"
 
 #include "format/decode.h"
@@ -9,42 +8,6 @@
 #include "tool/base/alloc.h"
 
 #define TRACED "rm -f e.ztrace; ZTRACE_FILE=e.ztrace exec "
-
-static void bench_time(void) {
-    static const struct {
-        const char *kind, *what;
-        double target;
-    } kinds[] = {{"plot", "plot point", 1.25},
-                 {"frame", "frame mark", 1.25},
-                 {"value", "zone value", 1.25},
-                 {"memory", "alloc or free", 1.4},
-                 {"shared", "alloc or free, when several threads record", 1.4},
-                 {"message", "message with an int and a double", 2},
-                 {"called", "zone through ztrace_begin and ztrace_end", 2.4},
-                 {"dynamic", "ZONE_DYNAMIC with a 20-byte name", 3.5}};
-    double read = measure(3, "exec ./event-loop clock 20000000").numbers[1];
-    print_figure("one clock read", read, "ns");
-    for (size_t i = 0; i < ZTRACE__COUNT(kinds); i++) {
-        struct measured ours = measure(3, TRACED "./event-loop %s 20000000", kinds[i].kind);
-        print_at_most(kinds[i].what, ours.numbers[0] / read, "x", kinds[i].target);
-        print_figure("  between the times that it helps to encode", ours.numbers[1] / read, "x");
-        print_figure("  all CPU", ours.numbers[2] / read, "x");
-        print_figure("  from C++",
-                     measure(1, TRACED "./event-loop-cpp %s 20000000", kinds[i].kind).numbers[0] /
-                         read,
-                     "x");
-        print_figure(
-            "  from a shared library",
-            measure(1, TRACED "./event-loop-shared %s 20000000", kinds[i].kind).numbers[0] / read,
-            "x");
-        /* Tracy listens and broadcasts, so it gets an empty network. Nothing takes its events. */
-        print_figure(
-            "  Tracy's client, caller's time",
-            measure(1, "exec unshare -rn ./event-loop-tracy %s 2000000", kinds[i].kind).numbers[0] /
-                read,
-            "x");
-    }
-}
 
 typedef ARRAY(uint64_t) column;
 
@@ -152,9 +115,8 @@ int main(int argc, char **argv) {
                                            {"gpu", "GPU zones"}};
     if (argc < 2)
         return 2;
-    if (argc < 3 || strcmp(argv[2], "time") == 0)
-        bench_time();
-    for (size_t i = 0; (argc < 3 || strcmp(argv[2], "size") == 0) && i < ZTRACE__COUNT(kinds); i++)
+
+    for (size_t i = 0; i < ZTRACE__COUNT(kinds); i++)
         bench_size(argv[1], kinds[i][0], kinds[i][1]);
     remove("column.zst");
     return remove("e.ztrace") != 0;
