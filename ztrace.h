@@ -4188,13 +4188,9 @@ ZTRACE__FN void ztrace__os_run_last(void (*finish)(void *)) {
 #ifndef ZTRACE__ENCODE_PAYLOAD_H
 #define ZTRACE__ENCODE_PAYLOAD_H
 
-/* Writes a column: turns its values into lists of numbers that an entropy coder does well on. */
-#ifndef ZTRACE__ENCODE_COLUMN_H
-#define ZTRACE__ENCODE_COLUMN_H
-
-/* Writes a list of numbers with a Huffman code made for it. */
-#ifndef ZTRACE__ENCODE_NUMBERS_H
-#define ZTRACE__ENCODE_NUMBERS_H
+/* A dictionary of stacks: each is written once, in the head of the first chunk that uses it. */
+#ifndef ZTRACE__ENCODE_STACKS_H
+#define ZTRACE__ENCODE_STACKS_H
 
 /* What the encoder and the decoder of a chunk's body agree on. docs/format.md has the details. */
 #ifndef ZTRACE__COLUMNS_H
@@ -4242,10 +4238,11 @@ ZTRACE__FN int ztrace__canonical_codes(const uint8_t *lengths, uint16_t *codes) 
     for (size_t length = 1; length <= ZTRACE__MAX_CODE_BITS; length++)
         next[length + 1] = (next[length] + next[length + 1]) << 1;
     for (size_t symbol = 0; symbol < ZTRACE__SYMBOLS; symbol++) {
-        uint32_t code = next[lengths[symbol]]++, reversed = 0;
-        for (unsigned bit = 0; bit < lengths[symbol]; bit++, code >>= 1)
-            reversed = reversed << 1 | (code & 1);
-        codes[symbol] = (uint16_t)reversed;
+        uint32_t code = next[lengths[symbol]]++ << (16 - lengths[symbol]);
+        code = (code & 0x5555) << 1 | (code >> 1 & 0x5555);
+        code = (code & 0x3333) << 2 | (code >> 2 & 0x3333);
+        code = (code & 0x0f0f) << 4 | (code >> 4 & 0x0f0f);
+        codes[symbol] = (uint16_t)(code << 8 | code >> 8);
     }
     return next[ZTRACE__MAX_CODE_BITS + 1] == 2U << ZTRACE__MAX_CODE_BITS;
 }
@@ -4274,424 +4271,6 @@ ZTRACE__FN size_t ztrace__place_groups(ztrace__group *groups, size_t count) {
 }
 
 #endif
-
-ZTRACE__INLINE unsigned ztrace__symbol_of(uint64_t value) {
-    unsigned high = ZTRACE__HIGH_BIT(value | 256);
-    unsigned wide = 240 + high * 2 + (unsigned)(value >> (high - 1) & 1);
-    return value < 256 ? (unsigned)value : wide;
-}
-
-ZTRACE__FN void ztrace__sort(uint32_t *keys, size_t count) {
-    for (size_t gap = 40; gap; gap /= 3) {
-        for (size_t i = gap; i < count; i++) {
-            uint32_t key = keys[i];
-            size_t at = i;
-            for (; at >= gap && keys[at - gap] > key; at -= gap)
-                keys[at] = keys[at - gap];
-            keys[at] = key;
-        }
-    }
-}
-
-/* Huffman's tree over leaves sorted by count (count << 9 | symbol), each count raised by `boost`.
- * Returns the longest code's length. `nodes` is room for the inner nodes' weights, and then their
- * depths: this may run on a thread with 16 KB of stack. */
-ZTRACE__FN unsigned ztrace__tree_depths(const uint32_t *leaves, size_t count, uint32_t boost,
-                                        uint32_t *nodes, uint8_t *lengths) {
-    uint16_t leaf_parents[ZTRACE__SYMBOLS] = {0}, node_parents[ZTRACE__SYMBOLS] = {0};
-    size_t leaf = 0, inner = 0, root = count - 2;
-    for (size_t node = 0; node <= root; node++) {
-        nodes[node] = 0;
-        for (int child = 0; child < 2; child++) {
-            uint32_t weight = leaf < count ? (leaves[leaf] >> 9) + boost : UINT32_MAX;
-            int is_leaf = inner == node || weight <= nodes[inner];
-            nodes[node] += is_leaf ? weight : nodes[inner];
-            *(is_leaf ? &leaf_parents[leaf++] : &node_parents[inner++]) = (uint16_t)node;
-        }
-    }
-    nodes[root] = 0;
-    for (size_t node = root; node--;)
-        nodes[node] = nodes[node_parents[node]] + 1;
-    for (size_t i = 0; i < count; i++)
-        lengths[leaves[i] & 511] = (uint8_t)(nodes[leaf_parents[i]] + 1);
-    return nodes[leaf_parents[0]] + 1;
-}
-
-/* At least two symbols get a code. Boosting the rare ones flattens a tree that is too deep.
- * Spoils `counts`. */
-ZTRACE__FN void ztrace__code_lengths(uint32_t *counts, size_t total, uint8_t *lengths) {
-    uint32_t leaves[ZTRACE__SYMBOLS];
-    size_t used = 0;
-    memset(lengths, 0, ZTRACE__SYMBOLS);
-    for (uint32_t symbol = 0; symbol < ZTRACE__SYMBOLS; symbol++)
-        if (counts[symbol])
-            leaves[used++] = counts[symbol] << 9 | symbol;
-    if (used < 2)
-        leaves[used++] = counts[0] ? 1 : 0;
-    ztrace__sort(leaves, used);
-    uint32_t boost = (uint32_t)(total >> (ZTRACE__MAX_CODE_BITS + 1));
-    while (ztrace__tree_depths(leaves, used, boost, counts, lengths) > ZTRACE__MAX_CODE_BITS)
-        boost = boost * 2 + 1;
-}
-
-typedef struct ztrace__bits {
-    uint8_t *at;
-    uint64_t pending;
-    unsigned count;
-} ztrace__bits;
-
-/* Up to 56 bits. Always stores 8 bytes. */
-ZTRACE__INLINE void ztrace__put_bits(ztrace__bits *bits, uint64_t value, unsigned count) {
-    bits->pending |= value << bits->count;
-    bits->count += count;
-    ztrace__store64(bits->at, bits->pending);
-    bits->at += bits->count >> 3;
-    bits->pending >>= bits->count & 56;
-    bits->count &= 7;
-}
-
-ZTRACE__FN void ztrace__put_lengths(ztrace__bits *bits, const uint8_t *lengths) {
-    for (unsigned symbol = 0; symbol < ZTRACE__SYMBOLS;) {
-        unsigned zeros = 0;
-        while (zeros < 256 && symbol + zeros < ZTRACE__SYMBOLS && !lengths[symbol + zeros])
-            zeros++;
-        int is_run = zeros > 3;
-        ztrace__put_bits(bits, is_run ? ZTRACE__ZERO_RUN | (zeros - 1) << 4 : lengths[symbol],
-                         is_run ? 12 : 4);
-        symbol += is_run ? zeros : 1;
-    }
-}
-
-/* Returns whether every value is its own symbol. */
-ZTRACE__FN int ztrace__count_symbols(const uint64_t *values, size_t count, uint32_t *counts) {
-    size_t i = 0;
-    for (; i + 4 <= count; i += 4) {
-        uint64_t a = values[i], b = values[i + 1], c = values[i + 2], d = values[i + 3];
-        if ((a | b | c | d) > 255)
-            break;
-        counts[a]++, counts[b]++, counts[c]++, counts[d]++;
-    }
-    int are_bytes = i + 4 > count;
-    for (; i < count; i++)
-        counts[ztrace__symbol_of(values[i])]++;
-    return are_bytes;
-}
-
-ZTRACE__FN void ztrace__put_huffman(ztrace__out *out, const uint64_t *values, size_t count) {
-    uint32_t counts[ZTRACE__SYMBOLS] = {0};
-    uint16_t codes[ZTRACE__SYMBOLS];
-    uint8_t lengths[ZTRACE__SYMBOLS];
-    if ((size_t)(out->end - out->at) < count * 10 + ZTRACE__SYMBOLS) {
-        out->failed = 1;
-        return;
-    }
-    int are_bytes = ztrace__count_symbols(values, count, counts);
-    ztrace__code_lengths(counts, count, lengths);
-    ztrace__canonical_codes(lengths, codes);
-    ztrace__bits table = {out->at, 0, 0};
-    ztrace__put_lengths(&table, lengths);
-    ztrace__bits bits = table; /* a copy whose address is not taken stays in registers */
-    size_t i = 0;
-    for (; are_bytes && i + 4 <= count; i += 4) {
-        const uint64_t *four = values + i;
-        unsigned first = lengths[four[0]], second = first + lengths[four[1]],
-                 third = second + lengths[four[2]];
-        ztrace__put_bits(&bits,
-                         codes[four[0]] | (uint64_t)codes[four[1]] << first |
-                             (uint64_t)codes[four[2]] << second | (uint64_t)codes[four[3]] << third,
-                         third + lengths[four[3]]);
-    }
-    for (; i < count; i++) {
-        uint64_t value = values[i];
-        unsigned symbol = ztrace__symbol_of(value), length = lengths[symbol];
-        unsigned extra = symbol < 256 ? 0 : (symbol - 242) / 2;
-        uint64_t low = value & ((1ULL << extra) - 1);
-        if (ZTRACE__LIKELY(extra <= 45)) {
-            ztrace__put_bits(&bits, codes[symbol] | low << length, length + extra);
-        } else {
-            ztrace__put_bits(&bits, codes[symbol] | (low & 0xffffffffU) << length, length + 32);
-            ztrace__put_bits(&bits, low >> 32, extra - 32);
-        }
-    }
-    out->at = bits.at + (bits.count > 0);
-}
-
-/* Noise, such as the low bits of doubles, gains little from a code and is much quicker without.
- * Returns 0 if a sample says that a code would save an eighth. The first value is apart, as among
- * differences it is the one that is not. */
-ZTRACE__FN int ztrace__put_noise(ztrace__out *out, const uint64_t *values, size_t count) {
-    uint64_t any = 1;
-    unsigned sampled = 0;
-    for (size_t i = 1; i <= 32; i++)
-        sampled += ZTRACE__HIGH_BIT(values[i * count / 33] | 1) + 1;
-    if (sampled < 32 * 12)
-        return 0;
-    for (size_t i = 1; i < count; i++)
-        any |= values[i];
-    unsigned width = ZTRACE__HIGH_BIT(any) + 1, low = width > 56 ? 32 : width;
-    if (sampled < 28 * width || (size_t)(out->end - out->at) < count * 8 + 16)
-        return 0;
-    ztrace__put_number(out, ZTRACE__AS_PACKED);
-    ztrace__put_number(out, values[0]);
-    ztrace__put_number(out, width);
-    ztrace__bits bits = {out->at, 0, 0};
-    for (size_t i = 1; i < count; i++) {
-        ztrace__put_bits(&bits, values[i] & ((1ULL << low) - 1), low);
-        if (width > low)
-            ztrace__put_bits(&bits, values[i] >> 32, width - 32);
-    }
-    out->at = bits.at + (bits.count > 0);
-    return 1;
-}
-
-/* The reader must know the count. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_numbers(ztrace__out *out, const uint64_t *values,
-                                                     size_t count) {
-    size_t equal = 1;
-    if (!count)
-        return;
-    while (equal < count && values[equal] == values[0])
-        equal++;
-    if (equal == count || count < 48) {
-        ztrace__put_number(out, equal == count ? ZTRACE__AS_CONSTANT : ZTRACE__AS_VARINTS);
-        for (size_t i = 0; i < (equal == count ? 1 : count); i++)
-            ztrace__put_number(out, values[i]);
-    } else if (!ztrace__put_noise(out, values, count)) {
-        ztrace__put_number(out, ZTRACE__AS_HUFFMAN);
-        ztrace__put_huffman(out, values, count);
-    }
-}
-
-#endif
-
-enum {
-    ZTRACE__MATCH_HASH_BITS = 13,
-    ZTRACE__TRIAL_VALUES = 1024,
-    ZTRACE__HABIT_BITS = 8,
-    ZTRACE__HABIT_USES = 15
-};
-
-typedef struct ztrace__way {
-    uint8_t mode, window;
-} ztrace__way;
-
-typedef struct ztrace__habit {
-    uint64_t key;
-    size_t cost; /* bytes for 64 values, when the way was chosen */
-    unsigned uses_left;
-    ztrace__way way;
-} ztrace__habit;
-
-typedef struct ztrace__column_scratch {
-    uint16_t
-        recent[1 << ZTRACE__MATCH_HASH_BITS]; /* stale entries are harmless: matches are checked */
-    ztrace__habit habits[1 << ZTRACE__HABIT_BITS];
-    uint64_t trial[ZTRACE__TRIAL_VALUES];
-    uint64_t literals[ZTRACE__COLUMN_LIMIT];
-    uint64_t gaps[ZTRACE__COLUMN_LIMIT], lengths[ZTRACE__COLUMN_LIMIT],
-        distances[ZTRACE__COLUMN_LIMIT];
-} ztrace__column_scratch;
-
-ZTRACE__FN void ztrace__take_differences(uint64_t *values, size_t count) {
-    uint64_t previous = 0;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t value = values[i];
-        values[i] = ztrace__zigzag(value - previous);
-        previous = value;
-    }
-}
-
-/* A hash of the `window` values that end with this one, where `slide` is 64 / window - 1. */
-ZTRACE__INLINE uint64_t ztrace__roll(uint64_t hash, uint64_t value, unsigned slide) {
-    return (hash << slide << 1) + (value ^ value >> 29) * 0x2545f491U;
-}
-
-/* Greedy LZ77 with one probe, for matches of `window` values or more (1, 2, 4 or 8).
- * Returns the number of matches, and leaves the number of literals. */
-ZTRACE__FN size_t ztrace__find_matches(ztrace__column_scratch *scratch, const uint64_t *values,
-                                       size_t count, unsigned window, size_t *literal_count) {
-    /* NOLINTNEXTLINE(*.DivideZero): a mode with matches has a window */
-    const unsigned slide = 64 / window - 1;
-    size_t matches = 0, literals = 0, copied = 0, hashed = 0, at = 0;
-    uint64_t hash = 0;
-    while (at + window <= count) {
-        while (hashed < at + window)
-            hash = ztrace__roll(hash, values[hashed++], slide);
-        uint16_t *slot = &scratch->recent[hash * ZTRACE__GOLDEN >> (64 - ZTRACE__MATCH_HASH_BITS)];
-        size_t from = *slot, length = 0;
-        *slot = (uint16_t)at;
-        while (from < at && at + length < count && values[from + length] == values[at + length])
-            length++;
-        if (length < window) {
-            scratch->literals[literals++] = values[at++];
-            continue;
-        }
-        for (; at > copied && from && values[from - 1] == values[at - 1]; length++)
-            from--, at--, literals--;
-        scratch->gaps[matches] = at - copied;
-        scratch->lengths[matches] = length;
-        scratch->distances[matches++] = at - from;
-        hashed = copied = at += length;
-    }
-    while (at < count)
-        scratch->literals[literals++] = values[at++];
-    *literal_count = literals;
-    return matches;
-}
-
-ZTRACE__FN void ztrace__put_matches(ztrace__out *out, ztrace__column_scratch *scratch,
-                                    const uint64_t *values, size_t count, unsigned mode,
-                                    unsigned window) {
-    size_t literals, matches = ztrace__find_matches(scratch, values, count, window, &literals);
-    if (mode & ZTRACE__LITERAL_DIFFERENCES)
-        ztrace__take_differences(scratch->literals, literals);
-    ztrace__put_number(out, matches);
-    ztrace__put_number(out, literals);
-    ztrace__put_numbers(out, scratch->gaps, matches);
-    ztrace__put_numbers(out, scratch->lengths, matches);
-    ztrace__put_numbers(out, scratch->distances, matches);
-    ztrace__put_numbers(out, scratch->literals, literals);
-}
-
-/* Picks the three commonest values under 255 from a sample. Returns whether they are most of it. */
-ZTRACE__FN int ztrace__find_commonest(const uint64_t *values, size_t count, uint8_t commonest[3]) {
-    uint16_t counts[256] = {0};
-    size_t sampled = 0, covered = 0;
-    for (size_t i = 0; i < count; i += count / 1024 | 1, sampled++)
-        counts[ZTRACE__MIN(values[i], 255)]++;
-    for (int rank = 0; rank < 3; rank++) {
-        unsigned best = 0;
-        for (unsigned value = 1; value < 255; value++)
-            best = counts[value] > counts[best] ? value : best;
-        commonest[rank] = (uint8_t)best;
-        covered += counts[best];
-        counts[best] = 0;
-    }
-    return covered * 4 > sampled * 3;
-}
-
-/* Two bits a value, four to a symbol, so that a value can take less than one bit. */
-ZTRACE__FN void ztrace__put_commonest(ztrace__out *out, ztrace__column_scratch *scratch,
-                                      const uint64_t *values, size_t count,
-                                      const uint8_t commonest[3]) {
-    uint8_t ranks[256];
-    size_t others = 0, symbols = count / 4;
-    memset(ranks, 3, sizeof ranks);
-    for (uint8_t rank = 0; rank < 3; rank++) {
-        ranks[commonest[rank]] = rank;
-        ztrace__put_number(out, commonest[rank]);
-    }
-    /* The others are picked out 32 values at a time: where loads may not pass stores, as in many
-     * virtual machines, a store whose address depends on each value would stall the next. */
-    for (size_t first = 0; first < symbols; first += 8) {
-        const uint64_t *four = values + first * 4;
-        uint64_t all = 0;
-        for (size_t i = 0; i < 8 && first + i < symbols; i++, four += 4) {
-#define ZTRACE__RANK(index) ((uint64_t)ranks[ZTRACE__MIN(four[index], 255)] << 2 * (index))
-            uint64_t symbol = ZTRACE__RANK(0) | ZTRACE__RANK(1) | ZTRACE__RANK(2) | ZTRACE__RANK(3);
-#undef ZTRACE__RANK
-            scratch->gaps[first + i] = symbol;
-            all |= symbol << 8 * i;
-        }
-        for (uint64_t rare = all & all >> 1 & 0x5555555555555555ULL; rare; rare &= rare - 1)
-            scratch->literals[others++] = values[first * 4 + ZTRACE__LOW_BIT(rare) / 2];
-    }
-    for (size_t i = symbols * 4; i < count; i++)
-        scratch->literals[others++] = values[i];
-    ztrace__put_number(out, others);
-    ztrace__put_numbers(out, scratch->gaps, symbols);
-    ztrace__put_numbers(out, scratch->literals, others);
-}
-
-/* Spoils `values`, as do the others here. The low bits that the mode drops must be gone. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_column(ztrace__out *out,
-                                                    ztrace__column_scratch *scratch,
-                                                    uint64_t *values, size_t count, unsigned mode,
-                                                    unsigned window) {
-    if (!count)
-        return;
-    ztrace__put_number(out, mode);
-    if (mode & ZTRACE__DIFFERENCES)
-        ztrace__take_differences(values, count);
-    if (mode & ZTRACE__MATCHES)
-        ztrace__put_matches(out, scratch, values, count, mode, window);
-    else
-        ztrace__put_numbers(out, values, count);
-}
-
-ZTRACE__FN void ztrace__put_time_column(ztrace__out *out, ztrace__column_scratch *scratch,
-                                        uint64_t *steps, size_t count) {
-    uint8_t commonest[3];
-    if (count >= 256 && ztrace__find_commonest(steps, count, commonest)) {
-        ztrace__put_number(out, ZTRACE__COMMONEST);
-        ztrace__put_commonest(out, scratch, steps, count, commonest);
-    } else {
-        ztrace__put_column(out, scratch, steps, count, 0, 0);
-    }
-}
-
-/* Returns how many low bits were zero in every value. */
-ZTRACE__FN unsigned ztrace__drop_low_zeros(uint64_t *values, size_t count) {
-    uint64_t any = 0;
-    for (size_t i = 0; i < count && !(any & 1); i++)
-        any |= values[i];
-    unsigned shift = any ? ZTRACE__LOW_BIT(any) : 0;
-    for (size_t i = 0; shift && i < count; i++)
-        values[i] >>= shift;
-    return shift;
-}
-
-/* Tries each way on a sample. The later ones are slower, and must save a sixteenth. */
-ZTRACE__FN ztrace__way ztrace__best_way(const ztrace__out *out, ztrace__column_scratch *scratch,
-                                        const uint64_t *values, size_t count) {
-    static const ztrace__way ways[] = {{0, 0},
-                                       {ZTRACE__DIFFERENCES, 0},
-                                       {ZTRACE__MATCHES, 4},
-                                       {ZTRACE__DIFFERENCES | ZTRACE__MATCHES, 2},
-                                       {ZTRACE__MATCHES | ZTRACE__LITERAL_DIFFERENCES, 1}};
-    size_t sample = ZTRACE__MIN(count, (size_t)ZTRACE__TRIAL_VALUES), best = 0, least = SIZE_MAX;
-    for (size_t way = 0; count > 1 && way < (count < 48 ? 2 : ZTRACE__COUNT(ways)); way++) {
-        ztrace__out trial = *out;
-        memcpy(scratch->trial, values + (count - sample) / 2, sample * sizeof *values);
-        ztrace__put_column(&trial, scratch, scratch->trial, sample, ways[way].mode,
-                           ways[way].window);
-        if ((size_t)(trial.at - out->at) < least - least / 16) {
-            least = (size_t)(trial.at - out->at);
-            best = way;
-        }
-    }
-    return ways[best];
-}
-
-/* For values of any sort. `key` says which column this is, from chunk to chunk: trials cost as much
- * as all the rest, so a long column's way is kept for as long as it does about as well. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_value_column(ztrace__out *out,
-                                                          ztrace__column_scratch *scratch,
-                                                          uint64_t *values, size_t count,
-                                                          uint64_t key) {
-    ztrace__habit *habit = &scratch->habits[key * ZTRACE__GOLDEN >> (64 - ZTRACE__HABIT_BITS)];
-    unsigned shifted = ztrace__drop_low_zeros(values, count) * ZTRACE__SHIFT_UNIT;
-    int is_long = count > 4 * ZTRACE__TRIAL_VALUES,
-        is_known = is_long && habit->key == key && habit->uses_left;
-    ztrace__way way = is_known ? habit->way : ztrace__best_way(out, scratch, values, count);
-    const uint8_t *start = out->at;
-    ztrace__put_column(out, scratch, values, count, way.mode + shifted, way.window);
-    if (!is_long)
-        return;
-    size_t cost = (size_t)(out->at - start) * 64 / count;
-    if (is_known) {
-        habit->uses_left = cost > habit->cost + habit->cost / 8 ? 0 : habit->uses_left - 1;
-    } else {
-        ztrace__habit fresh = {key, cost, ZTRACE__HABIT_USES, way};
-        *habit = fresh;
-    }
-}
-
-#endif
-/* A dictionary of stacks: each is written once, in the head of the first chunk that uses it. */
-#ifndef ZTRACE__ENCODE_STACKS_H
-#define ZTRACE__ENCODE_STACKS_H
-
 /* The trace file: a header, then chunks. A chunk has a frame, a head of entries that a reader takes
  * in when it opens the file, and a body that it decodes when it needs to. docs/format.md is the
  * specification. */
@@ -4997,6 +4576,575 @@ ZTRACE__FN void ztrace__put_new_stacks(ztrace__out *head, const ztrace__dictiona
 }
 
 #endif
+/* Writes a chunk's distinct texts: each is kept once, and their bytes go in columns of matches. */
+#ifndef ZTRACE__ENCODE_TEXT_H
+#define ZTRACE__ENCODE_TEXT_H
+
+/* Writes a column: turns its values into lists of numbers that an entropy coder does well on. */
+#ifndef ZTRACE__ENCODE_COLUMN_H
+#define ZTRACE__ENCODE_COLUMN_H
+
+/* Writes a list of numbers with a Huffman code made for it. */
+#ifndef ZTRACE__ENCODE_NUMBERS_H
+#define ZTRACE__ENCODE_NUMBERS_H
+
+
+/* With no branch, as small and large values often come mixed. */
+ZTRACE__INLINE unsigned ztrace__extra_bits(uint64_t value) {
+    return (ZTRACE__HIGH_BIT(value | 256) - 1) & (0U - (value > 255));
+}
+
+ZTRACE__INLINE unsigned ztrace__symbol_of(uint64_t value) {
+    unsigned extra = ztrace__extra_bits(value);
+    return (unsigned)(value >> extra) + 2 * extra + (240 & (0U - (value > 255)));
+}
+
+ZTRACE__FN void ztrace__sort(uint32_t *keys, size_t count) {
+    for (size_t gap = 40; gap; gap /= 3) {
+        for (size_t i = gap; i < count; i++) {
+            uint32_t key = keys[i];
+            size_t at = i;
+            for (; at >= gap && keys[at - gap] > key; at -= gap)
+                keys[at] = keys[at - gap];
+            keys[at] = key;
+        }
+    }
+}
+
+/* Huffman's tree over leaves sorted by count (count << 9 | symbol), each count raised by `boost`.
+ * Returns the longest code's length. `nodes` is room for the inner nodes' weights, and then their
+ * depths: this may run on a thread with 16 KB of stack. */
+ZTRACE__FN unsigned ztrace__tree_depths(const uint32_t *leaves, size_t count, uint32_t boost,
+                                        uint32_t *nodes, uint8_t *lengths) {
+    uint16_t leaf_parents[ZTRACE__SYMBOLS] = {0}, node_parents[ZTRACE__SYMBOLS] = {0};
+    size_t leaf = 0, inner = 0, root = count - 2;
+    for (size_t node = 0; node <= root; node++) {
+        nodes[node] = 0;
+        for (int child = 0; child < 2; child++) {
+            uint32_t weight = leaf < count ? (leaves[leaf] >> 9) + boost : UINT32_MAX;
+            int is_leaf = inner == node || weight <= nodes[inner];
+            nodes[node] += is_leaf ? weight : nodes[inner];
+            *(is_leaf ? &leaf_parents[leaf++] : &node_parents[inner++]) = (uint16_t)node;
+        }
+    }
+    nodes[root] = 0;
+    for (size_t node = root; node--;)
+        nodes[node] = nodes[node_parents[node]] + 1;
+    for (size_t i = 0; i < count; i++)
+        lengths[leaves[i] & 511] = (uint8_t)(nodes[leaf_parents[i]] + 1);
+    return nodes[leaf_parents[0]] + 1;
+}
+
+/* At least two symbols get a code. Boosting the rare ones flattens a tree that is too deep.
+ * Spoils `counts`. */
+ZTRACE__FN void ztrace__code_lengths(uint32_t *counts, size_t total, uint8_t *lengths) {
+    uint32_t leaves[ZTRACE__SYMBOLS];
+    size_t used = 0;
+    memset(lengths, 0, ZTRACE__SYMBOLS);
+    for (uint32_t symbol = 0; symbol < ZTRACE__SYMBOLS; symbol++)
+        if (counts[symbol])
+            leaves[used++] = counts[symbol] << 9 | symbol;
+    if (used < 2)
+        leaves[used++] = counts[0] ? 1 : 0;
+    ztrace__sort(leaves, used);
+    uint32_t boost = (uint32_t)(total >> (ZTRACE__MAX_CODE_BITS + 1));
+    while (ztrace__tree_depths(leaves, used, boost, counts, lengths) > ZTRACE__MAX_CODE_BITS)
+        boost = boost * 2 + 1;
+}
+
+typedef struct ztrace__bits {
+    uint8_t *at;
+    uint64_t pending;
+    unsigned count;
+} ztrace__bits;
+
+/* Up to 56 bits. Always stores 8 bytes. */
+ZTRACE__INLINE void ztrace__put_bits(ztrace__bits *bits, uint64_t value, unsigned count) {
+    bits->pending |= value << bits->count;
+    bits->count += count;
+    ztrace__store64(bits->at, bits->pending);
+    bits->at += bits->count >> 3;
+    bits->pending >>= bits->count & 56;
+    bits->count &= 7;
+}
+
+ZTRACE__FN void ztrace__put_lengths(ztrace__bits *bits, const uint8_t *lengths) {
+    for (unsigned symbol = 0; symbol < ZTRACE__SYMBOLS;) {
+        unsigned zeros = 0;
+        while (zeros < 256 && symbol + zeros < ZTRACE__SYMBOLS && !lengths[symbol + zeros])
+            zeros++;
+        int is_run = zeros > 3;
+        ztrace__put_bits(bits, is_run ? ZTRACE__ZERO_RUN | (zeros - 1) << 4 : lengths[symbol],
+                         is_run ? 12 : 4);
+        symbol += is_run ? zeros : 1;
+    }
+}
+
+/* Returns whether every value is its own symbol. */
+ZTRACE__FN int ztrace__count_symbols(const uint64_t *values, size_t count, uint32_t *counts) {
+    size_t i = 0;
+    for (; i + 4 <= count; i += 4) {
+        uint64_t a = values[i], b = values[i + 1], c = values[i + 2], d = values[i + 3];
+        if ((a | b | c | d) > 255)
+            break;
+        counts[a]++, counts[b]++, counts[c]++, counts[d]++;
+    }
+    int are_bytes = i + 4 > count;
+    for (; i + 2 <= count; i += 2) {
+        unsigned first = ztrace__symbol_of(values[i]), second = ztrace__symbol_of(values[i + 1]);
+        counts[first]++, counts[second]++;
+    }
+    if (i < count)
+        counts[ztrace__symbol_of(values[i])]++;
+    return are_bytes;
+}
+
+ZTRACE__FN void ztrace__put_huffman(ztrace__out *out, const uint64_t *values, size_t count) {
+    uint32_t counts[ZTRACE__SYMBOLS] = {0};
+    uint16_t codes[ZTRACE__SYMBOLS];
+    uint8_t lengths[ZTRACE__SYMBOLS];
+    if ((size_t)(out->end - out->at) < count * 10 + ZTRACE__SYMBOLS) {
+        out->failed = 1;
+        return;
+    }
+    int are_bytes = ztrace__count_symbols(values, count, counts);
+    ztrace__code_lengths(counts, count, lengths);
+    ztrace__canonical_codes(lengths, codes);
+    ztrace__bits table = {out->at, 0, 0};
+    ztrace__put_lengths(&table, lengths);
+    ztrace__bits bits = table; /* a copy whose address is not taken stays in registers */
+    size_t i = 0;
+    for (; are_bytes && i + 4 <= count; i += 4) {
+        const uint64_t *four = values + i;
+        unsigned first = lengths[four[0]], second = first + lengths[four[1]],
+                 third = second + lengths[four[2]];
+        ztrace__put_bits(&bits,
+                         codes[four[0]] | (uint64_t)codes[four[1]] << first |
+                             (uint64_t)codes[four[2]] << second | (uint64_t)codes[four[3]] << third,
+                         third + lengths[four[3]]);
+    }
+    for (; i < count; i++) {
+        uint64_t value = values[i];
+        unsigned symbol = ztrace__symbol_of(value), length = lengths[symbol];
+        unsigned extra = ztrace__extra_bits(value);
+        uint64_t low = value & ((1ULL << extra) - 1);
+        if (ZTRACE__LIKELY(extra <= 45)) {
+            ztrace__put_bits(&bits, codes[symbol] | low << length, length + extra);
+        } else {
+            ztrace__put_bits(&bits, codes[symbol] | (low & 0xffffffffU) << length, length + 32);
+            ztrace__put_bits(&bits, low >> 32, extra - 32);
+        }
+    }
+    out->at = bits.at + (bits.count > 0);
+}
+
+/* Noise, such as the low bits of doubles, gains little from a code and is much quicker without.
+ * Returns 0 if a sample says that a code would save an eighth. The first value is apart, as among
+ * differences it is the one that is not. */
+ZTRACE__FN int ztrace__put_noise(ztrace__out *out, const uint64_t *values, size_t count) {
+    uint64_t any = 1;
+    unsigned sampled = 0;
+    for (size_t i = 1; i <= 32; i++)
+        sampled += ZTRACE__HIGH_BIT(values[i * count / 33] | 1) + 1;
+    if (sampled < 32 * 12)
+        return 0;
+    for (size_t i = 1; i < count; i++)
+        any |= values[i];
+    unsigned width = ZTRACE__HIGH_BIT(any) + 1, low = width > 56 ? 32 : width;
+    if (sampled < 28 * width || (size_t)(out->end - out->at) < count * 8 + 16)
+        return 0;
+    ztrace__put_number(out, ZTRACE__AS_PACKED);
+    ztrace__put_number(out, values[0]);
+    ztrace__put_number(out, width);
+    ztrace__bits bits = {out->at, 0, 0};
+    for (size_t i = 1; i < count; i++) {
+        ztrace__put_bits(&bits, values[i] & ((1ULL << low) - 1), low);
+        if (width > low)
+            ztrace__put_bits(&bits, values[i] >> 32, width - 32);
+    }
+    out->at = bits.at + (bits.count > 0);
+    return 1;
+}
+
+/* The reader must know the count. */
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_numbers(ztrace__out *out, const uint64_t *values,
+                                                     size_t count) {
+    size_t equal = 1;
+    if (!count)
+        return;
+    while (equal < count && values[equal] == values[0])
+        equal++;
+    if (equal == count || count < 48) {
+        ztrace__put_number(out, equal == count ? ZTRACE__AS_CONSTANT : ZTRACE__AS_VARINTS);
+        for (size_t i = 0; i < (equal == count ? 1 : count); i++)
+            ztrace__put_number(out, values[i]);
+    } else if (!ztrace__put_noise(out, values, count)) {
+        ztrace__put_number(out, ZTRACE__AS_HUFFMAN);
+        ztrace__put_huffman(out, values, count);
+    }
+}
+
+#endif
+
+enum {
+    ZTRACE__MATCH_HASH_BITS = 13,
+    ZTRACE__TRIAL_VALUES = 1024,
+    ZTRACE__HABIT_BITS = 8,
+    ZTRACE__HABIT_USES = 15
+};
+
+typedef struct ztrace__way {
+    uint8_t mode, window;
+} ztrace__way;
+
+typedef struct ztrace__habit {
+    uint64_t key;
+    size_t cost; /* bytes for 64 values, when the way was chosen */
+    unsigned uses_left;
+    ztrace__way way;
+} ztrace__habit;
+
+typedef struct ztrace__column_scratch {
+    uint16_t
+        recent[1 << ZTRACE__MATCH_HASH_BITS]; /* stale entries are harmless: matches are checked */
+    ztrace__habit habits[1 << ZTRACE__HABIT_BITS];
+    uint64_t trial[ZTRACE__TRIAL_VALUES];
+    uint64_t literals[ZTRACE__COLUMN_LIMIT];
+    uint64_t gaps[ZTRACE__COLUMN_LIMIT], lengths[ZTRACE__COLUMN_LIMIT],
+        distances[ZTRACE__COLUMN_LIMIT];
+} ztrace__column_scratch;
+
+ZTRACE__FN void ztrace__take_differences(uint64_t *values, size_t count) {
+    uint64_t previous = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t value = values[i];
+        values[i] = ztrace__zigzag(value - previous);
+        previous = value;
+    }
+}
+
+/* A hash of the `window` values that end with this one, where `slide` is 64 / window - 1. */
+ZTRACE__INLINE uint64_t ztrace__roll(uint64_t hash, uint64_t value, unsigned slide) {
+    return (hash << slide << 1) + (value ^ value >> 29) * 0x2545f491U;
+}
+
+/* Greedy LZ77 with one probe, for matches of `window` values or more (1, 2, 4 or 8).
+ * Returns the number of matches, and leaves the number of literals. */
+ZTRACE__FN size_t ztrace__find_matches(ztrace__column_scratch *scratch, const uint64_t *values,
+                                       size_t count, unsigned window, size_t *literal_count) {
+    /* NOLINTNEXTLINE(*.DivideZero): a mode with matches has a window */
+    const unsigned slide = 64 / window - 1;
+    size_t matches = 0, literals = 0, copied = 0, hashed = 0, at = 0;
+    uint64_t hash = 0;
+    while (at + window <= count) {
+        while (hashed < at + window)
+            hash = ztrace__roll(hash, values[hashed++], slide);
+        uint16_t *slot = &scratch->recent[hash * ZTRACE__GOLDEN >> (64 - ZTRACE__MATCH_HASH_BITS)];
+        size_t from = *slot, length = 0;
+        *slot = (uint16_t)at;
+        while (from < at && at + length < count && values[from + length] == values[at + length])
+            length++;
+        if (length < window) {
+            scratch->literals[literals++] = values[at++];
+            continue;
+        }
+        for (; at > copied && from && values[from - 1] == values[at - 1]; length++)
+            from--, at--, literals--;
+        scratch->gaps[matches] = at - copied;
+        scratch->lengths[matches] = length;
+        scratch->distances[matches++] = at - from;
+        hashed = copied = at += length;
+    }
+    while (at < count)
+        scratch->literals[literals++] = values[at++];
+    *literal_count = literals;
+    return matches;
+}
+
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_matches(ztrace__out *out,
+                                                     const ztrace__column_scratch *scratch,
+                                                     size_t matches, size_t literals) {
+    ztrace__put_number(out, matches);
+    ztrace__put_number(out, literals);
+    ztrace__put_numbers(out, scratch->gaps, matches);
+    ztrace__put_numbers(out, scratch->lengths, matches);
+    ztrace__put_numbers(out, scratch->distances, matches);
+    ztrace__put_numbers(out, scratch->literals, literals);
+}
+
+/* Picks the three commonest values under 255 from a sample. Returns whether they are most of it. */
+ZTRACE__FN int ztrace__find_commonest(const uint64_t *values, size_t count, uint8_t commonest[3]) {
+    uint16_t counts[256] = {0};
+    size_t sampled = 0, covered = 0;
+    for (size_t i = 0; i < count; i += count / 1024 | 1, sampled++)
+        counts[ZTRACE__MIN(values[i], 255)]++;
+    for (int rank = 0; rank < 3; rank++) {
+        unsigned best = 0;
+        for (unsigned value = 1; value < 255; value++)
+            best = counts[value] > counts[best] ? value : best;
+        commonest[rank] = (uint8_t)best;
+        covered += counts[best];
+        counts[best] = 0;
+    }
+    return covered * 4 > sampled * 3;
+}
+
+/* Two bits a value, four to a symbol, so that a value can take less than one bit. */
+ZTRACE__FN void ztrace__put_commonest(ztrace__out *out, ztrace__column_scratch *scratch,
+                                      const uint64_t *values, size_t count,
+                                      const uint8_t commonest[3]) {
+    uint8_t ranks[256];
+    size_t others = 0, symbols = count / 4;
+    memset(ranks, 3, sizeof ranks);
+    for (uint8_t rank = 0; rank < 3; rank++) {
+        ranks[commonest[rank]] = rank;
+        ztrace__put_number(out, commonest[rank]);
+    }
+    /* The others are picked out 32 values at a time: where loads may not pass stores, as in many
+     * virtual machines, a store whose address depends on each value would stall the next. */
+    for (size_t first = 0; first < symbols; first += 8) {
+        const uint64_t *four = values + first * 4;
+        uint64_t all = 0;
+        for (size_t i = 0; i < 8 && first + i < symbols; i++, four += 4) {
+#define ZTRACE__RANK(index) ((uint64_t)ranks[ZTRACE__MIN(four[index], 255)] << 2 * (index))
+            uint64_t symbol = ZTRACE__RANK(0) | ZTRACE__RANK(1) | ZTRACE__RANK(2) | ZTRACE__RANK(3);
+#undef ZTRACE__RANK
+            scratch->gaps[first + i] = symbol;
+            all |= symbol << 8 * i;
+        }
+        for (uint64_t rare = all & all >> 1 & 0x5555555555555555ULL; rare; rare &= rare - 1)
+            scratch->literals[others++] = values[first * 4 + ZTRACE__LOW_BIT(rare) / 2];
+    }
+    for (size_t i = symbols * 4; i < count; i++)
+        scratch->literals[others++] = values[i];
+    ztrace__put_number(out, others);
+    ztrace__put_numbers(out, scratch->gaps, symbols);
+    ztrace__put_numbers(out, scratch->literals, others);
+}
+
+/* Spoils `values`, as do the others here. The low bits that the mode drops must be gone. */
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_column(ztrace__out *out,
+                                                    ztrace__column_scratch *scratch,
+                                                    uint64_t *values, size_t count, unsigned mode,
+                                                    unsigned window) {
+    if (!count)
+        return;
+    ztrace__put_number(out, mode);
+    if (mode & ZTRACE__DIFFERENCES)
+        ztrace__take_differences(values, count);
+    if (!(mode & ZTRACE__MATCHES)) {
+        ztrace__put_numbers(out, values, count);
+        return;
+    }
+    size_t literals, matches = ztrace__find_matches(scratch, values, count, window, &literals);
+    if (mode & ZTRACE__LITERAL_DIFFERENCES)
+        ztrace__take_differences(scratch->literals, literals);
+    ztrace__put_matches(out, scratch, matches, literals);
+}
+
+ZTRACE__FN void ztrace__put_time_column(ztrace__out *out, ztrace__column_scratch *scratch,
+                                        uint64_t *steps, size_t count) {
+    uint8_t commonest[3];
+    if (count >= 256 && ztrace__find_commonest(steps, count, commonest)) {
+        ztrace__put_number(out, ZTRACE__COMMONEST);
+        ztrace__put_commonest(out, scratch, steps, count, commonest);
+    } else {
+        ztrace__put_column(out, scratch, steps, count, 0, 0);
+    }
+}
+
+/* Returns how many low bits were zero in every value. */
+ZTRACE__FN unsigned ztrace__drop_low_zeros(uint64_t *values, size_t count) {
+    uint64_t any = 0;
+    for (size_t i = 0; i < count && !(any & 1); i++)
+        any |= values[i];
+    unsigned shift = any ? ZTRACE__LOW_BIT(any) : 0;
+    for (size_t i = 0; shift && i < count; i++)
+        values[i] >>= shift;
+    return shift;
+}
+
+/* Tries each way on a sample. The later ones are slower, and must save a sixteenth. */
+ZTRACE__FN ztrace__way ztrace__best_way(const ztrace__out *out, ztrace__column_scratch *scratch,
+                                        const uint64_t *values, size_t count) {
+    static const ztrace__way ways[] = {{0, 0},
+                                       {ZTRACE__DIFFERENCES, 0},
+                                       {ZTRACE__MATCHES, 4},
+                                       {ZTRACE__DIFFERENCES | ZTRACE__MATCHES, 2},
+                                       {ZTRACE__MATCHES | ZTRACE__LITERAL_DIFFERENCES, 1}};
+    size_t sample = ZTRACE__MIN(count, (size_t)ZTRACE__TRIAL_VALUES), best = 0, least = SIZE_MAX;
+    for (size_t way = 0; count > 1 && way < (count < 48 ? 2 : ZTRACE__COUNT(ways)); way++) {
+        ztrace__out trial = *out;
+        memcpy(scratch->trial, values + (count - sample) / 2, sample * sizeof *values);
+        ztrace__put_column(&trial, scratch, scratch->trial, sample, ways[way].mode,
+                           ways[way].window);
+        if ((size_t)(trial.at - out->at) < least - least / 16) {
+            least = (size_t)(trial.at - out->at);
+            best = way;
+        }
+    }
+    return ways[best];
+}
+
+/* For values of any sort. `key` says which column this is, from chunk to chunk: trials cost as much
+ * as all the rest, so a long column's way is kept for as long as it does about as well. */
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_value_column(ztrace__out *out,
+                                                          ztrace__column_scratch *scratch,
+                                                          uint64_t *values, size_t count,
+                                                          uint64_t key) {
+    ztrace__habit *habit = &scratch->habits[key * ZTRACE__GOLDEN >> (64 - ZTRACE__HABIT_BITS)];
+    unsigned shifted = ztrace__drop_low_zeros(values, count) * ZTRACE__SHIFT_UNIT;
+    int is_long = count > ZTRACE__TRIAL_VALUES / 4,
+        is_known = is_long && habit->key == key && habit->uses_left;
+    ztrace__way way = is_known ? habit->way : ztrace__best_way(out, scratch, values, count);
+    const uint8_t *start = out->at;
+    ztrace__put_column(out, scratch, values, count, way.mode + shifted, way.window);
+    if (!is_long)
+        return;
+    size_t cost = (size_t)(out->at - start) * 64 / count;
+    if (is_known) {
+        habit->uses_left = cost > habit->cost + habit->cost / 8 ? 0 : habit->uses_left - 1;
+    } else {
+        ztrace__habit fresh = {key, cost, ZTRACE__HABIT_USES, way};
+        *habit = fresh;
+    }
+}
+
+#endif
+
+enum {
+    ZTRACE__TEXT_SLOTS = 1 << 16,
+    ZTRACE__LEAST_BYTE_MATCH = 6
+};
+
+/* A column of values goes by its code, which is larger. */
+enum {
+    ZTRACE__TEXTS_KEY,
+    ZTRACE__SIZES_KEY,
+    ZTRACE__STACKS_KEY
+};
+
+/* They point into the blocks, where each is padded to a word. */
+typedef struct ztrace__texts {
+    uint32_t count, distinct_count;
+    uint16_t slots[ZTRACE__TEXT_SLOTS]; /* an index + 1 */
+    struct {
+        const char *data;
+        uint32_t size, slot;
+    } distinct[ZTRACE__COLUMN_LIMIT / 2];
+    uint64_t references[ZTRACE__COLUMN_LIMIT / 2];
+    uint8_t bytes[ZTRACE__COLUMN_LIMIT];
+} ztrace__texts;
+
+ZTRACE__FN void ztrace__clear_texts(ztrace__texts *texts) {
+    for (size_t i = 0; i < texts->distinct_count; i++)
+        texts->slots[texts->distinct[i].slot] = 0;
+    texts->count = texts->distinct_count = 0;
+}
+
+/* Takes 32 bytes a step, overlapping at the end, so that most lengths branch alike. */
+ZTRACE__INLINE uint64_t ztrace__hash_padded(ztrace__text text) {
+    uint64_t hash = text.size;
+    if (text.size < 8)
+        return text.size ? ztrace__mix(hash, ztrace__load64(text.data) << (64 - 8 * text.size)) : 0;
+    for (size_t at = 0, last = text.size - 8; at < text.size; at += 32) {
+#define ZTRACE__WORD_AT(offset) ztrace__load64(text.data + ZTRACE__MIN(at + (offset), last))
+        uint64_t first = ztrace__mix(ztrace__mix(hash, ZTRACE__WORD_AT(0)), ZTRACE__WORD_AT(8));
+        hash = first + ztrace__mix(ztrace__mix(1, ZTRACE__WORD_AT(16)), ZTRACE__WORD_AT(24));
+#undef ZTRACE__WORD_AT
+    }
+    return hash;
+}
+
+/* Its reference is 0 if it is new in this chunk, else its index + 1. */
+ZTRACE__INLINE void ztrace__add_text(ztrace__texts *texts, ztrace__text text) {
+    uint32_t slot = (uint32_t)(ztrace__hash_padded(text) * ZTRACE__GOLDEN >> 48), seen;
+    while ((seen = texts->slots[slot]) != 0 &&
+           (texts->distinct[seen - 1].size != text.size ||
+            memcmp(texts->distinct[seen - 1].data, text.data, text.size) != 0))
+        slot = (slot + 1) % ZTRACE__TEXT_SLOTS;
+    texts->references[texts->count++] = seen;
+    if (seen)
+        return;
+    texts->distinct[texts->distinct_count].data = text.data;
+    texts->distinct[texts->distinct_count].size = (uint32_t)text.size;
+    texts->distinct[texts->distinct_count].slot = slot;
+    texts->slots[slot] = (uint16_t)++texts->distinct_count;
+}
+
+/* How many bytes are the same from these two places on, short of the last word. */
+ZTRACE__INLINE size_t ztrace__same_bytes(const uint8_t *from, const uint8_t *at,
+                                         const uint8_t *last) {
+    size_t length = 0;
+    for (uint64_t change; at + length <= last; length += 8)
+        if ((change = ztrace__load64(from + length) ^ ztrace__load64(at + length)) != 0)
+            return length + ZTRACE__LOW_BIT(change) / 8;
+    return length;
+}
+
+/* As ztrace__find_matches, eight bytes at a time. The longer nothing matches, as in a picture, the
+ * more places it passes over. */
+ZTRACE__FN size_t ztrace__find_byte_matches(ztrace__column_scratch *scratch, const uint8_t *bytes,
+                                            size_t count, size_t *literal_count) {
+    size_t matches = 0, literals = 0, copied = 0;
+    for (size_t at = 0, misses = 0; at + 8 <= count;) {
+        uint64_t start = ztrace__load64(bytes + at) << (64 - 8 * ZTRACE__LEAST_BYTE_MATCH);
+        uint16_t *slot = &scratch->recent[start * ZTRACE__GOLDEN >> (64 - ZTRACE__MATCH_HASH_BITS)];
+        size_t from = ZTRACE__MIN(*slot, at);
+        *slot = (uint16_t)at;
+        if ((ztrace__load64(bytes + from) << (64 - 8 * ZTRACE__LEAST_BYTE_MATCH) != start) |
+            (from == at)) {
+            at += 1 + misses++ / 16;
+            continue;
+        }
+        size_t length = ztrace__same_bytes(bytes + from, bytes + at, bytes + count - 8);
+        for (; at > copied && from && bytes[from - 1] == bytes[at - 1]; length++)
+            from--, at--;
+        scratch->gaps[matches] = at - copied;
+        scratch->lengths[matches] = length;
+        scratch->distances[matches++] = at - from;
+        while (copied < at)
+            scratch->literals[literals++] = bytes[copied++];
+        copied = at += length;
+        misses = 0;
+    }
+    while (copied < count)
+        scratch->literals[literals++] = bytes[copied++];
+    *literal_count = literals;
+    return matches;
+}
+
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_byte_column(ztrace__out *out,
+                                                         ztrace__column_scratch *scratch,
+                                                         const uint8_t *bytes, size_t count) {
+    size_t literals, matches = ztrace__find_byte_matches(scratch, bytes, count, &literals);
+    ztrace__put_number(out, ZTRACE__MATCHES);
+    ztrace__put_matches(out, scratch, matches, literals);
+}
+
+/* `column` is room for a column. */
+ZTRACE__FN void ztrace__put_texts(ztrace__out *out, ztrace__column_scratch *scratch,
+                                  ztrace__texts *texts, uint64_t *column) {
+    size_t filled = 0;
+    ztrace__put_value_column(out, scratch, texts->references, texts->count, ZTRACE__TEXTS_KEY);
+    for (size_t i = 0; i < texts->distinct_count; i++)
+        column[i] = texts->distinct[i].size;
+    ztrace__put_value_column(out, scratch, column, texts->distinct_count, ZTRACE__SIZES_KEY);
+    for (size_t i = 0; i < texts->distinct_count; i++) {
+        for (size_t done = 0, part; done < texts->distinct[i].size; done += part) {
+            part = ZTRACE__MIN(texts->distinct[i].size - done, sizeof texts->bytes - filled);
+            memcpy(texts->bytes + filled, texts->distinct[i].data + done, part);
+            if ((filled += part) == sizeof texts->bytes) {
+                ztrace__put_byte_column(out, scratch, texts->bytes, filled);
+                filled = 0;
+            }
+        }
+    }
+    if (filled)
+        ztrace__put_byte_column(out, scratch, texts->bytes, filled);
+}
+
+#endif
 /* The live file: blocks of one size, in the writer's byte order. The first holds the header. The
  * writer keeps an exclusive flock on it while it lives.
  *
@@ -5096,18 +5244,11 @@ enum {
     ZTRACE__SLOT_BITS = 17
 };
 
-/* A column of values goes by its code, which is larger. */
-enum {
-    ZTRACE__TEXTS_KEY,
-    ZTRACE__SIZES_KEY,
-    ZTRACE__STACKS_KEY
-};
-
-/* Large, but a page is touched only when it is needed. Texts point into the blocks. */
+/* Large, but a page is touched only when it is needed.  */
 typedef struct ztrace__payload {
-    uint32_t shape_count, group_count, row_count, text_count, distinct_count, stack_count;
+    uint32_t shape_count, group_count, row_count, stack_count;
     uint32_t group_of_kind[ZTRACE__KIND_LIMIT]; /* an index + 1, as in the slots */
-    uint32_t shape_slots[1 << ZTRACE__SLOT_BITS], text_slots[1 << ZTRACE__SLOT_BITS];
+    uint32_t shape_slots[1 << ZTRACE__SLOT_BITS];
     struct {
         ztrace__shape shape;
         uint32_t slot, traits;
@@ -5118,19 +5259,15 @@ typedef struct ztrace__payload {
         const uint64_t *values;
         size_t group;
     } rows[ZTRACE__COLUMN_LIMIT / 2];
-    struct {
-        ztrace__text text;
-        size_t slot;
-    } distinct[ZTRACE__COLUMN_LIMIT / 2];
-    uint64_t texts[ZTRACE__COLUMN_LIMIT / 2], stacks[ZTRACE__COLUMN_LIMIT / 2];
+    ztrace__texts texts;
+    uint64_t stacks[ZTRACE__COLUMN_LIMIT / 2];
     uint64_t columns[ZTRACE__COLUMN_LIMIT];
 } ztrace__payload;
 
 ZTRACE__FN void ztrace__clear_payload(ztrace__payload *payload) {
     for (size_t i = 0; i < payload->shape_count; i++)
         payload->shape_slots[payload->shapes[i].slot] = 0;
-    for (size_t i = 0; i < payload->distinct_count; i++)
-        payload->text_slots[payload->distinct[i].slot] = 0;
+    ztrace__clear_texts(&payload->texts);
     memset(payload, 0, offsetof(ztrace__payload, shape_slots));
 }
 
@@ -5168,20 +5305,6 @@ ZTRACE__INLINE uint32_t ztrace__shape_index(ztrace__payload *payload, uint64_t c
     return ztrace__add_shape(payload, code, slot);
 }
 
-/* Returns 0 for a text that is new in this chunk, else its index + 1. */
-ZTRACE__FN uint32_t ztrace__text_reference(ztrace__payload *payload, ztrace__text text) {
-    size_t slot = (size_t)(ztrace__hash(0, text.data, text.size) >> (64 - ZTRACE__SLOT_BITS));
-    for (; payload->text_slots[slot]; slot = ztrace__next_slot(slot)) {
-        ztrace__text seen = payload->distinct[payload->text_slots[slot] - 1].text;
-        if (seen.size == text.size && memcmp(seen.data, text.data, text.size) == 0)
-            return payload->text_slots[slot];
-    }
-    payload->distinct[payload->distinct_count].text = text;
-    payload->distinct[payload->distinct_count].slot = slot;
-    payload->text_slots[slot] = ++payload->distinct_count;
-    return 0;
-}
-
 /* Returns the record's shape. */
 ZTRACE__INLINE uint32_t ztrace__add_payload(ztrace__payload *payload,
                                             ztrace__dictionary *dictionary,
@@ -5192,7 +5315,7 @@ ZTRACE__INLINE uint32_t ztrace__add_payload(ztrace__payload *payload,
         payload->rows[payload->row_count++].group = payload->shapes[shape].shape.group;
     }
     if (record->code & ZTRACE__WITH_TEXT)
-        payload->texts[payload->text_count++] = ztrace__text_reference(payload, record->text);
+        ztrace__add_text(&payload->texts, record->text);
     if (record->code & ZTRACE__WITH_STACK)
         payload->stacks[payload->stack_count++] =
             ztrace__stack_index(dictionary, record->frames, record->frame_count);
@@ -5246,31 +5369,10 @@ ZTRACE__FN void ztrace__put_values(ztrace__out *out, ztrace__column_scratch *scr
     }
 }
 
-ZTRACE__FN void ztrace__put_texts(ztrace__out *out, ztrace__column_scratch *scratch,
-                                  ztrace__payload *payload) {
-    uint64_t *column = payload->columns;
-    size_t filled = 0;
-    ztrace__put_value_column(out, scratch, payload->texts, payload->text_count, ZTRACE__TEXTS_KEY);
-    for (size_t i = 0; i < payload->distinct_count; i++)
-        column[i] = payload->distinct[i].text.size;
-    ztrace__put_value_column(out, scratch, column, payload->distinct_count, ZTRACE__SIZES_KEY);
-    for (size_t i = 0; i < payload->distinct_count; i++) {
-        ztrace__text text = payload->distinct[i].text;
-        for (size_t byte = 0; byte < text.size; byte++) {
-            column[filled++] = (uint8_t)text.data[byte];
-            if (filled == ZTRACE__COLUMN_LIMIT) {
-                ztrace__put_column(out, scratch, column, filled, ZTRACE__MATCHES, 4);
-                filled = 0;
-            }
-        }
-    }
-    ztrace__put_column(out, scratch, column, filled, ZTRACE__MATCHES, 4);
-}
-
 ZTRACE__FN void ztrace__put_payload(ztrace__out *out, ztrace__column_scratch *scratch,
                                     ztrace__payload *payload) {
     ztrace__put_values(out, scratch, payload);
-    ztrace__put_texts(out, scratch, payload);
+    ztrace__put_texts(out, scratch, &payload->texts, payload->columns);
     ztrace__put_value_column(out, scratch, payload->stacks, payload->stack_count,
                              ZTRACE__STACKS_KEY);
 }
@@ -12554,13 +12656,13 @@ ZTRACE__INLINE void ztrace__give_text(ztrace__full_event *event, const char *tex
 }
 
 ZTRACE__INLINE void ztrace__give_stack(ztrace__stream *stream, ztrace__full_event *event,
-                                       unsigned mode, ztrace__caller caller) {
+                                       unsigned mode, const ztrace__caller *caller) {
     if (ZTRACE__LIKELY(!(mode & ZTRACE__MODE_FRAMES)) || (event->record.code & ZTRACE__WITH_STACK))
         return;
     event->record.code |= ZTRACE__WITH_STACK;
     event->record.frames = stream->frames;
     event->record.frame_count =
-        ztrace__unwind(stream->frames, mode & ZTRACE__MODE_FRAMES, &caller, &stream->memo);
+        ztrace__unwind(stream->frames, mode & ZTRACE__MODE_FRAMES, caller, &stream->memo);
 }
 
 ZTRACE__INLINE unsigned ztrace__mode_of(const ztrace__stream *stream, uint64_t code) {
@@ -12591,8 +12693,9 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__allows_thread(ztrace__stream *stream, un
            module != ztrace__module_of((uintptr_t)ztrace__module_of);
 }
 
-/* Any event but a zone's begin or end; with site 0 it is always recorded. */
-ZTRACE__INLINE void ztrace__record_event(ztrace__full_event *event, ztrace__caller caller) {
+/* Any event but a zone's begin or end. With site 0 it is always recorded, and needs no caller. */
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__record_event(ztrace__full_event *event,
+                                                      const ztrace__caller *caller) {
     ztrace__stream *stream = ztrace__claim(ZTRACE__TO_RECORD);
     if (!stream)
         return;
@@ -12611,20 +12714,13 @@ ZTRACE__INLINE void ztrace__record_event(ztrace__full_event *event, ztrace__call
     ztrace__unclaim(stream, stream->has_chores && ztrace__allows_thread(stream, kind));
 }
 
-/* The one copy of that. An event with no site needs no caller. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__record_for(ztrace__full_event *event,
-                                                    const ztrace__caller *caller) {
-    static const ztrace__caller nobody = {0, 0, 0};
-    ztrace__record_event(event, *(caller ? caller : &nobody));
-}
-
 ZTRACE_API ZTRACE__NOINLINE void ztrace__emit(uint64_t code, const uint64_t *values,
                                               const char *text, size_t size) {
     ztrace__full_event event = ztrace__event_of(code, values);
     ztrace__caller caller = ZTRACE__CALLER();
     if (code & ZTRACE__WITH_TEXT)
         ztrace__give_text(&event, text, size);
-    ztrace__record_for(&event, &caller);
+    ztrace__record_event(&event, &caller);
     if (ZTRACE__CODE_KIND(code) == ZTRACE__LOCK_NAME ||
         ZTRACE__CODE_KIND(code) == ZTRACE__LOCK_DESTROY)
         ztrace__keep_lock_name(values[0], event.record.text);
@@ -12725,7 +12821,7 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__begin_event(ztrace__full_event *event, 
     if (mode == ZTRACE__MODE_OFF) {
         ztrace__try_skip(&stream->ring, scope);
     } else {
-        ztrace__give_stack(stream, event, mode, *caller);
+        ztrace__give_stack(stream, event, mode, caller);
         ztrace__write_begin(stream, event,
                             ZTRACE__CODE_SITE(event->record.code) | by |
                                 mode >> ZTRACE__MODE_TRIGGER_SHIFT << ZTRACE__ZONE_TRIGGER_SHIFT,
@@ -14300,7 +14396,7 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__record_values(uint64_t first, uint64_t 
         ztrace__try_event(code, ZTRACE__CODE_VALUES(code), first, second, third))
         return;
     ztrace__full_event event = ztrace__event_of(code, values);
-    ztrace__record_for(&event, caller);
+    ztrace__record_event(&event, caller);
 }
 
 ZTRACE__INLINE void ztrace__record_plain(unsigned kind, ztrace_site_id site, unsigned count,
@@ -14735,7 +14831,7 @@ ZTRACE__COLD void ztrace__record_script(uint64_t code, uint64_t first, uint64_t 
     if (ZTRACE__CODE_KIND(code) == ZTRACE__ZONE)
         ztrace__begin_event(&event, ZTRACE__BY_CALL, &ztrace__called_scope, caller);
     else
-        ztrace__record_for(&event, caller);
+        ztrace__record_event(&event, caller);
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot have them. */
@@ -15028,7 +15124,7 @@ ZTRACE_API ZTRACE__NOINLINE void ztrace__format(uint32_t code, uint32_t *cell, c
     else
         ztrace__follow_plan(plan, &event, values, text, arguments);
     va_end(arguments);
-    ztrace__record_for(&event, &caller);
+    ztrace__record_event(&event, &caller);
 }
 
 #endif

@@ -46,10 +46,11 @@ ZTRACE__FN int ztrace__canonical_codes(const uint8_t *lengths, uint16_t *codes) 
     for (size_t length = 1; length <= ZTRACE__MAX_CODE_BITS; length++)
         next[length + 1] = (next[length] + next[length + 1]) << 1;
     for (size_t symbol = 0; symbol < ZTRACE__SYMBOLS; symbol++) {
-        uint32_t code = next[lengths[symbol]]++, reversed = 0;
-        for (unsigned bit = 0; bit < lengths[symbol]; bit++, code >>= 1)
-            reversed = reversed << 1 | (code & 1);
-        codes[symbol] = (uint16_t)reversed;
+        uint32_t code = next[lengths[symbol]]++ << (16 - lengths[symbol]);
+        code = (code & 0x5555) << 1 | (code >> 1 & 0x5555);
+        code = (code & 0x3333) << 2 | (code >> 2 & 0x3333);
+        code = (code & 0x0f0f) << 4 | (code >> 4 & 0x0f0f);
+        codes[symbol] = (uint16_t)(code << 8 | code >> 8);
     }
     return next[ZTRACE__MAX_CODE_BITS + 1] == 2U << ZTRACE__MAX_CODE_BITS;
 }

@@ -79,12 +79,9 @@ ZTRACE__FN size_t ztrace__find_matches(ztrace__column_scratch *scratch, const ui
     return matches;
 }
 
-ZTRACE__FN void ztrace__put_matches(ztrace__out *out, ztrace__column_scratch *scratch,
-                                    const uint64_t *values, size_t count, unsigned mode,
-                                    unsigned window) {
-    size_t literals, matches = ztrace__find_matches(scratch, values, count, window, &literals);
-    if (mode & ZTRACE__LITERAL_DIFFERENCES)
-        ztrace__take_differences(scratch->literals, literals);
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_matches(ztrace__out *out,
+                                                     const ztrace__column_scratch *scratch,
+                                                     size_t matches, size_t literals) {
     ztrace__put_number(out, matches);
     ztrace__put_number(out, literals);
     ztrace__put_numbers(out, scratch->gaps, matches);
@@ -153,10 +150,14 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_column(ztrace__out *out,
     ztrace__put_number(out, mode);
     if (mode & ZTRACE__DIFFERENCES)
         ztrace__take_differences(values, count);
-    if (mode & ZTRACE__MATCHES)
-        ztrace__put_matches(out, scratch, values, count, mode, window);
-    else
+    if (!(mode & ZTRACE__MATCHES)) {
         ztrace__put_numbers(out, values, count);
+        return;
+    }
+    size_t literals, matches = ztrace__find_matches(scratch, values, count, window, &literals);
+    if (mode & ZTRACE__LITERAL_DIFFERENCES)
+        ztrace__take_differences(scratch->literals, literals);
+    ztrace__put_matches(out, scratch, matches, literals);
 }
 
 ZTRACE__FN void ztrace__put_time_column(ztrace__out *out, ztrace__column_scratch *scratch,
@@ -211,7 +212,7 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_value_column(ztrace__out *out,
                                                           uint64_t key) {
     ztrace__habit *habit = &scratch->habits[key * ZTRACE__GOLDEN >> (64 - ZTRACE__HABIT_BITS)];
     unsigned shifted = ztrace__drop_low_zeros(values, count) * ZTRACE__SHIFT_UNIT;
-    int is_long = count > 4 * ZTRACE__TRIAL_VALUES,
+    int is_long = count > ZTRACE__TRIAL_VALUES / 4,
         is_known = is_long && habit->key == key && habit->uses_left;
     ztrace__way way = is_known ? habit->way : ztrace__best_way(out, scratch, values, count);
     const uint8_t *start = out->at;

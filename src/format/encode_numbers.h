@@ -4,10 +4,14 @@
 
 #include "format/columns.h"
 
+/* With no branch, as small and large values often come mixed. */
+ZTRACE__INLINE unsigned ztrace__extra_bits(uint64_t value) {
+    return (ZTRACE__HIGH_BIT(value | 256) - 1) & (0U - (value > 255));
+}
+
 ZTRACE__INLINE unsigned ztrace__symbol_of(uint64_t value) {
-    unsigned high = ZTRACE__HIGH_BIT(value | 256);
-    unsigned wide = 240 + high * 2 + (unsigned)(value >> (high - 1) & 1);
-    return value < 256 ? (unsigned)value : wide;
+    unsigned extra = ztrace__extra_bits(value);
+    return (unsigned)(value >> extra) + 2 * extra + (240 & (0U - (value > 255)));
 }
 
 ZTRACE__FN void ztrace__sort(uint32_t *keys, size_t count) {
@@ -101,7 +105,11 @@ ZTRACE__FN int ztrace__count_symbols(const uint64_t *values, size_t count, uint3
         counts[a]++, counts[b]++, counts[c]++, counts[d]++;
     }
     int are_bytes = i + 4 > count;
-    for (; i < count; i++)
+    for (; i + 2 <= count; i += 2) {
+        unsigned first = ztrace__symbol_of(values[i]), second = ztrace__symbol_of(values[i + 1]);
+        counts[first]++, counts[second]++;
+    }
+    if (i < count)
         counts[ztrace__symbol_of(values[i])]++;
     return are_bytes;
 }
@@ -133,7 +141,7 @@ ZTRACE__FN void ztrace__put_huffman(ztrace__out *out, const uint64_t *values, si
     for (; i < count; i++) {
         uint64_t value = values[i];
         unsigned symbol = ztrace__symbol_of(value), length = lengths[symbol];
-        unsigned extra = symbol < 256 ? 0 : (symbol - 242) / 2;
+        unsigned extra = ztrace__extra_bits(value);
         uint64_t low = value & ((1ULL << extra) - 1);
         if (ZTRACE__LIKELY(extra <= 45)) {
             ztrace__put_bits(&bits, codes[symbol] | low << length, length + extra);

@@ -2,8 +2,8 @@
 #ifndef ZTRACE__ENCODE_PAYLOAD_H
 #define ZTRACE__ENCODE_PAYLOAD_H
 
-#include "format/encode_column.h"
 #include "format/encode_stacks.h"
+#include "format/encode_text.h"
 #include "format/kinds.h"
 #include "format/live.h"
 
@@ -11,18 +11,11 @@ enum {
     ZTRACE__SLOT_BITS = 17
 };
 
-/* A column of values goes by its code, which is larger. */
-enum {
-    ZTRACE__TEXTS_KEY,
-    ZTRACE__SIZES_KEY,
-    ZTRACE__STACKS_KEY
-};
-
-/* Large, but a page is touched only when it is needed. Texts point into the blocks. */
+/* Large, but a page is touched only when it is needed.  */
 typedef struct ztrace__payload {
-    uint32_t shape_count, group_count, row_count, text_count, distinct_count, stack_count;
+    uint32_t shape_count, group_count, row_count, stack_count;
     uint32_t group_of_kind[ZTRACE__KIND_LIMIT]; /* an index + 1, as in the slots */
-    uint32_t shape_slots[1 << ZTRACE__SLOT_BITS], text_slots[1 << ZTRACE__SLOT_BITS];
+    uint32_t shape_slots[1 << ZTRACE__SLOT_BITS];
     struct {
         ztrace__shape shape;
         uint32_t slot, traits;
@@ -33,19 +26,15 @@ typedef struct ztrace__payload {
         const uint64_t *values;
         size_t group;
     } rows[ZTRACE__COLUMN_LIMIT / 2];
-    struct {
-        ztrace__text text;
-        size_t slot;
-    } distinct[ZTRACE__COLUMN_LIMIT / 2];
-    uint64_t texts[ZTRACE__COLUMN_LIMIT / 2], stacks[ZTRACE__COLUMN_LIMIT / 2];
+    ztrace__texts texts;
+    uint64_t stacks[ZTRACE__COLUMN_LIMIT / 2];
     uint64_t columns[ZTRACE__COLUMN_LIMIT];
 } ztrace__payload;
 
 ZTRACE__FN void ztrace__clear_payload(ztrace__payload *payload) {
     for (size_t i = 0; i < payload->shape_count; i++)
         payload->shape_slots[payload->shapes[i].slot] = 0;
-    for (size_t i = 0; i < payload->distinct_count; i++)
-        payload->text_slots[payload->distinct[i].slot] = 0;
+    ztrace__clear_texts(&payload->texts);
     memset(payload, 0, offsetof(ztrace__payload, shape_slots));
 }
 
@@ -83,20 +72,6 @@ ZTRACE__INLINE uint32_t ztrace__shape_index(ztrace__payload *payload, uint64_t c
     return ztrace__add_shape(payload, code, slot);
 }
 
-/* Returns 0 for a text that is new in this chunk, else its index + 1. */
-ZTRACE__FN uint32_t ztrace__text_reference(ztrace__payload *payload, ztrace__text text) {
-    size_t slot = (size_t)(ztrace__hash(0, text.data, text.size) >> (64 - ZTRACE__SLOT_BITS));
-    for (; payload->text_slots[slot]; slot = ztrace__next_slot(slot)) {
-        ztrace__text seen = payload->distinct[payload->text_slots[slot] - 1].text;
-        if (seen.size == text.size && memcmp(seen.data, text.data, text.size) == 0)
-            return payload->text_slots[slot];
-    }
-    payload->distinct[payload->distinct_count].text = text;
-    payload->distinct[payload->distinct_count].slot = slot;
-    payload->text_slots[slot] = ++payload->distinct_count;
-    return 0;
-}
-
 /* Returns the record's shape. */
 ZTRACE__INLINE uint32_t ztrace__add_payload(ztrace__payload *payload,
                                             ztrace__dictionary *dictionary,
@@ -107,7 +82,7 @@ ZTRACE__INLINE uint32_t ztrace__add_payload(ztrace__payload *payload,
         payload->rows[payload->row_count++].group = payload->shapes[shape].shape.group;
     }
     if (record->code & ZTRACE__WITH_TEXT)
-        payload->texts[payload->text_count++] = ztrace__text_reference(payload, record->text);
+        ztrace__add_text(&payload->texts, record->text);
     if (record->code & ZTRACE__WITH_STACK)
         payload->stacks[payload->stack_count++] =
             ztrace__stack_index(dictionary, record->frames, record->frame_count);
@@ -161,31 +136,10 @@ ZTRACE__FN void ztrace__put_values(ztrace__out *out, ztrace__column_scratch *scr
     }
 }
 
-ZTRACE__FN void ztrace__put_texts(ztrace__out *out, ztrace__column_scratch *scratch,
-                                  ztrace__payload *payload) {
-    uint64_t *column = payload->columns;
-    size_t filled = 0;
-    ztrace__put_value_column(out, scratch, payload->texts, payload->text_count, ZTRACE__TEXTS_KEY);
-    for (size_t i = 0; i < payload->distinct_count; i++)
-        column[i] = payload->distinct[i].text.size;
-    ztrace__put_value_column(out, scratch, column, payload->distinct_count, ZTRACE__SIZES_KEY);
-    for (size_t i = 0; i < payload->distinct_count; i++) {
-        ztrace__text text = payload->distinct[i].text;
-        for (size_t byte = 0; byte < text.size; byte++) {
-            column[filled++] = (uint8_t)text.data[byte];
-            if (filled == ZTRACE__COLUMN_LIMIT) {
-                ztrace__put_column(out, scratch, column, filled, ZTRACE__MATCHES, 4);
-                filled = 0;
-            }
-        }
-    }
-    ztrace__put_column(out, scratch, column, filled, ZTRACE__MATCHES, 4);
-}
-
 ZTRACE__FN void ztrace__put_payload(ztrace__out *out, ztrace__column_scratch *scratch,
                                     ztrace__payload *payload) {
     ztrace__put_values(out, scratch, payload);
-    ztrace__put_texts(out, scratch, payload);
+    ztrace__put_texts(out, scratch, &payload->texts, payload->columns);
     ztrace__put_value_column(out, scratch, payload->stacks, payload->stack_count,
                              ZTRACE__STACKS_KEY);
 }

@@ -20,13 +20,13 @@ ZTRACE__INLINE void ztrace__give_text(ztrace__full_event *event, const char *tex
 }
 
 ZTRACE__INLINE void ztrace__give_stack(ztrace__stream *stream, ztrace__full_event *event,
-                                       unsigned mode, ztrace__caller caller) {
+                                       unsigned mode, const ztrace__caller *caller) {
     if (ZTRACE__LIKELY(!(mode & ZTRACE__MODE_FRAMES)) || (event->record.code & ZTRACE__WITH_STACK))
         return;
     event->record.code |= ZTRACE__WITH_STACK;
     event->record.frames = stream->frames;
     event->record.frame_count =
-        ztrace__unwind(stream->frames, mode & ZTRACE__MODE_FRAMES, &caller, &stream->memo);
+        ztrace__unwind(stream->frames, mode & ZTRACE__MODE_FRAMES, caller, &stream->memo);
 }
 
 ZTRACE__INLINE unsigned ztrace__mode_of(const ztrace__stream *stream, uint64_t code) {
@@ -57,8 +57,9 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__allows_thread(ztrace__stream *stream, un
            module != ztrace__module_of((uintptr_t)ztrace__module_of);
 }
 
-/* Any event but a zone's begin or end; with site 0 it is always recorded. */
-ZTRACE__INLINE void ztrace__record_event(ztrace__full_event *event, ztrace__caller caller) {
+/* Any event but a zone's begin or end. With site 0 it is always recorded, and needs no caller. */
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__record_event(ztrace__full_event *event,
+                                                      const ztrace__caller *caller) {
     ztrace__stream *stream = ztrace__claim(ZTRACE__TO_RECORD);
     if (!stream)
         return;
@@ -77,20 +78,13 @@ ZTRACE__INLINE void ztrace__record_event(ztrace__full_event *event, ztrace__call
     ztrace__unclaim(stream, stream->has_chores && ztrace__allows_thread(stream, kind));
 }
 
-/* The one copy of that. An event with no site needs no caller. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__record_for(ztrace__full_event *event,
-                                                    const ztrace__caller *caller) {
-    static const ztrace__caller nobody = {0, 0, 0};
-    ztrace__record_event(event, *(caller ? caller : &nobody));
-}
-
 ZTRACE_API ZTRACE__NOINLINE void ztrace__emit(uint64_t code, const uint64_t *values,
                                               const char *text, size_t size) {
     ztrace__full_event event = ztrace__event_of(code, values);
     ztrace__caller caller = ZTRACE__CALLER();
     if (code & ZTRACE__WITH_TEXT)
         ztrace__give_text(&event, text, size);
-    ztrace__record_for(&event, &caller);
+    ztrace__record_event(&event, &caller);
     if (ZTRACE__CODE_KIND(code) == ZTRACE__LOCK_NAME ||
         ZTRACE__CODE_KIND(code) == ZTRACE__LOCK_DESTROY)
         ztrace__keep_lock_name(values[0], event.record.text);

@@ -121,7 +121,7 @@ ZTRACE__COLD void ztrace__record_script(uint64_t code, uint64_t first, uint64_t 
     if (ZTRACE__CODE_KIND(code) == ZTRACE__ZONE)
         ztrace__begin_event(&event, ZTRACE__BY_CALL, &ztrace__called_scope, caller);
     else
-        ztrace__record_for(&event, caller);
+        ztrace__record_event(&event, caller);
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot have them. */

@@ -137,7 +137,7 @@ ZTRACE_API ZTRACE__NOINLINE void ztrace__format(uint32_t code, uint32_t *cell, c
     else
         ztrace__follow_plan(plan, &event, values, text, arguments);
     va_end(arguments);
-    ztrace__record_for(&event, &caller);
+    ztrace__record_event(&event, &caller);
 }
 
 #endif

@@ -21,7 +21,7 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__record_values(uint64_t first, uint64_t 
         ztrace__try_event(code, ZTRACE__CODE_VALUES(code), first, second, third))
         return;
     ztrace__full_event event = ztrace__event_of(code, values);
-    ztrace__record_for(&event, caller);
+    ztrace__record_event(&event, caller);
 }
 
 ZTRACE__INLINE void ztrace__record_plain(unsigned kind, ztrace_site_id site, unsigned count,

@@ -76,7 +76,7 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__begin_event(ztrace__full_event *event, 
     if (mode == ZTRACE__MODE_OFF) {
         ztrace__try_skip(&stream->ring, scope);
     } else {
-        ztrace__give_stack(stream, event, mode, *caller);
+        ztrace__give_stack(stream, event, mode, caller);
         ztrace__write_begin(stream, event,
                             ZTRACE__CODE_SITE(event->record.code) | by |
                                 mode >> ZTRACE__MODE_TRIGGER_SHIFT << ZTRACE__ZONE_TRIGGER_SHIFT,
