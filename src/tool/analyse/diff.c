@@ -124,7 +124,8 @@ static struct stats take_frames(struct intake *intake, struct trace *trace,
 
 void diff_add_run(struct diff *diff, int side, struct trace *trace, const struct scan *scan) {
     struct intake intake = {.diff = diff, .side = side};
-    struct stats zones = take_zones(&intake, trace, scan), frames = take_frames(&intake, trace, scan);
+    struct stats zones = take_zones(&intake, trace, scan),
+                 frames = take_frames(&intake, trace, scan);
     for (size_t i = 0; i < intake.figures.count; i++) {
         const struct zone_stats *figures = intake.figures.items[i];
         if (figures)
@@ -206,7 +207,8 @@ static void judge(struct diff_row *row) {
 }
 
 static int by_importance(const void *first, const void *second) {
-    const struct diff_row *a = *(const struct diff_row *const *)first, *b = *(const struct diff_row *const *)second;
+    const struct diff_row *a = *(const struct diff_row *const *)first,
+                          *b = *(const struct diff_row *const *)second;
     if ((a->verdict == VERDICT_SAME) != (b->verdict == VERDICT_SAME))
         return a->verdict == VERDICT_SAME ? 1 : -1;
     int order = COMPARE(fabs(b->impact), fabs(a->impact));

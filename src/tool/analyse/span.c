@@ -326,6 +326,7 @@ uint32_t request_likely_site(struct trace *trace, const struct scan *scan) {
     struct scan starts = scan_unfiltered(scan, &flows, KIND_BIT(ZTRACE__FLOW));
     scan_events(trace, &starts, count_flow);
     struct stats stats = stats_collect(trace, scan, GROUP_THREAD, NULL);
+    stats_sort(trace, &stats, BY_TOTAL, SIZE_MAX);
     uint32_t site = 0;
     int best = 0;
     for (size_t i = 0; i < stats.rows.count; i++) {

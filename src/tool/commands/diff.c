@@ -147,8 +147,9 @@ static bool calls_changed(const struct diff_row *row) {
 }
 
 static bool is_notable_zone(const struct diff_row *row) {
-    return !row->is_frame && (show_all || !is_matched(row) ||
-                              (!row->minor && (row->verdict != VERDICT_SAME || calls_changed(row))));
+    return !row->is_frame &&
+           (show_all || !is_matched(row) ||
+            (!row->minor && (row->verdict != VERDICT_SAME || calls_changed(row))));
 }
 
 /* Name, verdict, the two times, change and noise. */
@@ -160,11 +161,10 @@ static void add_change(struct table *table, const struct diff_row *row) {
                row->by_median ? " (p50)" : "");
     table_style(table, styles[row->verdict]);
     for (const struct diff_side *side = row->sides; side < row->sides + 2; side++)
-        table_text(table, side->runs
-                              ? show_duration(whole_ns(row->by_median ? side->average.median
-                                                                      : side->average.mean))
-                                    .text
-                              : "-");
+        table_text(table, side->runs ? show_duration(whole_ns(row->by_median ? side->average.median
+                                                                             : side->average.mean))
+                                           .text
+                                     : "-");
     if (is_matched(row)) {
         table_cell(table, "%+.1f%%", 100 * row->change);
         table_style(table, styles[row->verdict]);

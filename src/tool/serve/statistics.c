@@ -23,6 +23,7 @@ static const struct stats *kept_stats(const struct query *query) {
         return &kept->stats;
     stats_free(&kept->stats);
     kept->stats = stats_collect(query->trace, &query->scan, GROUP_NONE, NULL);
+    stats_sort(query->trace, &kept->stats, BY_TOTAL, SIZE_MAX);
     kept->range = range;
     kept->trace_end = trace_end(query->trace);
     kept->valid = !query_abandoned(query);
@@ -161,14 +162,13 @@ void answer_flame(struct query *query) {
 }
 
 static void write_difference(struct json *json, const struct diff_row *row) {
-    static const char *const verdicts[] = {"same", "slower", "faster", "new", "vanished"};
     json_object(json, NULL);
     write_name(json, "name", row->name);
     json_string(json, "file", row->file);
     json_uint(json, "line", row->line);
     json_bool(json, "is_frame", row->is_frame);
     json_bool(json, "by_median", row->by_median);
-    json_string(json, "verdict", verdicts[row->verdict]);
+    json_string(json, "verdict", diff_verdict_name(row));
     json_double(json, "change", row->change);
     json_double(json, "noise", row->noise);
     json_double(json, "impact", row->impact);
@@ -197,8 +197,10 @@ void answer_compare(struct query *query) {
         diff_finish(&diff);
     }
     json_array(query->json, "rows");
-    for (size_t i = 0; i < diff.rows.count && i < MAX_ROWS; i++)
-        write_difference(query->json, &diff.rows.items[i]);
+    diff_row_list rows = diff_rank(&diff, NULL, MAX_ROWS);
+    for (size_t i = 0; i < rows.count && i < MAX_ROWS; i++)
+        write_difference(query->json, rows.items[i]);
     json_end_array(query->json);
+    array_free(&rows);
     diff_free(&diff);
 }
