@@ -426,10 +426,13 @@ ZTRACE__FUNCTION(void ztrace_source(const char *file, size_t file_size, const ch
 
 /* Traits. */
 enum {
-    ZTRACE__OPENS = 1,     /* opens a zone */
-    ZTRACE__CLOSES = 2,    /* closes the innermost zone */
-    ZTRACE__ANNOTATES = 4, /* belongs to the innermost zone */
-    ZTRACE__PER_SITE = 8   /* values compress best beside those of the same site */
+    ZTRACE__OPENS = 1,      /* opens a zone */
+    ZTRACE__CLOSES = 2,     /* closes the innermost zone */
+    ZTRACE__ANNOTATES = 4,  /* belongs to the innermost zone */
+    ZTRACE__PER_SITE = 8,   /* values compress best beside those of the same site, */
+    ZTRACE__AS_ABOVE = 16,  /* or among those of the row above */
+    ZTRACE__IN_MALLOC = 32, /* may be recorded inside an allocator, so must start no thread */
+    ZTRACE__ORDERED = 64 /* must not get an earlier time than what its thread has seen others do */
 };
 
 /* number, constant, name, traits. The comment gives the values in order, then the text.
@@ -459,17 +462,17 @@ enum {
     X(19, FRAME_BEGIN, "frame_begin", 0) \
     X(20, FRAME_END, "frame_end", 0) \
     X(21, FRAME_IMAGE, "frame_image", 0)    /* width, height, first row, frames ago; text: whole rows of RGB bytes */ \
-    X(22, LOCK_NAME, "lock_name", 0)        /* lock; text: its name */ \
-    X(23, LOCK_WAIT, "lock_wait", 0)        /* lock, shared */ \
-    X(24, LOCK_OBTAIN, "lock_obtain", 0)    /* lock, shared */ \
-    X(25, LOCK_RELEASE, "lock_release", 0)  /* lock, shared */ \
-    X(26, LOCK_FAIL, "lock_fail", 0)        /* lock, shared: a try failed or a wait was given up */ \
-    X(27, LOCK_DESTROY, "lock_destroy", 0)  /* lock */ \
-    X(28, ALLOC, "alloc", 0)                /* address, size; site name: the pool, empty for the heap */ \
-    X(29, FREE, "free", 0)                  /* address */ \
-    X(30, POOL_RESET, "pool_reset", 0) \
+    X(22, LOCK_NAME, "lock_name", ZTRACE__IN_MALLOC) /* lock; text: its name */ \
+    X(23, LOCK_WAIT, "lock_wait", ZTRACE__IN_MALLOC) /* lock, shared */ \
+    X(24, LOCK_OBTAIN, "lock_obtain", ZTRACE__IN_MALLOC | ZTRACE__AS_ABOVE) /* lock, shared */ \
+    X(25, LOCK_RELEASE, "lock_release", ZTRACE__IN_MALLOC | ZTRACE__AS_ABOVE) /* lock, shared */ \
+    X(26, LOCK_FAIL, "lock_fail", ZTRACE__IN_MALLOC | ZTRACE__AS_ABOVE) /* lock, shared: a try failed or a wait was given up */ \
+    X(27, LOCK_DESTROY, "lock_destroy", ZTRACE__IN_MALLOC) /* lock */ \
+    X(28, ALLOC, "alloc", ZTRACE__IN_MALLOC | ZTRACE__ORDERED) /* address, size; site name: the pool, empty for the heap */ \
+    X(29, FREE, "free", ZTRACE__IN_MALLOC | ZTRACE__ORDERED) /* address */ \
+    X(30, POOL_RESET, "pool_reset", ZTRACE__IN_MALLOC | ZTRACE__ORDERED) \
     X(31, TRACK_BEGIN, "track_begin", 0)    /* track, monotonic ns; text: the name */ \
-    X(32, TRACK_END, "track_end", 0)        /* track, monotonic ns */ \
+    X(32, TRACK_END, "track_end", ZTRACE__AS_ABOVE) /* track, monotonic ns */ \
     X(33, SPAN_BEGIN, "span_begin", 0)      /* id */ \
     X(34, SPAN_END, "span_end", 0)          /* id */ \
     X(35, FLOW, "flow", ZTRACE__ANNOTATES)  /* id, the same in every process */ \
@@ -477,7 +480,7 @@ enum {
     X(37, FIBER_ENTER, "fiber_enter", 0)    /* on the thread: the fiber's stream */ \
     X(38, FIBER_LEAVE, "fiber_leave", 0) \
     X(39, GPU_BEGIN, "gpu_begin", 0)        /* track, query */ \
-    X(40, GPU_END, "gpu_end", 0)            /* track, query */ \
+    X(40, GPU_END, "gpu_end", ZTRACE__AS_ABOVE) /* track, query */ \
     X(41, GPU_TIME, "gpu_time", 0)          /* track, query, GPU ns */ \
     X(42, GPU_CALIBRATE, "gpu_calibrate", 0) /* track, GPU ns, monotonic ns */ \
     X(43, SAMPLE, "sample", 0)              /* ns that it stands for, cpu */ \
@@ -488,8 +491,8 @@ enum {
     X(52, COUNTED, "counted", 0)            /* a counter's sample: how many it stands for, cpu; site name: the counter */ \
     X(53, CPU_TIME, "cpu_time", 0)          /* where sampling is refused: ns that the thread ran since the last */ \
     X(54, UNWATCHED, "unwatched", 0)        /* the thread's switches are not recorded from here to the next */ \
+    X(56, REALLOC_FAILED, "realloc_failed", ZTRACE__IN_MALLOC) /* address: the block that this thread just freed there lives on */ \
     X(62, PLACED_ZONE, "placed_zone", 0)    /* in a placed stream only: ZTRACE__PLACED_* */ \
-    X(56, REALLOC_FAILED, "realloc_failed", 0) /* address: the block that this thread just freed there lives on */ \
     X(63, ENTRY, "entry", 0)                /* in the ring only; text: an entry (file.h), for a reader after a crash */
 /* clang-format on */
 
@@ -499,9 +502,9 @@ enum {
 };
 #undef ZTRACE__KIND_CONSTANT
 
-ZTRACE__INLINE int ztrace__annotates(unsigned kind) {
-#define ZTRACE__KIND_BIT(number, constant, name, traits) \
-    | ((traits)&ZTRACE__ANNOTATES ? 1ULL << (number) : 0)
+/* For a constant kind it is a constant, and for a constant trait one shift. */
+ZTRACE__INLINE int ztrace__has_trait(unsigned kind, unsigned trait) {
+#define ZTRACE__KIND_BIT(number, constant, name, traits) | ((traits)&trait ? 1ULL << (number) : 0)
     return (int)((0 ZTRACE__KINDS(ZTRACE__KIND_BIT)) >> kind & 1);
 #undef ZTRACE__KIND_BIT
 }
@@ -998,7 +1001,7 @@ ZTRACE__INLINE void ztrace__end_scope(const void *scope) {
 /* A block that another thread handed over or freed must not get an earlier time here than there.
  * The CPU would read the counter while it still waits for that thread's store. */
 ZTRACE__INLINE void ztrace__order_event(const ztrace__ring *ring, uint64_t code) {
-    if (ZTRACE__CODE_KIND(code) - ZTRACE__ALLOC <= ZTRACE__POOL_RESET - ZTRACE__ALLOC &&
+    if (ztrace__has_trait(ZTRACE__CODE_KIND(code), ZTRACE__ORDERED) &&
         ZTRACE__LOAD(&ring->has_company))
         ztrace__await_loads();
 }
@@ -1009,7 +1012,8 @@ ZTRACE__INLINE int ztrace__try_event(uint64_t code, unsigned count, uint64_t fir
     if (!ztrace__is_open(ring) ||
         ZTRACE__UNLIKELY(ZTRACE__LOAD(&ring->modes[ZTRACE__CODE_SITE(code)])))
         return 0;
-    if (ztrace__annotates(ZTRACE__CODE_KIND(code)) && ZTRACE__UNLIKELY(!ring->top->zone))
+    if (ztrace__has_trait(ZTRACE__CODE_KIND(code), ZTRACE__ANNOTATES) &&
+        ZTRACE__UNLIKELY(!ring->top->zone))
         return 0;
     ztrace__take_gate(ring);
     ztrace__order_event(ring, code);
@@ -4637,7 +4641,8 @@ ZTRACE__FN unsigned ztrace__tree_depths(const uint32_t *leaves, size_t count, ui
 
 /* At least two symbols get a code. Boosting the rare ones flattens a tree that is too deep.
  * Spoils `counts`. */
-ZTRACE__FN void ztrace__code_lengths(uint32_t *counts, size_t total, uint8_t *lengths) {
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__code_lengths(uint32_t *counts, size_t total,
+                                                      uint8_t *lengths) {
     uint32_t leaves[ZTRACE__SYMBOLS];
     size_t used = 0;
     memset(lengths, 0, ZTRACE__SYMBOLS);
@@ -4680,60 +4685,76 @@ ZTRACE__FN void ztrace__put_lengths(ztrace__bits *bits, const uint8_t *lengths) 
     }
 }
 
-/* Returns whether every value is its own symbol. */
-ZTRACE__FN int ztrace__count_symbols(const uint64_t *values, size_t count, uint32_t *counts) {
-    size_t i = 0;
-    for (; i + 4 <= count; i += 4) {
-        uint64_t a = values[i], b = values[i + 1], c = values[i + 2], d = values[i + 3];
-        if ((a | b | c | d) > 255)
-            break;
-        counts[a]++, counts[b]++, counts[c]++, counts[d]++;
+ZTRACE__INLINE int ztrace__are_bytes(const uint64_t four[4]) {
+    return (four[0] | four[1] | four[2] | four[3]) < 256;
+}
+
+/* In four tables, as counting a symbol has to wait for the last time that it was counted. */
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__count_symbols(const uint64_t *values, size_t count,
+                                                       uint32_t *counts) {
+    uint16_t lanes[4][ZTRACE__SYMBOLS] = {{0}};
+    for (size_t i = 0; i < count; i += 4) {
+        const uint64_t *four = values + i;
+        if (i + 4 <= count && ztrace__are_bytes(four)) {
+            uint64_t a = four[0], b = four[1], c = four[2], d = four[3];
+            lanes[0][a]++, lanes[1][b]++, lanes[2][c]++, lanes[3][d]++;
+        } else {
+            for (size_t k = 0; k < ZTRACE__MIN(count - i, 4); k++)
+                lanes[k][ztrace__symbol_of(four[k])]++;
+        }
     }
-    int are_bytes = i + 4 > count;
-    for (; i + 2 <= count; i += 2) {
-        unsigned first = ztrace__symbol_of(values[i]), second = ztrace__symbol_of(values[i + 1]);
-        counts[first]++, counts[second]++;
+    for (size_t i = 0; i < ZTRACE__SYMBOLS; i++)
+        counts[i] = (uint32_t)lanes[0][i] + lanes[1][i] + lanes[2][i] + lanes[3][i];
+}
+
+typedef struct ztrace__code_table {
+    uint16_t codes[ZTRACE__SYMBOLS];
+    uint8_t lengths[ZTRACE__SYMBOLS];
+} ztrace__code_table;
+
+ZTRACE__INLINE void ztrace__put_four_bytes(ztrace__bits *bits, const ztrace__code_table *table,
+                                           const uint64_t four[4]) {
+    const uint16_t *codes = table->codes;
+    unsigned first = table->lengths[four[0]], second = first + table->lengths[four[1]],
+             third = second + table->lengths[four[2]];
+    ztrace__put_bits(bits,
+                     codes[four[0]] | (uint64_t)codes[four[1]] << first |
+                         (uint64_t)codes[four[2]] << second | (uint64_t)codes[four[3]] << third,
+                     third + table->lengths[four[3]]);
+}
+
+ZTRACE__INLINE void ztrace__put_coded(ztrace__bits *bits, const ztrace__code_table *table,
+                                      uint64_t value) {
+    unsigned symbol = ztrace__symbol_of(value), length = table->lengths[symbol],
+             extra = ztrace__extra_bits(value);
+    uint64_t low = value & ((1ULL << extra) - 1);
+    if (ZTRACE__LIKELY(extra <= 45)) {
+        ztrace__put_bits(bits, table->codes[symbol] | low << length, length + extra);
+    } else {
+        ztrace__put_bits(bits, table->codes[symbol] | (low & 0xffffffffU) << length, length + 32);
+        ztrace__put_bits(bits, low >> 32, extra - 32);
     }
-    if (i < count)
-        counts[ztrace__symbol_of(values[i])]++;
-    return are_bytes;
 }
 
 ZTRACE__FN void ztrace__put_huffman(ztrace__out *out, const uint64_t *values, size_t count) {
-    uint32_t counts[ZTRACE__SYMBOLS] = {0};
-    uint16_t codes[ZTRACE__SYMBOLS];
-    uint8_t lengths[ZTRACE__SYMBOLS];
+    uint32_t counts[ZTRACE__SYMBOLS];
+    ztrace__code_table table;
     if ((size_t)(out->end - out->at) < count * 10 + ZTRACE__SYMBOLS) {
         out->failed = 1;
         return;
     }
-    int are_bytes = ztrace__count_symbols(values, count, counts);
-    ztrace__code_lengths(counts, count, lengths);
-    ztrace__canonical_codes(lengths, codes);
-    ztrace__bits table = {out->at, 0, 0};
-    ztrace__put_lengths(&table, lengths);
-    ztrace__bits bits = table; /* a copy whose address is not taken stays in registers */
-    size_t i = 0;
-    for (; are_bytes && i + 4 <= count; i += 4) {
-        const uint64_t *four = values + i;
-        unsigned first = lengths[four[0]], second = first + lengths[four[1]],
-                 third = second + lengths[four[2]];
-        ztrace__put_bits(&bits,
-                         codes[four[0]] | (uint64_t)codes[four[1]] << first |
-                             (uint64_t)codes[four[2]] << second | (uint64_t)codes[four[3]] << third,
-                         third + lengths[four[3]]);
-    }
-    for (; i < count; i++) {
-        uint64_t value = values[i];
-        unsigned symbol = ztrace__symbol_of(value), length = lengths[symbol];
-        unsigned extra = ztrace__extra_bits(value);
-        uint64_t low = value & ((1ULL << extra) - 1);
-        if (ZTRACE__LIKELY(extra <= 45)) {
-            ztrace__put_bits(&bits, codes[symbol] | low << length, length + extra);
-        } else {
-            ztrace__put_bits(&bits, codes[symbol] | (low & 0xffffffffU) << length, length + 32);
-            ztrace__put_bits(&bits, low >> 32, extra - 32);
-        }
+    ztrace__count_symbols(values, count, counts);
+    ztrace__code_lengths(counts, count, table.lengths);
+    ztrace__canonical_codes(table.lengths, table.codes);
+    ztrace__bits start = {out->at, 0, 0};
+    ztrace__put_lengths(&start, table.lengths);
+    ztrace__bits bits = start; /* a copy whose address is not taken stays in registers */
+    for (size_t i = 0; i < count; i += 4) {
+        if (i + 4 <= count && ztrace__are_bytes(values + i))
+            ztrace__put_four_bytes(&bits, &table, values + i);
+        else
+            for (size_t k = i; k < ZTRACE__MIN(count, i + 4); k++)
+                ztrace__put_coded(&bits, &table, values[k]);
     }
     out->at = bits.at + (bits.count > 0);
 }
@@ -5277,8 +5298,10 @@ ZTRACE__INLINE size_t ztrace__next_slot(size_t slot) {
 
 ZTRACE__COLD uint32_t ztrace__add_shape(ztrace__payload *payload, uint64_t code, size_t slot) {
     uint32_t index = payload->shape_count++, width = ZTRACE__CODE_VALUES(code);
-    uint32_t traits = ztrace__kind_traits(ZTRACE__CODE_KIND(code));
-    uint32_t *group = &payload->group_of_kind[ZTRACE__CODE_KIND(code)];
+    uint32_t kind = ZTRACE__CODE_KIND(code), traits = ztrace__kind_traits(kind);
+    while (ztrace__has_trait(kind, ZTRACE__AS_ABOVE))
+        kind--;
+    uint32_t *group = &payload->group_of_kind[kind];
     if (!*group || payload->groups[*group - 1].width != width || (traits & ZTRACE__PER_SITE)) {
         payload->groups[payload->group_count].width = width;
         payload->groups[payload->group_count].rows = 0;
@@ -5624,7 +5647,7 @@ ZTRACE__INLINE const uint64_t *ztrace__add_simple_events(ztrace__encoder *encode
             if (!shape-- || payload->shapes[shape].shape.code != code ||
                 (code & (ZTRACE__WITH_TEXT | ZTRACE__WITH_STACK)) ||
                 (payload->shapes[shape].traits &
-                 ~(ZTRACE__PER_SITE | (traits & ZTRACE__ANNOTATES))))
+                 (ZTRACE__OPENS | ZTRACE__CLOSES | (~traits & ZTRACE__ANNOTATES))))
                 break;
             width = ZTRACE__CODE_VALUES(code);
             group = payload->shapes[shape].shape.group;
@@ -12671,7 +12694,7 @@ ZTRACE__INLINE unsigned ztrace__mode_of(const ztrace__stream *stream, uint64_t c
 
 /* An annotation of a zone that is not recorded would pass for its parent's. */
 ZTRACE__INLINE int ztrace__is_orphan(const ztrace__ring *ring, uint64_t code) {
-    return ztrace__annotates(ZTRACE__CODE_KIND(code)) && !ring->top->zone &&
+    return ztrace__has_trait(ZTRACE__CODE_KIND(code), ZTRACE__ANNOTATES) && !ring->top->zone &&
            ring->top->scope != &ztrace__no_scope;
 }
 
@@ -12683,7 +12706,7 @@ ZTRACE__SMALL uint64_t ztrace__module_of(uintptr_t function) {
 /* A lock's or a block's event may come from inside the program's own malloc, which pthread_create
  * would call. It cannot if malloc is that of a shared libc. */
 ZTRACE__FN ZTRACE__NOINLINE int ztrace__allows_thread(ztrace__stream *stream, unsigned kind) {
-    if ((kind < ZTRACE__LOCK_NAME || kind > ZTRACE__POOL_RESET) && kind != ZTRACE__REALLOC_FAILED)
+    if (!ztrace__has_trait(kind, ZTRACE__IN_MALLOC))
         return 1;
     if (stream->never_waits || ZTRACE__LOAD(&stream->backlog) < ZTRACE__CHUNK_BLOCKS ||
         ztrace__flusher_is_running())

@@ -137,7 +137,7 @@ ZTRACE__INLINE const uint64_t *ztrace__add_simple_events(ztrace__encoder *encode
             if (!shape-- || payload->shapes[shape].shape.code != code ||
                 (code & (ZTRACE__WITH_TEXT | ZTRACE__WITH_STACK)) ||
                 (payload->shapes[shape].traits &
-                 ~(ZTRACE__PER_SITE | (traits & ZTRACE__ANNOTATES))))
+                 (ZTRACE__OPENS | ZTRACE__CLOSES | (~traits & ZTRACE__ANNOTATES))))
                 break;
             width = ZTRACE__CODE_VALUES(code);
             group = payload->shapes[shape].shape.group;

@@ -52,7 +52,8 @@ ZTRACE__FN unsigned ztrace__tree_depths(const uint32_t *leaves, size_t count, ui
 
 /* At least two symbols get a code. Boosting the rare ones flattens a tree that is too deep.
  * Spoils `counts`. */
-ZTRACE__FN void ztrace__code_lengths(uint32_t *counts, size_t total, uint8_t *lengths) {
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__code_lengths(uint32_t *counts, size_t total,
+                                                      uint8_t *lengths) {
     uint32_t leaves[ZTRACE__SYMBOLS];
     size_t used = 0;
     memset(lengths, 0, ZTRACE__SYMBOLS);
@@ -95,60 +96,76 @@ ZTRACE__FN void ztrace__put_lengths(ztrace__bits *bits, const uint8_t *lengths) 
     }
 }
 
-/* Returns whether every value is its own symbol. */
-ZTRACE__FN int ztrace__count_symbols(const uint64_t *values, size_t count, uint32_t *counts) {
-    size_t i = 0;
-    for (; i + 4 <= count; i += 4) {
-        uint64_t a = values[i], b = values[i + 1], c = values[i + 2], d = values[i + 3];
-        if ((a | b | c | d) > 255)
-            break;
-        counts[a]++, counts[b]++, counts[c]++, counts[d]++;
+ZTRACE__INLINE int ztrace__are_bytes(const uint64_t four[4]) {
+    return (four[0] | four[1] | four[2] | four[3]) < 256;
+}
+
+/* In four tables, as counting a symbol has to wait for the last time that it was counted. */
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__count_symbols(const uint64_t *values, size_t count,
+                                                       uint32_t *counts) {
+    uint16_t lanes[4][ZTRACE__SYMBOLS] = {{0}};
+    for (size_t i = 0; i < count; i += 4) {
+        const uint64_t *four = values + i;
+        if (i + 4 <= count && ztrace__are_bytes(four)) {
+            uint64_t a = four[0], b = four[1], c = four[2], d = four[3];
+            lanes[0][a]++, lanes[1][b]++, lanes[2][c]++, lanes[3][d]++;
+        } else {
+            for (size_t k = 0; k < ZTRACE__MIN(count - i, 4); k++)
+                lanes[k][ztrace__symbol_of(four[k])]++;
+        }
     }
-    int are_bytes = i + 4 > count;
-    for (; i + 2 <= count; i += 2) {
-        unsigned first = ztrace__symbol_of(values[i]), second = ztrace__symbol_of(values[i + 1]);
-        counts[first]++, counts[second]++;
+    for (size_t i = 0; i < ZTRACE__SYMBOLS; i++)
+        counts[i] = (uint32_t)lanes[0][i] + lanes[1][i] + lanes[2][i] + lanes[3][i];
+}
+
+typedef struct ztrace__code_table {
+    uint16_t codes[ZTRACE__SYMBOLS];
+    uint8_t lengths[ZTRACE__SYMBOLS];
+} ztrace__code_table;
+
+ZTRACE__INLINE void ztrace__put_four_bytes(ztrace__bits *bits, const ztrace__code_table *table,
+                                           const uint64_t four[4]) {
+    const uint16_t *codes = table->codes;
+    unsigned first = table->lengths[four[0]], second = first + table->lengths[four[1]],
+             third = second + table->lengths[four[2]];
+    ztrace__put_bits(bits,
+                     codes[four[0]] | (uint64_t)codes[four[1]] << first |
+                         (uint64_t)codes[four[2]] << second | (uint64_t)codes[four[3]] << third,
+                     third + table->lengths[four[3]]);
+}
+
+ZTRACE__INLINE void ztrace__put_coded(ztrace__bits *bits, const ztrace__code_table *table,
+                                      uint64_t value) {
+    unsigned symbol = ztrace__symbol_of(value), length = table->lengths[symbol],
+             extra = ztrace__extra_bits(value);
+    uint64_t low = value & ((1ULL << extra) - 1);
+    if (ZTRACE__LIKELY(extra <= 45)) {
+        ztrace__put_bits(bits, table->codes[symbol] | low << length, length + extra);
+    } else {
+        ztrace__put_bits(bits, table->codes[symbol] | (low & 0xffffffffU) << length, length + 32);
+        ztrace__put_bits(bits, low >> 32, extra - 32);
     }
-    if (i < count)
-        counts[ztrace__symbol_of(values[i])]++;
-    return are_bytes;
 }
 
 ZTRACE__FN void ztrace__put_huffman(ztrace__out *out, const uint64_t *values, size_t count) {
-    uint32_t counts[ZTRACE__SYMBOLS] = {0};
-    uint16_t codes[ZTRACE__SYMBOLS];
-    uint8_t lengths[ZTRACE__SYMBOLS];
+    uint32_t counts[ZTRACE__SYMBOLS];
+    ztrace__code_table table;
     if ((size_t)(out->end - out->at) < count * 10 + ZTRACE__SYMBOLS) {
         out->failed = 1;
         return;
     }
-    int are_bytes = ztrace__count_symbols(values, count, counts);
-    ztrace__code_lengths(counts, count, lengths);
-    ztrace__canonical_codes(lengths, codes);
-    ztrace__bits table = {out->at, 0, 0};
-    ztrace__put_lengths(&table, lengths);
-    ztrace__bits bits = table; /* a copy whose address is not taken stays in registers */
-    size_t i = 0;
-    for (; are_bytes && i + 4 <= count; i += 4) {
-        const uint64_t *four = values + i;
-        unsigned first = lengths[four[0]], second = first + lengths[four[1]],
-                 third = second + lengths[four[2]];
-        ztrace__put_bits(&bits,
-                         codes[four[0]] | (uint64_t)codes[four[1]] << first |
-                             (uint64_t)codes[four[2]] << second | (uint64_t)codes[four[3]] << third,
-                         third + lengths[four[3]]);
-    }
-    for (; i < count; i++) {
-        uint64_t value = values[i];
-        unsigned symbol = ztrace__symbol_of(value), length = lengths[symbol];
-        unsigned extra = ztrace__extra_bits(value);
-        uint64_t low = value & ((1ULL << extra) - 1);
-        if (ZTRACE__LIKELY(extra <= 45)) {
-            ztrace__put_bits(&bits, codes[symbol] | low << length, length + extra);
-        } else {
-            ztrace__put_bits(&bits, codes[symbol] | (low & 0xffffffffU) << length, length + 32);
-            ztrace__put_bits(&bits, low >> 32, extra - 32);
-        }
+    ztrace__count_symbols(values, count, counts);
+    ztrace__code_lengths(counts, count, table.lengths);
+    ztrace__canonical_codes(table.lengths, table.codes);
+    ztrace__bits start = {out->at, 0, 0};
+    ztrace__put_lengths(&start, table.lengths);
+    ztrace__bits bits = start; /* a copy whose address is not taken stays in registers */
+    for (size_t i = 0; i < count; i += 4) {
+        if (i + 4 <= count && ztrace__are_bytes(values + i))
+            ztrace__put_four_bytes(&bits, &table, values + i);
+        else
+            for (size_t k = i; k < ZTRACE__MIN(count, i + 4); k++)
+                ztrace__put_coded(&bits, &table, values[k]);
     }
     out->at = bits.at + (bits.count > 0);
 }

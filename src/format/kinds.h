@@ -8,10 +8,13 @@
 
 /* Traits. */
 enum {
-    ZTRACE__OPENS = 1,     /* opens a zone */
-    ZTRACE__CLOSES = 2,    /* closes the innermost zone */
-    ZTRACE__ANNOTATES = 4, /* belongs to the innermost zone */
-    ZTRACE__PER_SITE = 8   /* values compress best beside those of the same site */
+    ZTRACE__OPENS = 1,      /* opens a zone */
+    ZTRACE__CLOSES = 2,     /* closes the innermost zone */
+    ZTRACE__ANNOTATES = 4,  /* belongs to the innermost zone */
+    ZTRACE__PER_SITE = 8,   /* values compress best beside those of the same site, */
+    ZTRACE__AS_ABOVE = 16,  /* or among those of the row above */
+    ZTRACE__IN_MALLOC = 32, /* may be recorded inside an allocator, so must start no thread */
+    ZTRACE__ORDERED = 64 /* must not get an earlier time than what its thread has seen others do */
 };
 
 /* number, constant, name, traits. The comment gives the values in order, then the text.
@@ -41,17 +44,17 @@ enum {
     X(19, FRAME_BEGIN, "frame_begin", 0) \
     X(20, FRAME_END, "frame_end", 0) \
     X(21, FRAME_IMAGE, "frame_image", 0)    /* width, height, first row, frames ago; text: whole rows of RGB bytes */ \
-    X(22, LOCK_NAME, "lock_name", 0)        /* lock; text: its name */ \
-    X(23, LOCK_WAIT, "lock_wait", 0)        /* lock, shared */ \
-    X(24, LOCK_OBTAIN, "lock_obtain", 0)    /* lock, shared */ \
-    X(25, LOCK_RELEASE, "lock_release", 0)  /* lock, shared */ \
-    X(26, LOCK_FAIL, "lock_fail", 0)        /* lock, shared: a try failed or a wait was given up */ \
-    X(27, LOCK_DESTROY, "lock_destroy", 0)  /* lock */ \
-    X(28, ALLOC, "alloc", 0)                /* address, size; site name: the pool, empty for the heap */ \
-    X(29, FREE, "free", 0)                  /* address */ \
-    X(30, POOL_RESET, "pool_reset", 0) \
+    X(22, LOCK_NAME, "lock_name", ZTRACE__IN_MALLOC) /* lock; text: its name */ \
+    X(23, LOCK_WAIT, "lock_wait", ZTRACE__IN_MALLOC) /* lock, shared */ \
+    X(24, LOCK_OBTAIN, "lock_obtain", ZTRACE__IN_MALLOC | ZTRACE__AS_ABOVE) /* lock, shared */ \
+    X(25, LOCK_RELEASE, "lock_release", ZTRACE__IN_MALLOC | ZTRACE__AS_ABOVE) /* lock, shared */ \
+    X(26, LOCK_FAIL, "lock_fail", ZTRACE__IN_MALLOC | ZTRACE__AS_ABOVE) /* lock, shared: a try failed or a wait was given up */ \
+    X(27, LOCK_DESTROY, "lock_destroy", ZTRACE__IN_MALLOC) /* lock */ \
+    X(28, ALLOC, "alloc", ZTRACE__IN_MALLOC | ZTRACE__ORDERED) /* address, size; site name: the pool, empty for the heap */ \
+    X(29, FREE, "free", ZTRACE__IN_MALLOC | ZTRACE__ORDERED) /* address */ \
+    X(30, POOL_RESET, "pool_reset", ZTRACE__IN_MALLOC | ZTRACE__ORDERED) \
     X(31, TRACK_BEGIN, "track_begin", 0)    /* track, monotonic ns; text: the name */ \
-    X(32, TRACK_END, "track_end", 0)        /* track, monotonic ns */ \
+    X(32, TRACK_END, "track_end", ZTRACE__AS_ABOVE) /* track, monotonic ns */ \
     X(33, SPAN_BEGIN, "span_begin", 0)      /* id */ \
     X(34, SPAN_END, "span_end", 0)          /* id */ \
     X(35, FLOW, "flow", ZTRACE__ANNOTATES)  /* id, the same in every process */ \
@@ -59,7 +62,7 @@ enum {
     X(37, FIBER_ENTER, "fiber_enter", 0)    /* on the thread: the fiber's stream */ \
     X(38, FIBER_LEAVE, "fiber_leave", 0) \
     X(39, GPU_BEGIN, "gpu_begin", 0)        /* track, query */ \
-    X(40, GPU_END, "gpu_end", 0)            /* track, query */ \
+    X(40, GPU_END, "gpu_end", ZTRACE__AS_ABOVE) /* track, query */ \
     X(41, GPU_TIME, "gpu_time", 0)          /* track, query, GPU ns */ \
     X(42, GPU_CALIBRATE, "gpu_calibrate", 0) /* track, GPU ns, monotonic ns */ \
     X(43, SAMPLE, "sample", 0)              /* ns that it stands for, cpu */ \
@@ -70,8 +73,8 @@ enum {
     X(52, COUNTED, "counted", 0)            /* a counter's sample: how many it stands for, cpu; site name: the counter */ \
     X(53, CPU_TIME, "cpu_time", 0)          /* where sampling is refused: ns that the thread ran since the last */ \
     X(54, UNWATCHED, "unwatched", 0)        /* the thread's switches are not recorded from here to the next */ \
+    X(56, REALLOC_FAILED, "realloc_failed", ZTRACE__IN_MALLOC) /* address: the block that this thread just freed there lives on */ \
     X(62, PLACED_ZONE, "placed_zone", 0)    /* in a placed stream only: ZTRACE__PLACED_* */ \
-    X(56, REALLOC_FAILED, "realloc_failed", 0) /* address: the block that this thread just freed there lives on */ \
     X(63, ENTRY, "entry", 0)                /* in the ring only; text: an entry (file.h), for a reader after a crash */
 /* clang-format on */
 
@@ -81,9 +84,9 @@ enum {
 };
 #undef ZTRACE__KIND_CONSTANT
 
-ZTRACE__INLINE int ztrace__annotates(unsigned kind) {
-#define ZTRACE__KIND_BIT(number, constant, name, traits) \
-    | ((traits)&ZTRACE__ANNOTATES ? 1ULL << (number) : 0)
+/* For a constant kind it is a constant, and for a constant trait one shift. */
+ZTRACE__INLINE int ztrace__has_trait(unsigned kind, unsigned trait) {
+#define ZTRACE__KIND_BIT(number, constant, name, traits) | ((traits)&trait ? 1ULL << (number) : 0)
     return (int)((0 ZTRACE__KINDS(ZTRACE__KIND_BIT)) >> kind & 1);
 #undef ZTRACE__KIND_BIT
 }

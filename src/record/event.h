@@ -35,7 +35,7 @@ ZTRACE__INLINE unsigned ztrace__mode_of(const ztrace__stream *stream, uint64_t c
 
 /* An annotation of a zone that is not recorded would pass for its parent's. */
 ZTRACE__INLINE int ztrace__is_orphan(const ztrace__ring *ring, uint64_t code) {
-    return ztrace__annotates(ZTRACE__CODE_KIND(code)) && !ring->top->zone &&
+    return ztrace__has_trait(ZTRACE__CODE_KIND(code), ZTRACE__ANNOTATES) && !ring->top->zone &&
            ring->top->scope != &ztrace__no_scope;
 }
 
@@ -47,7 +47,7 @@ ZTRACE__SMALL uint64_t ztrace__module_of(uintptr_t function) {
 /* A lock's or a block's event may come from inside the program's own malloc, which pthread_create
  * would call. It cannot if malloc is that of a shared libc. */
 ZTRACE__FN ZTRACE__NOINLINE int ztrace__allows_thread(ztrace__stream *stream, unsigned kind) {
-    if ((kind < ZTRACE__LOCK_NAME || kind > ZTRACE__POOL_RESET) && kind != ZTRACE__REALLOC_FAILED)
+    if (!ztrace__has_trait(kind, ZTRACE__IN_MALLOC))
         return 1;
     if (stream->never_waits || ZTRACE__LOAD(&stream->backlog) < ZTRACE__CHUNK_BLOCKS ||
         ztrace__flusher_is_running())

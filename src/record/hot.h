@@ -219,7 +219,7 @@ ZTRACE__INLINE void ztrace__end_scope(const void *scope) {
 /* A block that another thread handed over or freed must not get an earlier time here than there.
  * The CPU would read the counter while it still waits for that thread's store. */
 ZTRACE__INLINE void ztrace__order_event(const ztrace__ring *ring, uint64_t code) {
-    if (ZTRACE__CODE_KIND(code) - ZTRACE__ALLOC <= ZTRACE__POOL_RESET - ZTRACE__ALLOC &&
+    if (ztrace__has_trait(ZTRACE__CODE_KIND(code), ZTRACE__ORDERED) &&
         ZTRACE__LOAD(&ring->has_company))
         ztrace__await_loads();
 }
@@ -230,7 +230,8 @@ ZTRACE__INLINE int ztrace__try_event(uint64_t code, unsigned count, uint64_t fir
     if (!ztrace__is_open(ring) ||
         ZTRACE__UNLIKELY(ZTRACE__LOAD(&ring->modes[ZTRACE__CODE_SITE(code)])))
         return 0;
-    if (ztrace__annotates(ZTRACE__CODE_KIND(code)) && ZTRACE__UNLIKELY(!ring->top->zone))
+    if (ztrace__has_trait(ZTRACE__CODE_KIND(code), ZTRACE__ANNOTATES) &&
+        ZTRACE__UNLIKELY(!ring->top->zone))
         return 0;
     ztrace__take_gate(ring);
     ztrace__order_event(ring, code);

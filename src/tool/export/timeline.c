@@ -108,7 +108,7 @@ static void end_zone(struct timeline *timeline, struct open_zone *zone, const st
 }
 
 static void add_event(struct timeline *timeline, const struct event *event) {
-    if (ztrace__annotates(event->kind) && timeline->depth) {
+    if (ztrace__has_trait(event->kind, ZTRACE__ANNOTATES) && timeline->depth) {
         argument_list *arguments = &timeline->zones.items[timeline->depth - 1].arguments;
         if (arguments->count < TIMELINE_MAX_ARGUMENTS)
             add_annotation(timeline, arguments, event);
