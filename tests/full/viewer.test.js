@@ -254,22 +254,26 @@ viewing("frames, flame graph, locks, memory and samples equal the reports", theD
   assert.match(await page.locator(".marked .meter").innerText(), /^[1-9]/);
 });
 
+const drawnNow = ({ scene: { picture }, state: { info } }) => [
+  ...[...picture.levels.keys()].map(
+    (key) => info.lanes.find(({ id }) => key.startsWith(`${id}.`))?.kind,
+  ),
+  ...info.plots.filter(({ id }) => picture.plots.get(id)?.length).map(({ name }) => name),
+];
+
 viewing("every kind of lane and curve is drawn", theDemo, async () => {
-  await page.setViewportSize({ width: 1440, height: 1800 });
-  await inPage(page, ({ change, scene }) =>
-    change({ toggled: [scene.layout.rows.find((row) => row.attached).key] }),
-  );
-  await settle(page);
-  const [kinds, plots] = await inPage(page, ({ scene, state }) => [
-    [...scene.picture.levels.keys()].map(
-      (key) => state.info.lanes.find(({ id }) => id === Number.parseInt(key, 10))?.kind,
-    ),
-    state.info.plots.filter(({ id }) => scene.picture.plots.get(id).length).map(({ name }) => name),
-  ]);
-  await page.setViewportSize({ width: 1440, height: 900 });
-  for (const kind of ["zones", "marks", "locks", "states", "samples", "leaves", "cpus"])
-    assert.ok(kinds.includes(kind), kind);
-  assert.ok(plots.includes("sparks") && plots.includes("Memory: heap"));
+  const [most, room] = await inPage(page, ({ change, scene, maxScroll, scrollRoom }) => {
+    change({ toggled: [scene.layout.rows.find((row) => row.attached).key] });
+    return [maxScroll(), scrollRoom()];
+  });
+  const drawn = [];
+  for (let top = 0; top < most + room; top += room) {
+    await inPage(page, ({ change }, scroll) => change({ scroll }), Math.min(top, most));
+    await settle(page);
+    drawn.push(...(await inPage(page, drawnNow)));
+  }
+  const kinds = ["zones", "marks", "locks", "states", "samples", "leaves", "cpus"];
+  for (const name of [...kinds, "sparks", "Memory: heap"]) assert.ok(drawn.includes(name), name);
 });
 
 viewing("messages filter by text and level, and lead to their place", theDemo, async () => {
