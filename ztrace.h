@@ -461,7 +461,7 @@ enum {
     X(18, FRAME, "frame", 0)                /* one frame ends, the next begins; site name: the series, empty for the main one */ \
     X(19, FRAME_BEGIN, "frame_begin", 0) \
     X(20, FRAME_END, "frame_end", 0) \
-    X(21, FRAME_IMAGE, "frame_image", 0)    /* width, height, first row, frames ago; text: whole rows of RGB bytes */ \
+    X(21, FRAME_IMAGE, "frame_image", 0)    /* width, height, first row, frames ago; text: a band (picture.h) */ \
     X(22, LOCK_NAME, "lock_name", ZTRACE__IN_MALLOC) /* lock; text: its name */ \
     X(23, LOCK_WAIT, "lock_wait", ZTRACE__IN_MALLOC) /* lock, shared */ \
     X(24, LOCK_OBTAIN, "lock_obtain", ZTRACE__IN_MALLOC | ZTRACE__AS_ABOVE) /* lock, shared */ \
@@ -14403,10 +14403,61 @@ __attribute__((used)) void __cyg_profile_func_exit(void *function, void *caller)
 #ifndef ZTRACE__PLAIN_EVENTS_H
 #define ZTRACE__PLAIN_EVENTS_H
 
+/* A frame's picture, in bands of four rows. A band is a row of 4 by 4 tiles, each its darkest
+ * pixel, its brightest, and for every pixel which of four steps from one to the other is nearest.
+ */
+#ifndef ZTRACE__PICTURE_H
+#define ZTRACE__PICTURE_H
+
 
 enum {
-    ZTRACE__IMAGE_SIDE = 320
+    ZTRACE__PICTURE_SIDE = 320,
+    ZTRACE__TILE_BYTES = 10,
+    ZTRACE__BAND_BYTES = ZTRACE__PICTURE_SIDE / 4 * ZTRACE__TILE_BYTES,
+    ZTRACE__BAND_RGB_BYTES = 4 * ZTRACE__PICTURE_SIDE * 3
 };
+
+/* `columns` are offsets in each of `rows` of pixels that begin with red, green and blue. */
+ZTRACE__INLINE void ztrace__put_tile(uint8_t tile[ZTRACE__TILE_BYTES], const uint8_t *const rows[4],
+                                     const size_t columns[4]) {
+    uint32_t lights[16], darkest = UINT32_MAX, brightest = 0, steps = 0;
+    for (size_t y = 0, i = 0; y < 4; y++) {
+        for (size_t x = 0; x < 4; x++, i++) {
+            const uint8_t *pixel = rows[y] + columns[x];
+            lights[i] = 2U * pixel[0] + 5U * pixel[1] + pixel[2];
+            darkest = ZTRACE__MIN(darkest, lights[i] << 4 | (uint32_t)i);
+            brightest = ZTRACE__MAX(brightest, lights[i] << 4 | (uint32_t)i);
+        }
+    }
+    uint32_t scale = (3U << 20) / ZTRACE__MAX((brightest >> 4) - (darkest >> 4), 1U);
+    for (size_t i = 16; i--;)
+        steps = steps << 2 | ((lights[i] - (darkest >> 4)) * scale + (1U << 19)) >> 20;
+    memcpy(tile, rows[darkest / 4 % 4] + columns[darkest % 4], 3);
+    memcpy(tile + 3, rows[brightest / 4 % 4] + columns[brightest % 4], 3);
+    for (size_t i = 0; i < 4; i++)
+        tile[6 + i] = (uint8_t)(steps >> 8 * i);
+}
+
+/* Gives the band that begins at `row` as whole rows of RGB bytes. Returns how many bytes: none if
+ * the numbers make no sense. */
+ZTRACE__FN size_t ztrace__get_band(ztrace__text tiles, uint64_t width, uint64_t height,
+                                   uint64_t row, uint8_t *rgb) {
+    size_t size = 0;
+    if (width > ZTRACE__PICTURE_SIDE || row >= height ||
+        tiles.size < (width + 3) / 4 * ZTRACE__TILE_BYTES)
+        return 0;
+    for (size_t y = 0; y < ZTRACE__MIN(height - row, 4); y++) {
+        for (size_t x = 0; x < width; x++) {
+            const uint8_t *tile = (const uint8_t *)tiles.data + x / 4 * ZTRACE__TILE_BYTES;
+            unsigned step = (unsigned)tile[6 + y] >> 2 * (x % 4) & 3;
+            for (size_t part = 0; part < 3; part++)
+                rgb[size++] = (uint8_t)((tile[part] * (3 - step) + tile[3 + part] * step) / 3);
+        }
+    }
+    return size;
+}
+
+#endif
 
 /* An id that no site has counts as none. */
 ZTRACE__FN ZTRACE__NOINLINE void ztrace__record_values(uint64_t first, uint64_t second,
@@ -14515,21 +14566,29 @@ ZTRACE__SITELESS(ztrace_gpu_time(ztrace_track_id gpu, uint64_t query, uint64_t g
 ZTRACE__SITELESS(ztrace_gpu_calibrate(ztrace_track_id gpu, uint64_t gpu_ns, uint64_t ns), ZTRACE__GPU_CALIBRATE, 3, gpu, gpu_ns, ns)
 /* clang-format on */
 
-/* Takes every nth pixel of every nth row, so that the cost does not grow with the picture. */
+/* Takes every nth pixel of every nth row, so that the cost does not grow with the picture. Tiles at
+ * the edges repeat the last row and column. */
 ZTRACE_API void ztrace_frame_image(const void *top_row, uint32_t width, uint32_t height,
                                    int32_t stride, uint32_t frames_ago) {
-    char row[3 * ZTRACE__IMAGE_SIDE];
     if (!top_row || !width || !height || ztrace__is_off())
         return;
-    size_t step = (ZTRACE__MAX(width, height) - 1) / ZTRACE__IMAGE_SIDE + 1;
-    uint64_t values[4] = {(width - 1) / step + 1, (height - 1) / step + 1, 0, frames_ago};
-    for (; values[2] < values[1]; values[2]++) {
-        const char *pixels = (const char *)top_row + (ptrdiff_t)(values[2] * step) *
-                                                         (stride ? stride : 4 * (ptrdiff_t)width);
-        for (size_t x = 0; x < values[0]; x++)
-            memcpy(row + 3 * x, pixels + 4 * x * step, 3);
-        ztrace__emit(ZTRACE__CODE(ZTRACE__FRAME_IMAGE, 0, 4) | ZTRACE__WITH_TEXT, values, row,
-                     3 * (size_t)values[0]);
+    size_t step = (ZTRACE__MAX(width, height) - 1) / ZTRACE__PICTURE_SIDE + 1,
+           last_column = (width - 1) / step, last_row = (height - 1) / step;
+    ptrdiff_t down = (ptrdiff_t)step * (stride ? stride : 4 * (ptrdiff_t)width);
+    for (size_t y = 0; y <= last_row; y += 4) {
+        const uint64_t values[4] = {last_column + 1, last_row + 1, y, frames_ago};
+        const uint8_t *rows[4];
+        uint8_t band[ZTRACE__BAND_BYTES], *tile = band;
+        size_t columns[4];
+        for (size_t i = 0; i < 4; i++)
+            rows[i] = (const uint8_t *)top_row + (ptrdiff_t)ZTRACE__MIN(y + i, last_row) * down;
+        for (size_t x = 0; x <= last_column; x += 4, tile += ZTRACE__TILE_BYTES) {
+            for (size_t i = 0; i < 4; i++)
+                columns[i] = 4 * step * ZTRACE__MIN(x + i, last_column);
+            ztrace__put_tile(tile, rows, columns);
+        }
+        ztrace__emit(ZTRACE__CODE(ZTRACE__FRAME_IMAGE, 0, 4) | ZTRACE__WITH_TEXT, values,
+                     (const char *)band, (size_t)(tile - band));
     }
 }
 

@@ -1,5 +1,6 @@
 /* Each kind of event, from the program that records it to what the tool shows. */
 #include "format/options.h"
+#include "format/picture.h"
 #include "support/event_checks.h"
 #include "support/test.h"
 
@@ -105,13 +106,29 @@ TEST(events_work_before_main_and_across_threads) {
 }
 
 TEST(events_frame_images_are_made_small) {
-    CHECK_HAS(dumped("", "images"),
-              "'width':2,'height':2,'row':1,'frames_ago':1,'rgb':'0708090a0b0c'");
+    const char *dump = dumped("", "images");
+    CHECK_HAS(dump, "'width':2,'height':2,'row':0,'frames_ago':1,'rgb':'0102030405060708090a0b0c'");
+    CHECK_HAS(dump, "'width':320,'height':180,'row':176,");
+    CHECK_HAS(dump, "000000630000'");
     struct recording got = load("t.ztrace");
-    CHECK_EQ(count_events(&got, ZTRACE__FRAME_IMAGE, NULL), 2 + 180);
-    const struct seen_event *last = find_event(&got, ZTRACE__FRAME_IMAGE, NULL, 181);
-    CHECK(last->values[0] == 320 && last->values[1] == 180 && last->text_size == 960);
-    CHECK_EQ(last->text[957], 99);
+    CHECK_EQ(count_events(&got, ZTRACE__FRAME_IMAGE, NULL), 1 + 45 + 2);
+    CHECK_EQ(find_event(&got, ZTRACE__FRAME_IMAGE, NULL, 45)->text_size, 800);
+}
+
+/* Its grey rises by 7 to the right and by 30 downwards, so a tile's four shades are 37 apart. */
+TEST(events_frame_images_of_odd_sizes_stay_near) {
+    uint8_t rgb[7 * 5 * 3];
+    size_t size = 0;
+    dumped("", "images");
+    struct recording got = load("t.ztrace");
+    for (size_t band = 0; band < 2; band++) {
+        const struct seen_event *event = find_event(&got, ZTRACE__FRAME_IMAGE, NULL, 46 + band);
+        size += ztrace__get_band(ztrace__text_of(event->text, event->text_size), event->values[0],
+                                 event->values[1], event->values[2], rgb + size);
+    }
+    CHECK_EQ(size, sizeof rgb);
+    for (int i = 0; i < (int)sizeof rgb; i++)
+        CHECK_BETWEEN(rgb[i] - (i / 3 % 7 * 7 + i / 21 * 30), -19, 19);
 }
 
 TEST(events_plain_functions_copy_their_strings) {

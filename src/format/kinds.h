@@ -43,7 +43,7 @@ enum {
     X(18, FRAME, "frame", 0)                /* one frame ends, the next begins; site name: the series, empty for the main one */ \
     X(19, FRAME_BEGIN, "frame_begin", 0) \
     X(20, FRAME_END, "frame_end", 0) \
-    X(21, FRAME_IMAGE, "frame_image", 0)    /* width, height, first row, frames ago; text: whole rows of RGB bytes */ \
+    X(21, FRAME_IMAGE, "frame_image", 0)    /* width, height, first row, frames ago; text: a band (picture.h) */ \
     X(22, LOCK_NAME, "lock_name", ZTRACE__IN_MALLOC) /* lock; text: its name */ \
     X(23, LOCK_WAIT, "lock_wait", ZTRACE__IN_MALLOC) /* lock, shared */ \
     X(24, LOCK_OBTAIN, "lock_obtain", ZTRACE__IN_MALLOC | ZTRACE__AS_ABOVE) /* lock, shared */ \

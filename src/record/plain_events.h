@@ -4,11 +4,8 @@
 #ifndef ZTRACE__PLAIN_EVENTS_H
 #define ZTRACE__PLAIN_EVENTS_H
 
+#include "format/picture.h"
 #include "record/zone.h"
-
-enum {
-    ZTRACE__IMAGE_SIDE = 320
-};
 
 /* An id that no site has counts as none. */
 ZTRACE__FN ZTRACE__NOINLINE void ztrace__record_values(uint64_t first, uint64_t second,
@@ -117,21 +114,29 @@ ZTRACE__SITELESS(ztrace_gpu_time(ztrace_track_id gpu, uint64_t query, uint64_t g
 ZTRACE__SITELESS(ztrace_gpu_calibrate(ztrace_track_id gpu, uint64_t gpu_ns, uint64_t ns), ZTRACE__GPU_CALIBRATE, 3, gpu, gpu_ns, ns)
 /* clang-format on */
 
-/* Takes every nth pixel of every nth row, so that the cost does not grow with the picture. */
+/* Takes every nth pixel of every nth row, so that the cost does not grow with the picture. Tiles at
+ * the edges repeat the last row and column. */
 ZTRACE_API void ztrace_frame_image(const void *top_row, uint32_t width, uint32_t height,
                                    int32_t stride, uint32_t frames_ago) {
-    char row[3 * ZTRACE__IMAGE_SIDE];
     if (!top_row || !width || !height || ztrace__is_off())
         return;
-    size_t step = (ZTRACE__MAX(width, height) - 1) / ZTRACE__IMAGE_SIDE + 1;
-    uint64_t values[4] = {(width - 1) / step + 1, (height - 1) / step + 1, 0, frames_ago};
-    for (; values[2] < values[1]; values[2]++) {
-        const char *pixels = (const char *)top_row + (ptrdiff_t)(values[2] * step) *
-                                                         (stride ? stride : 4 * (ptrdiff_t)width);
-        for (size_t x = 0; x < values[0]; x++)
-            memcpy(row + 3 * x, pixels + 4 * x * step, 3);
-        ztrace__emit(ZTRACE__CODE(ZTRACE__FRAME_IMAGE, 0, 4) | ZTRACE__WITH_TEXT, values, row,
-                     3 * (size_t)values[0]);
+    size_t step = (ZTRACE__MAX(width, height) - 1) / ZTRACE__PICTURE_SIDE + 1,
+           last_column = (width - 1) / step, last_row = (height - 1) / step;
+    ptrdiff_t down = (ptrdiff_t)step * (stride ? stride : 4 * (ptrdiff_t)width);
+    for (size_t y = 0; y <= last_row; y += 4) {
+        const uint64_t values[4] = {last_column + 1, last_row + 1, y, frames_ago};
+        const uint8_t *rows[4];
+        uint8_t band[ZTRACE__BAND_BYTES], *tile = band;
+        size_t columns[4];
+        for (size_t i = 0; i < 4; i++)
+            rows[i] = (const uint8_t *)top_row + (ptrdiff_t)ZTRACE__MIN(y + i, last_row) * down;
+        for (size_t x = 0; x <= last_column; x += 4, tile += ZTRACE__TILE_BYTES) {
+            for (size_t i = 0; i < 4; i++)
+                columns[i] = 4 * step * ZTRACE__MIN(x + i, last_column);
+            ztrace__put_tile(tile, rows, columns);
+        }
+        ztrace__emit(ZTRACE__CODE(ZTRACE__FRAME_IMAGE, 0, 4) | ZTRACE__WITH_TEXT, values,
+                     (const char *)band, (size_t)(tile - band));
     }
 }
 

@@ -249,7 +249,7 @@ TEST(tracy_messages_plots_frames_and_memory) {
     CHECK_EQ(used->values[0], -3);
     CHECK_EQ(used->site->options, ZTRACE_BYTES | ZTRACE_STEP | ZTRACE_COLOR(0x00ff00));
     CHECK_HAS(run_ok("ztrace dump t.ztrace | grep half").out, "\"value\":0.5");
-    CHECK_TEXT(find_event(&got, ZTRACE__FRAME_IMAGE, NULL, 0)->text, "\4\5\6");
+    CHECK_HAS(run_ok("ztrace dump t.ztrace | grep frame_image").out, "\"rgb\":\"040506010203\"");
     CHECK_EQ(count_events(&got, ZTRACE__FRAME, ""), 2);
     CHECK_EQ(count_events(&got, ZTRACE__FRAME, "audio"), 1);
     CHECK_EQ(count_events(&got, ZTRACE__FRAME_BEGIN, "job"), 1);

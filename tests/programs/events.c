@@ -111,6 +111,10 @@ static void images(void) {
     ZTRACE_FRAME_IMAGE(bottom_up[1], 2, 2, -8, 1);
     large[716][1276][0] = 99;
     ZTRACE_FRAME_IMAGE(large, 1280, 720, 0, 0);
+    uint8_t slope[5][7][4];
+    for (int i = 0; i < 5 * 7; i++)
+        memset(slope[i / 7][i % 7], i % 7 * 7 + i / 7 * 30, 4);
+    ZTRACE_FRAME_IMAGE(slope, 7, 5, 0, 0);
 }
 
 /* As another language would: no macro, and every string in one buffer that is then reused. */

@@ -1,6 +1,7 @@
 #include "tool/commands/dump_fields.h"
 
 #include "format/options.h"
+#include "format/picture.h"
 #include "format/word.h"
 
 #include <math.h>
@@ -115,10 +116,14 @@ static void dump_payload(struct json *json, const struct event *event) {
 
 static void dump_pixels(struct json *json, const struct event *event) {
     struct buffer *out = json_raw(json, "rgb");
+    uint8_t rgb[ZTRACE__BAND_RGB_BYTES];
+    size_t size =
+        ztrace__get_band(ztrace__text_of(event->text, event->text_size), event_value(event, 0),
+                         event_value(event, 1), event_value(event, 2), rgb);
     buffer_char(out, '"');
-    for (size_t i = 0; i < event->text_size; i++) {
-        buffer_char(out, "0123456789abcdef"[(uint8_t)event->text[i] >> 4]);
-        buffer_char(out, "0123456789abcdef"[event->text[i] & 15]);
+    for (size_t i = 0; i < size; i++) {
+        buffer_char(out, "0123456789abcdef"[rgb[i] >> 4]);
+        buffer_char(out, "0123456789abcdef"[rgb[i] & 15]);
     }
     buffer_char(out, '"');
 }

@@ -1,4 +1,5 @@
 /* Frames: the bar, the report, and one frame with its culprits and its image. */
+#include "format/picture.h"
 #include "tool/analyse/frame_report.h"
 #include "tool/serve/answers.h"
 
@@ -6,7 +7,7 @@ enum {
     BUDGET_PROBES = 1000,
     WORST_SHOWN = 100,
     NEIGHBOURS = 30, /* on each side of a frame, which show what is typical there */
-    MAX_IMAGE_SIDE = 2048,
+
     MAX_IMAGE_DELAY = 8 /* frames */
 };
 
@@ -255,7 +256,7 @@ static bool add_rows(void *context, const struct event *event) {
              row = event_value(event, 2);
     if (trace_track(image->query->trace, event->track)->process != image->series->process ||
         frame_after(image->series, event->time) - event_value(event, 3) != image->index || !width ||
-        width > MAX_IMAGE_SIDE || height > MAX_IMAGE_SIDE || row >= height)
+        width > ZTRACE__PICTURE_SIDE || height > ZTRACE__PICTURE_SIDE || row >= height)
         return true;
     if (!pixels->size) {
         image->width = width;
@@ -264,8 +265,8 @@ static bool add_rows(void *context, const struct event *event) {
         pixels->data = allocate(pixels->capacity = pixels->size + 1, 1);
     }
     if (width == image->width && height == image->height)
-        memcpy(pixels->data + 3 * width * row, event->text,
-               ZTRACE__MIN(event->text_size, (size_t)(3 * width * (height - row))));
+        ztrace__get_band(ztrace__text_of(event->text, event->text_size), width, height, row,
+                         (uint8_t *)pixels->data + 3 * width * row);
     return true;
 }
 
