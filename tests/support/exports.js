@@ -46,10 +46,7 @@ export async function inPerfetto(ending, ...words) {
 
 export const IS_ZONE = "ifnull(category, '') not glob 'ztrace.*'";
 
-/**
- * Every zone must be a slice with its name and times. JSON's microseconds are doubles, which
- * Perfetto rounds down, so there a time may be one nanosecond off.
- */
+/** Every zone must be a slice with its name and its exact times. */
 export function checkZones(perfetto, ...words) {
   const slices = perfetto.query(
     `select name, ts, ts + dur from slice where ${IS_ZONE} order by name, ts, dur desc`,
@@ -61,12 +58,10 @@ export function checkZones(perfetto, ...words) {
   assert.ok(zones.length > 0);
   assert.equal(slices.length, zones.length);
   assert.equal(perfetto.zones, zones.length);
-  const slack = perfetto.format === "chrome" ? 1 : 0;
   zones.forEach((zone, i) => {
     const [name, start, end] = slices[i];
     const wanted = zone.start_ns + perfetto.shift_ns;
-    const error = Math.max(Math.abs(start - wanted), Math.abs(end - wanted - zone.duration_ns));
-    if (name !== zone.name || error > slack)
+    if (name !== zone.name || start !== wanted || end !== wanted + zone.duration_ns)
       assert.fail(`${JSON.stringify(zone)} became ${slices[i]}`);
   });
 }

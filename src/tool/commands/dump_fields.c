@@ -3,8 +3,7 @@
 #include "format/options.h"
 #include "format/picture.h"
 #include "format/word.h"
-
-#include <math.h>
+#include "tool/export/arguments.h"
 
 enum field_type {
     UNSIGNED,
@@ -63,28 +62,35 @@ static const struct layout layouts[ZTRACE__KIND_LIMIT] = {
     [ZTRACE__COUNTED] = {{{"count", UNSIGNED}, {"cpu", UNSIGNED}}, NULL},
     [ZTRACE__CPU_TIME] = {{{"duration_ns", UNSIGNED}}, NULL}};
 
-/* JSON has no numbers for these three. */
-static void dump_real(struct json *json, double real) {
-    if (isfinite(real))
-        json_double(json, "value", real);
-    else
-        json_string(json, "value", odd_number(real));
-}
-
 static void dump_number(struct json *json, const struct event *event) {
-    uint64_t bits = event_value(event, 0);
-    if (event_value(event, 1) == ZTRACE__NUMBER_DOUBLE)
-        dump_real(json, double_of(bits));
-    else if (event_value(event, 1) == ZTRACE__NUMBER_UNSIGNED)
-        json_uint(json, "value", bits);
-    else
-        json_int(json, "value", (int64_t)bits);
+    json_key(json, "value");
+    json_argument(json, &(struct argument){.type = number_type(event_value(event, 1)),
+                                           .bits = event_value(event, 0)});
 }
 
 static void dump_message(struct json *json, const struct trace *trace, const struct event *event) {
-    char text[4 * ZTRACE__MAX_TEXT];
-    size_t size = event_text(trace, event, text, sizeof text);
-    json_bytes(json, "text", text, ZTRACE__MIN(size, sizeof text - 1));
+    char usual[2 * ZTRACE__MAX_TEXT];
+    size_t size = event_text(trace, event, usual, sizeof usual);
+    char *text = size < sizeof usual ? usual : allocate(size + 1, 1);
+    if (text != usual)
+        event_text(trace, event, text, size + 1);
+    json_bytes(json, "text", text, size);
+    if (text != usual)
+        free(text);
+}
+
+static void add_hex(struct buffer *out, uint64_t value, unsigned digits) {
+    while (digits--)
+        buffer_char(out, "0123456789abcdef"[value >> 4 * digits & 15]);
+}
+
+static void dump_hex(struct json *json, const char *key, const char *lead, uint64_t value,
+                     unsigned digits) {
+    struct buffer *out = json_raw(json, key);
+    buffer_char(out, '"');
+    buffer_text(out, lead);
+    add_hex(out, value, digits);
+    buffer_char(out, '"');
 }
 
 static void dump_field(struct json *json, const struct field *field, uint64_t value) {
@@ -93,7 +99,7 @@ static void dump_field(struct json *json, const struct field *field, uint64_t va
     else if (field->type == FLAG)
         json_bool(json, field->key, value != 0);
     else if (field->type == ADDRESS)
-        buffer_printf(json_raw(json, field->key), "\"0x%llx\"", (unsigned long long)value);
+        dump_hex(json, field->key, "0x", value, ZTRACE__HIGH_BIT(value | 1) / 4 + 1);
     else if (field->type == TRACK && value == TRACE_NONE)
         json_null(json, field->key);
     else
@@ -121,15 +127,13 @@ static void dump_pixels(struct json *json, const struct event *event) {
         ztrace__get_band(ztrace__text_of(event->text, event->text_size), event_value(event, 0),
                          event_value(event, 1), event_value(event, 2), rgb);
     buffer_char(out, '"');
-    for (size_t i = 0; i < size; i++) {
-        buffer_char(out, "0123456789abcdef"[rgb[i] >> 4]);
-        buffer_char(out, "0123456789abcdef"[rgb[i] & 15]);
-    }
+    for (size_t i = 0; i < size; i++)
+        add_hex(out, rgb[i], 2);
     buffer_char(out, '"');
 }
 
 static void dump_rgb(struct json *json, uint64_t rgb) {
-    buffer_printf(json_raw(json, "color"), "\"#%06x\"", (unsigned)rgb & 0xffffffU);
+    dump_hex(json, "color", "#", rgb, 6);
 }
 
 void dump_site_color(struct json *json, const struct site *site) {

@@ -1,10 +1,7 @@
 /* Chrome's trace event format: JSON, one event a line. It knows only threads, so every row of
  * slices is one. Times are microseconds from the trace's start: readers parse them as doubles. */
-#include "tool/base/json.h"
-#include "tool/base/map.h"
+#include "tool/export/spellings.h"
 #include "tool/export/writer.h"
-
-#include <math.h>
 
 enum {
     MOST_TIES = 499 /* so that a time still rounds to its nanosecond */
@@ -14,31 +11,35 @@ struct chrome {
     struct writer writer;
     const struct trace *trace;
     struct json json;
-    struct interner stack_texts;
-    struct map stacks; /* 1 + the text's id */
-    ARRAY(struct latest {
-        int64_t time;
+    ARRAY(struct chrome_row {
+        const struct row *row;
+        int64_t latest;
         unsigned ties;
     })
-    latest; /* by row */
+    rows;
+    struct spellings row_ids, sites, stacks;
 };
 
-static struct json *start_event(struct chrome *chrome, char phase, const struct row *row) {
-    struct json *json = &chrome->json;
-    buffer_char(json_raw(json, NULL), '\n');
-    json->needs_comma = false;
-    json_object(json, NULL);
-    json_bytes(json, "ph", &phase, 1);
-    json_uint(json, "pid", row->pid);
+static void spell_row(void *context, uint32_t id, struct buffer *out) {
+    const struct row *row = ((struct chrome *)context)->rows.items[id].row;
+    struct json json = {out, true};
+    json_uint(&json, "pid", row->pid);
     if (row->kind == ROW_THREAD || row->kind == ROW_SLICES)
-        json_uint(json, "tid", row->tid);
-    return json;
+        json_uint(&json, "tid", row->tid);
+}
+
+static struct json *start_event(struct chrome *chrome, char phase, const struct row *row) {
+    struct buffer *out = json_raw(&chrome->json, NULL);
+    buffer_text(out, "\n{\"ph\":\"?\"");
+    out->data[out->size - 2] = phase;
+    add_spelling(out, &chrome->row_ids, row->id, spell_row, chrome);
+    return &chrome->json;
 }
 
 static void add_row(struct writer *writer, const struct row *row) {
     struct chrome *chrome = (struct chrome *)writer;
-    array_extend(&chrome->latest, (size_t)row->id + 1);
-    chrome->latest.items[row->id].time = -1;
+    array_extend(&chrome->rows, (size_t)row->id + 1);
+    chrome->rows.items[row->id] = (struct chrome_row){row, -1, 0};
     if (row->kind == ROW_COUNTER)
         return;
     struct json *json = start_event(chrome, 'M', row);
@@ -49,66 +50,73 @@ static void add_row(struct writer *writer, const struct row *row) {
     json_end_object(json);
 }
 
-static const char *stack_text(struct chrome *chrome, uint32_t stack) {
-    uint64_t *number = map_at(&chrome->stacks, stack);
-    if (!*number) {
-        struct buffer text = {0};
-        stack_describe(chrome->trace, stack, &text);
-        *number = 1 + (uint64_t)intern_text(&chrome->stack_texts, buffer_string(&text));
-        buffer_free(&text);
-    }
-    return interned_text(&chrome->stack_texts, (uint32_t)*number - 1);
+static void spell_stack(void *context, uint32_t stack, struct buffer *out) {
+    struct buffer text = {0};
+    stack_describe(((struct chrome *)context)->trace, stack, &text);
+    json_quote(out, buffer_string(&text), text.size);
+    buffer_free(&text);
 }
 
-static void add_argument(struct chrome *chrome, const struct argument *argument) {
+static void add_arguments(struct chrome *chrome, const struct mark *mark) {
     struct json *json = &chrome->json;
-    double real = double_of(argument->bits);
-    json_key(json, argument->key);
-    if (argument->type == ARGUMENT_TEXT)
-        json_bytes(json, NULL, argument->text, (size_t)argument->bits);
-    else if (argument->type == ARGUMENT_STACK)
-        json_string(json, NULL, stack_text(chrome, (uint32_t)argument->bits));
-    else if (argument->type == ARGUMENT_FLAG)
-        json_bool(json, NULL, argument->bits);
-    else if (argument->type == ARGUMENT_SIGNED)
-        json_int(json, NULL, (int64_t)argument->bits);
-    else if (argument->type == ARGUMENT_UNSIGNED)
-        json_uint(json, NULL, argument->bits);
-    else if (isfinite(real))
-        json_double(json, NULL, real);
-    else
-        json_string(json, NULL, odd_number(real));
+    json_object(json, "args");
+    for (size_t i = 0; i < mark->argument_count; i++) {
+        const struct argument *argument = &mark->arguments[i];
+        json_key(json, argument->key);
+        if (argument->type == ARGUMENT_STACK)
+            add_spelling(json_raw(json, NULL), &chrome->stacks, (uint32_t)argument->bits,
+                         spell_stack, chrome);
+        else
+            json_argument(json, argument);
+    }
+    json_end_object(json);
 }
 
-static void add_three_digits(struct buffer *out, uint64_t number) {
-    const char digits[] = {(char)('0' + number / 100 % 10), (char)('0' + number / 10 % 10),
-                           (char)('0' + number % 10)};
-    buffer_add(out, digits, sizeof digits);
+static void add_three_digits(struct buffer *out, unsigned number) {
+    char *at = buffer_reserve(out, 3);
+    at[0] = (char)('0' + number / 100);
+    at[1] = (char)('0' + number / 10 % 10);
+    at[2] = (char)('0' + number % 10);
+    out->size += 3;
+}
+
+/* Perfetto multiplies the microseconds by 1000 and drops the fraction. */
+static bool reads_as_less(int64_t ns) {
+    volatile double microseconds = (double)ns / 1000, again = microseconds * 1000;
+    return again < (double)ns;
 }
 
 /* speedscope guesses the order of marks with one time, so each is a picosecond after the last. */
 static void add_time(struct chrome *chrome, const struct row *row, int64_t ns) {
-    struct latest *latest = &chrome->latest.items[row->id];
+    struct chrome_row *state = &chrome->rows.items[row->id];
     struct buffer *out = json_raw(&chrome->json, "ts");
-    latest->ties = ns == latest->time ? ZTRACE__MIN(latest->ties + 1, MOST_TIES) : 0;
-    latest->time = ns;
+    state->ties = ns == state->latest ? ZTRACE__MIN(state->ties + 1, MOST_TIES) : reads_as_less(ns);
+    state->latest = ns;
     buffer_unsigned(out, (uint64_t)ns / 1000);
     buffer_char(out, '.');
-    add_three_digits(out, (uint64_t)ns);
-    if (latest->ties)
-        add_three_digits(out, latest->ties);
+    add_three_digits(out, (unsigned)((uint64_t)ns % 1000));
+    if (state->ties)
+        add_three_digits(out, state->ties);
+}
+
+static void spell_site(void *context, uint32_t id, struct buffer *out) {
+    const struct site *site = trace_site(((struct chrome *)context)->trace, id);
+    struct json json = {out, true};
+    json_string(&json, "name", site->name);
+    if (*site->category)
+        json_string(&json, "cat", site->category);
 }
 
 /* An end has its name too: speedscope matches by it. */
 static void add_identity(struct chrome *chrome, const struct row *row, const struct mark *mark) {
-    const struct site *site = trace_site(chrome->trace, mark->site);
-    const char *category = mark->category ? mark->category : site->category;
-    if (mark->name)
+    if (mark->type == MARK_COUNTER) {
+        json_string(&chrome->json, "name", row->name);
+    } else if (mark->name) {
         json_bytes(&chrome->json, "name", mark->name, mark->name_size);
-    else
-        json_string(&chrome->json, "name", mark->type == MARK_COUNTER ? row->name : site->name);
-    if (*category)
-        json_string(&chrome->json, "cat", category);
+        json_string(&chrome->json, "cat", mark->category);
+    } else {
+        add_spelling(chrome->json.out, &chrome->sites, mark->site, spell_site, chrome);
+    }
 }
 
 static void add_mark(struct writer *writer, const struct row *row, const struct mark *mark) {
@@ -120,13 +128,9 @@ static void add_mark(struct writer *writer, const struct row *row, const struct 
         json_uint(json, "id", mark->flow);
         json_string(json, "bp", "e");
     }
-    if (mark->argument_count) {
-        json_object(json, "args");
-        for (size_t i = 0; i < mark->argument_count; i++)
-            add_argument(chrome, &mark->arguments[i]);
-        json_end_object(json);
-    }
-    json_end_object(json);
+    if (mark->argument_count)
+        add_arguments(chrome, mark);
+    buffer_char(json->out, '}');
 }
 
 void export_chrome(struct export *export) {
@@ -146,7 +150,8 @@ void export_chrome(struct export *export) {
     json_end_object(json);
     json_end_object(json);
     json_end_line(json);
-    interner_free(&chrome.stack_texts);
-    map_free(&chrome.stacks);
-    array_free(&chrome.latest);
+    spellings_free(&chrome.row_ids);
+    spellings_free(&chrome.sites);
+    spellings_free(&chrome.stacks);
+    array_free(&chrome.rows);
 }

@@ -1,5 +1,5 @@
 /* Writes a trace in the formats of other tools. Each export applies the scan's filter, and
- * streams: memory does not grow with the number of zones. */
+ * streams: memory grows with names, stacks, frames and flows, but not with zones. */
 #ifndef TOOL_EXPORT_EXPORT_H
 #define TOOL_EXPORT_EXPORT_H
 

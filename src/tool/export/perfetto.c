@@ -17,14 +17,15 @@ struct perfetto {
     struct map cpu_times; /* sampled so far, by CPU */
 };
 
-static struct buffer *start_packet(struct perfetto *perfetto) {
+static struct buffer *start_packet(struct perfetto *perfetto, unsigned flags) {
     perfetto->packet.size = 0;
     proto_number(&perfetto->packet, PACKET_SEQUENCE, perfetto->dictionary.sequence);
+    proto_number(&perfetto->packet, PACKET_FLAGS, flags);
     return &perfetto->packet;
 }
 
 static struct buffer *start_packet_at(struct perfetto *perfetto, int64_t time) {
-    struct buffer *packet = start_packet(perfetto);
+    struct buffer *packet = start_packet(perfetto, FLAG_NEEDS_STATE);
     if (time < perfetto->clock) {
         proto_number(packet, PACKET_CLOCK_ID, ABSOLUTE_CLOCK);
         proto_number(packet, PACKET_TIME, (uint64_t)time);
@@ -56,8 +57,7 @@ static void start_sequence(struct writer *writer, const struct row *row) {
     dictionary_restart(&perfetto->dictionary);
     perfetto->default_row = row ? row->id : 0;
     perfetto->clock = perfetto->origin;
-    struct buffer *packet = start_packet(perfetto);
-    proto_number(packet, PACKET_FLAGS, FLAG_STATE_CLEARED);
+    struct buffer *packet = start_packet(perfetto, FLAG_STATE_CLEARED);
     size_t defaults = proto_open(packet, PACKET_DEFAULTS);
     proto_number(packet, DEFAULTS_CLOCK_ID, RUNNING_CLOCK);
     if (row) {
@@ -144,8 +144,8 @@ static void add_identity(struct perfetto *perfetto, const struct mark *mark) {
         proto_number(packet, EVENT_NAME_ID, mark->site);
     if (site.category)
         proto_number(packet, EVENT_CATEGORY_ID, site.category);
-    if (site.has_source)
-        proto_number(packet, EVENT_SOURCE_ID, mark->site);
+    if (site.source)
+        proto_number(packet, EVENT_SOURCE_ID, site.source);
 }
 
 static void add_counter_value(struct buffer *packet, struct argument value) {
@@ -201,20 +201,23 @@ static ZTRACE__NOINLINE void add_any_mark(struct perfetto *perfetto, const struc
 
 /* The same bytes as add_any_mark, straight into the output. `site` is NULL for an end. Both
  * lengths fit in one byte. */
-ZTRACE__INLINE void add_plain_mark(struct perfetto *perfetto, const struct mark *mark,
-                                   const struct interned_site *site) {
-    char *packet = buffer_reserve(perfetto->out, 8 * PROTO_LONGEST_FIELD);
+ZTRACE__INLINE void add_plain_mark(struct perfetto *perfetto, const struct row *row,
+                                   const struct mark *mark, const struct interned_site *site) {
+    char *packet = buffer_reserve(perfetto->out, 10 * PROTO_LONGEST_FIELD);
     char *at = packet = put_field(packet, TRACE_PACKET, PROTO_BYTES, 0);
     at = put_field(at, PACKET_SEQUENCE, PROTO_VARINT, perfetto->dictionary.sequence);
+    at = put_field(at, PACKET_FLAGS, PROTO_VARINT, FLAG_NEEDS_STATE);
     at = put_field(at, PACKET_TIME, PROTO_VARINT, (uint64_t)(mark->time - perfetto->clock));
     char *event = put_field(at, PACKET_EVENT, PROTO_BYTES, 0);
-    at = put_field(event, EVENT_TYPE, PROTO_VARINT, site ? TYPE_BEGIN : TYPE_END);
+    at = row->id == perfetto->default_row ? event
+                                          : put_field(event, EVENT_TRACK, PROTO_VARINT, row->id);
+    at = put_field(at, EVENT_TYPE, PROTO_VARINT, site ? TYPE_BEGIN : TYPE_END);
     if (site) {
         at = put_field(at, EVENT_NAME_ID, PROTO_VARINT, mark->site);
         if (site->category)
             at = put_field(at, EVENT_CATEGORY_ID, PROTO_VARINT, site->category);
-        if (site->has_source)
-            at = put_field(at, EVENT_SOURCE_ID, PROTO_VARINT, mark->site);
+        if (site->source)
+            at = put_field(at, EVENT_SOURCE_ID, PROTO_VARINT, site->source);
     }
     event[-1] = (char)(at - event);
     packet[-1] = (char)(at - packet);
@@ -225,13 +228,12 @@ ZTRACE__INLINE void add_plain_mark(struct perfetto *perfetto, const struct mark 
 static void add_mark(struct writer *writer, const struct row *row, const struct mark *mark) {
     struct perfetto *perfetto = (struct perfetto *)writer;
     const struct dictionary *known = &perfetto->dictionary;
-    bool plain =
-        row->id == perfetto->default_row && mark->time >= perfetto->clock && !mark->argument_count;
+    bool plain = mark->time >= perfetto->clock && !mark->argument_count;
     if (plain && mark->type == MARK_END)
-        add_plain_mark(perfetto, mark, NULL);
+        add_plain_mark(perfetto, row, mark, NULL);
     else if (plain && mark->type == MARK_BEGIN && !mark->name && mark->site < known->sites.count &&
              known->sites.items[mark->site].sequence == known->sequence)
-        add_plain_mark(perfetto, mark, &known->sites.items[mark->site]);
+        add_plain_mark(perfetto, row, mark, &known->sites.items[mark->site]);
     else
         add_any_mark(perfetto, row, mark);
 }

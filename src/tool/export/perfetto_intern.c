@@ -1,8 +1,9 @@
 #include "tool/export/perfetto_intern.h"
 
+#include "format/bytes.h"
+#include "tool/export/arguments.h"
 #include "tool/export/perfetto_fields.h"
 #include "tool/export/protobuf.h"
-#include "tool/export/writer.h"
 
 void dictionary_restart(struct dictionary *dictionary) {
     dictionary->sequence++;
@@ -36,7 +37,13 @@ static void define_text(struct dictionary *dictionary, unsigned kind, uint32_t i
 }
 
 uint32_t dictionary_text(struct dictionary *dictionary, unsigned kind, const char *text) {
+    struct recent_text *recent =
+        &dictionary
+             ->recent[((uintptr_t)text * ZTRACE__GOLDEN >> 32) % ZTRACE__COUNT(dictionary->recent)];
+    if (recent->text == text && recent->kind == kind && recent->sequence == dictionary->sequence)
+        return recent->id;
     uint32_t id = intern_text(&dictionary->texts, text) + 1;
+    *recent = (struct recent_text){text, kind, dictionary->sequence, id};
     if (is_new(dictionary, kind, id))
         define_text(dictionary, kind, id, text);
     return id;
@@ -56,10 +63,11 @@ const struct interned_site *dictionary_site(struct dictionary *dictionary, uint3
     if (known->sequence == dictionary->sequence)
         return known;
     const struct site *site = trace_site(dictionary->trace, id);
-    *known = (struct interned_site){.sequence = dictionary->sequence, .has_source = *site->file};
+    *known = (struct interned_site){.sequence = dictionary->sequence,
+                                    .source = *site->file ? source_site(dictionary->trace, id) : 0};
     define_text(dictionary, INTERNED_NAME, id, site->name);
-    if (known->has_source)
-        define_source(dictionary, id, site);
+    if (known->source && is_new(dictionary, INTERNED_SOURCE, known->source))
+        define_source(dictionary, known->source, site);
     if (*site->category)
         known->category = dictionary_text(dictionary, INTERNED_CATEGORY, site->category);
     return known;

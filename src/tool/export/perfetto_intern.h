@@ -7,11 +7,10 @@
 #include "tool/base/map.h"
 #include "tool/symbols/stacks.h"
 
-/* The site's own id stands for its name and its source location. */
+/* The site's own id stands for its name. */
 struct interned_site {
-    uint32_t sequence; /* the last one that defined it */
-    uint32_t category; /* an id, or 0 */
-    bool has_source;
+    uint32_t sequence;         /* the last one that defined it */
+    uint32_t category, source; /* ids, or 0 */
 };
 
 struct dictionary {
@@ -20,6 +19,10 @@ struct dictionary {
     struct buffer fresh; /* definitions for the next packet to carry */
     ARRAY(struct interned_site) sites;
     struct interner texts;
+    struct recent_text {
+        const char *text;
+        uint32_t kind, sequence, id;
+    } recent[64];        /* by address, which spares hashing the same few keys and categories */
     struct map defined;  /* by kind of entry and id */
     struct map pointers; /* ids of locations */
     struct named_stack named;
@@ -29,7 +32,8 @@ struct dictionary {
 void dictionary_restart(struct dictionary *dictionary);
 void dictionary_free(struct dictionary *dictionary);
 
-/* Each defines what it is given unless the sequence has it, and returns its id. */
+/* Each defines what it is given unless the sequence has it, and returns its id. Texts must last
+ * as long as the dictionary. */
 const struct interned_site *dictionary_site(struct dictionary *dictionary, uint32_t site);
 uint32_t dictionary_text(struct dictionary *dictionary, unsigned kind, const char *text);
 uint32_t dictionary_stack_text(struct dictionary *dictionary, uint32_t stack);

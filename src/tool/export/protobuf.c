@@ -2,20 +2,6 @@
 
 #include "tool/base/text.h"
 
-void proto_varint(struct buffer *out, uint64_t value) {
-    char *end = put_varint(buffer_reserve(out, PROTO_LONGEST_FIELD), value);
-    out->size = (size_t)(end - out->data);
-}
-
-static void add_field(struct buffer *out, unsigned field, unsigned type, uint64_t value) {
-    char *end = put_field(buffer_reserve(out, PROTO_LONGEST_FIELD), field, type, value);
-    out->size = (size_t)(end - out->data);
-}
-
-void proto_number(struct buffer *out, unsigned field, uint64_t value) {
-    add_field(out, field, PROTO_VARINT, value);
-}
-
 void proto_fixed64(struct buffer *out, unsigned field, uint64_t bits) {
     proto_varint(out, field << 3 | PROTO_FIXED64);
     for (int shift = 0; shift < 64; shift += 8)
@@ -23,7 +9,7 @@ void proto_fixed64(struct buffer *out, unsigned field, uint64_t bits) {
 }
 
 void proto_bytes(struct buffer *out, unsigned field, const void *bytes, size_t size) {
-    add_field(out, field, PROTO_BYTES, size);
+    proto_field(out, field, PROTO_BYTES, size);
     buffer_add(out, bytes, size);
 }
 
@@ -41,11 +27,6 @@ void proto_text(struct buffer *out, unsigned field, const char *text, size_t siz
 
 void proto_string(struct buffer *out, unsigned field, const char *text) {
     proto_text(out, field, text, strlen(text));
-}
-
-size_t proto_open(struct buffer *out, unsigned field) {
-    add_field(out, field, PROTO_BYTES, 0);
-    return out->size;
 }
 
 /* One byte was left for the length, which is nearly always enough. */

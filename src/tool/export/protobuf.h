@@ -23,8 +23,20 @@ static inline char *put_field(char *at, unsigned field, unsigned type, uint64_t 
     return put_varint(put_varint(at, field << 3 | type), value);
 }
 
-void proto_varint(struct buffer *out, uint64_t value);
-void proto_number(struct buffer *out, unsigned field, uint64_t value);
+static inline void proto_varint(struct buffer *out, uint64_t value) {
+    char *end = put_varint(buffer_reserve(out, PROTO_LONGEST_FIELD), value);
+    out->size = (size_t)(end - out->data);
+}
+
+static inline void proto_field(struct buffer *out, unsigned field, unsigned type, uint64_t value) {
+    char *end = put_field(buffer_reserve(out, PROTO_LONGEST_FIELD), field, type, value);
+    out->size = (size_t)(end - out->data);
+}
+
+static inline void proto_number(struct buffer *out, unsigned field, uint64_t value) {
+    proto_field(out, field, PROTO_VARINT, value);
+}
+
 void proto_fixed64(struct buffer *out, unsigned field, uint64_t bits);
 void proto_bytes(struct buffer *out, unsigned field, const void *bytes, size_t size);
 
@@ -33,7 +45,11 @@ void proto_text(struct buffer *out, unsigned field, const char *text, size_t siz
 void proto_string(struct buffer *out, unsigned field, const char *text);
 
 /* What is written between the two is a nested message or a packed list. */
-size_t proto_open(struct buffer *out, unsigned field);
+static inline size_t proto_open(struct buffer *out, unsigned field) {
+    proto_field(out, field, PROTO_BYTES, 0);
+    return out->size;
+}
+
 void proto_close(struct buffer *out, size_t opened);
 
 #endif

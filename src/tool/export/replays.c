@@ -60,7 +60,7 @@ static void put_lock_interval(void *context, const struct lock_interval *interva
     const struct lock_pass *pass = context;
     const struct lock *lock = &pass->known.locks.items[interval->lock];
     struct timeline *timeline = pass->timeline;
-    argument_list *arguments = &timeline->arguments;
+    struct arguments *arguments = &timeline->arguments;
     if (!lock->selected)
         return;
     if (interval->shared)
@@ -71,7 +71,8 @@ static void put_lock_interval(void *context, const struct lock_interval *interva
         add_string(arguments, "held_by", trace_track(timeline->trace, interval->blocker)->name);
     add_stack(arguments, "stack", interval->place.stack);
     timeline->text.size = 0;
-    buffer_printf(&timeline->text, interval->waiting ? "wait for %s" : "hold %s", lock->name);
+    buffer_text(&timeline->text, interval->waiting ? "wait for " : "hold ");
+    buffer_text(&timeline->text, lock->name);
     struct mark mark = named_mark(interval->waiting ? "ztrace.lock_wait" : "ztrace.lock_hold",
                                   buffer_string(&timeline->text));
     mark.site = interval->place.site;

@@ -51,10 +51,10 @@ void start_pass(struct timeline *timeline, const struct row_state *row) {
 }
 
 static void put_with(struct timeline *timeline, const struct row_state *row, struct mark *mark,
-                     argument_list *arguments) {
-    number_repeated_keys(timeline, arguments);
-    mark->arguments = arguments->items;
-    mark->argument_count = arguments->count;
+                     struct arguments *arguments) {
+    finish_arguments(arguments, &timeline->names);
+    mark->arguments = arguments->list.items;
+    mark->argument_count = arguments->list.count;
     put_mark(timeline, row, mark);
     clear_arguments(arguments);
 }
@@ -89,7 +89,7 @@ static void begin_zone(struct timeline *timeline, struct open_zone *zone, struct
     if (step->stack)
         add_stack(&zone->arguments, "stack", step->stack);
     if (step->event) {
-        add_annotation(timeline, &zone->arguments, step->event);
+        add_annotation(&zone->arguments, timeline->trace, step->event);
         put_submitted(timeline, row, step);
     }
 }
@@ -100,7 +100,7 @@ static void end_zone(struct timeline *timeline, struct open_zone *zone, const st
     if (step->flags & ZONE_INCOMPLETE)
         add_number(&zone->arguments, step->flags & ZONE_SKIPPED ? "end_skipped" : "unfinished",
                    ARGUMENT_FLAG, 1);
-    if (zone->arguments.count)
+    if (zone->arguments.list.count)
         put_with(timeline, zone->row, &mark, &zone->arguments);
     else
         put_mark(timeline, zone->row, &mark);
@@ -109,9 +109,9 @@ static void end_zone(struct timeline *timeline, struct open_zone *zone, const st
 
 static void add_event(struct timeline *timeline, const struct event *event) {
     if (ztrace__has_trait(event->kind, ZTRACE__ANNOTATES) && timeline->depth) {
-        argument_list *arguments = &timeline->zones.items[timeline->depth - 1].arguments;
-        if (arguments->count < TIMELINE_MAX_ARGUMENTS)
-            add_annotation(timeline, arguments, event);
+        struct arguments *arguments = &timeline->zones.items[timeline->depth - 1].arguments;
+        if (arguments->list.count < TIMELINE_MAX_ARGUMENTS)
+            add_annotation(arguments, timeline->trace, event);
         else
             timeline->export->left_out++;
     }
@@ -182,12 +182,10 @@ static bool add_steps(void *context, unsigned worker, uint32_t track, const stru
 }
 
 static void timeline_free(struct timeline *timeline) {
-    for (size_t i = 0; i < timeline->zones.count; i++) {
-        clear_arguments(&timeline->zones.items[i].arguments);
-        array_free(&timeline->zones.items[i].arguments);
-    }
+    for (size_t i = 0; i < timeline->zones.count; i++)
+        free_arguments(&timeline->zones.items[i].arguments);
     array_free(&timeline->zones);
-    array_free(&timeline->arguments);
+    free_arguments(&timeline->arguments);
     buffer_free(&timeline->text);
     array_free(&timeline->flow_points);
     map_free(&timeline->submissions);

@@ -1,7 +1,6 @@
 /* Turns a trace into rows and marks (writer.h). Shared by these files alone:
  *
  *   rows.c       makes each row when it is first needed, and keeps names and ids apart
- *   arguments.c  gathers what is said about a slice
  *   timeline.c   walks each track's zones
  *   events.c     what each other kind of event on a track becomes
  *   flows.c      arrows
@@ -13,9 +12,6 @@
 
 #include "tool/base/map.h"
 #include "tool/export/writer.h"
-
-/* A list that owns its texts; all zero is empty. */
-typedef ARRAY(struct argument) argument_list;
 
 /* Rows that go with a track. */
 enum side {
@@ -48,7 +44,7 @@ struct track_rows {
 struct open_zone {
     struct row_state *row; /* NULL while its lane is free */
     uint32_t site;
-    argument_list arguments;
+    struct arguments arguments;
 };
 
 struct flow_point {
@@ -81,7 +77,7 @@ struct timeline {
     uint64_t flow_count;
 
     struct buffer text;
-    argument_list arguments; /* for the next slice or instant that is not a zone */
+    struct arguments arguments; /* for the next slice or instant that is not a zone */
 };
 
 /* rows.c */
@@ -95,21 +91,6 @@ struct row_state *free_lane(struct timeline *timeline, struct row_state *first,
                             struct time_range range);
 struct row_state *new_process_row(struct timeline *timeline, uint32_t process, enum row_kind kind,
                                   const char *name, uint64_t unit);
-
-/* arguments.c. Keys must outlast the list. */
-static inline enum argument_type number_type(uint64_t type) {
-    return type <= ARGUMENT_UNSIGNED ? (enum argument_type)type : ARGUMENT_SIGNED;
-}
-
-void add_number(argument_list *list, const char *key, enum argument_type type, uint64_t bits);
-void add_text(argument_list *list, const char *key, const char *text, size_t size);
-void add_string(argument_list *list, const char *key, const char *text);
-void add_address(argument_list *list, const char *key, uint64_t address);
-void add_color(argument_list *list, uint64_t rgb);
-void add_stack(argument_list *list, const char *key, uint32_t stack);
-void add_annotation(struct timeline *timeline, argument_list *list, const struct event *event);
-void number_repeated_keys(struct timeline *timeline, argument_list *list);
-void clear_arguments(argument_list *list);
 
 /* timeline.c. The last two take timeline->arguments along, and clear them. */
 void put_mark(struct timeline *timeline, const struct row_state *row, struct mark *mark);

@@ -3,7 +3,7 @@
 #ifndef TOOL_EXPORT_WRITER_H
 #define TOOL_EXPORT_WRITER_H
 
-#include "tool/base/alloc.h"
+#include "tool/export/arguments.h"
 #include "tool/export/export.h"
 
 enum row_kind {
@@ -21,22 +21,6 @@ struct row {
     const char *name;    /* lasts as long as the export */
 };
 
-enum argument_type {
-    ARGUMENT_SIGNED = ZTRACE__NUMBER_SIGNED,
-    ARGUMENT_DOUBLE = ZTRACE__NUMBER_DOUBLE,
-    ARGUMENT_UNSIGNED = ZTRACE__NUMBER_UNSIGNED,
-    ARGUMENT_FLAG,
-    ARGUMENT_TEXT,
-    ARGUMENT_STACK
-};
-
-struct argument {
-    const char *key;
-    enum argument_type type;
-    uint64_t bits; /* a number, a stack's id, or a text's size */
-    const char *text;
-};
-
 enum mark_type {
     MARK_BEGIN,
     MARK_END, /* of the row's innermost slice, with the same name and category */
@@ -52,7 +36,7 @@ struct mark {
     enum mark_type type;
     int64_t time;         /* never negative, and not before the writer's origin */
     uint32_t site;        /* the source location; also the name and category, without these: */
-    const char *category; /* NULL for a zone */
+    const char *category; /* NULL for a zone; lasts as long as the export */
     const char *name;
     size_t name_size;
     uint64_t flow;
@@ -82,8 +66,5 @@ int64_t timeline_origin(const struct trace *trace);
 
 /* Adds export->shift to every time; it must bring the origin to 0 or later. */
 void timeline_write(struct export *export, struct writer *writer);
-
-/* One call a line, innermost first. */
-void stack_describe(const struct trace *trace, uint32_t stack, struct buffer *text);
 
 #endif

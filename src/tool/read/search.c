@@ -75,6 +75,8 @@ void search_start(struct search *search, struct trace *trace, const struct scan 
     *search = (struct search){.trace = trace, .scan = *scan, .mode = mode};
     struct filter *filter = &search->scan.filter;
     pthread_mutex_init(&search->lock, NULL);
+    search->scan.kinds &=
+        ~(KIND_BIT(ZTRACE__ZONE) | KIND_BIT(ZTRACE__ZONE_NAME)); /* never events */
     for (unsigned kind = 0; kind < ZTRACE__KIND_LIMIT; kind++) {
         search->traits[kind] = (uint8_t)ztrace__kind_traits(kind);
         search->passed_kinds |= has_use_for(search, kind) ? 0 : KIND_BIT(kind);

@@ -104,6 +104,12 @@ const struct module *trace_module(const struct trace *trace, uint32_t id);
 const struct stack *trace_stack(const struct trace *trace, uint32_t id);
 const struct path *trace_path(const struct trace *trace, uint32_t id);
 
+/* The site that has all but the name in common with this one, and that a program has few of. */
+static inline uint32_t source_site(const struct trace *trace, uint32_t id) {
+    uint32_t base = trace_site(trace, id)->base;
+    return base ? base : id;
+}
+
 /* One bit for each kind of event (format/kinds.h) that occurs. */
 uint64_t trace_kinds(const struct trace *trace);
 
