@@ -143,6 +143,17 @@ TEST(export_folded_has_self_times) {
     CHECK_HAS(cut.err, "stacks were cut");
 }
 
+TEST(export_folded_joins_sites_of_one_name) {
+    write_script("app.ztrace", "m 0 zone a@1; m 1 zone b; m 3 end; m 4 end;"
+                               "m 5 zone a@2; m 6 zone b; m 9 end; m 9 end; m 9 zone b; m 16 end");
+    CHECK_TEXT(export("app.ztrace --format folded | sort"), "a 3\na;b 5\nb 7\n");
+}
+
+TEST(export_csv_keeps_each_value_of_a_repeated_key) {
+    write_script("app.ztrace", "m 0 zone a; m 1 value k 1; m 2 value k 2; m 3 end");
+    CHECK_HAS(export("app.ztrace --format csv"), "{\"\"k\"\":1,\"\"k#2\"\":2}");
+}
+
 TEST(export_folded_weighs_memory_and_samples) {
     write_script("app.ztrace", "main 0 zone load; main 1 alloc - 16 100; main 2 alloc - 32 20;"
                                "main 3 free - 16; main 4 alloc - 48 7; main 5 end;"
@@ -157,8 +168,8 @@ TEST(export_folded_weighs_memory_and_samples) {
 TEST(export_pprof_has_counts_and_times) {
     uint64_t count = 0, time = 0;
     write_app();
-    export("app.ztrace -o app.pprof");
-    for (ztrace__in file = whole_file("app.pprof"); file.at < file.end;) {
+    export("app.ztrace --format pprof | gzip -dc > app.pb");
+    for (ztrace__in file = whole_file("app.pb"); file.at < file.end;) {
         struct field field = next_field(&file);
         if (field.number != 2)
             continue;

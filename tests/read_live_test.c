@@ -53,10 +53,15 @@ TEST(read_keeps_up_with_a_running_program) {
 TEST(read_counts_a_hang_up_to_now) {
     start_stepper("(zwz)");
     usleep(50000);
-    const char *open = strstr(run_ok("ztrace info --json t.ztrace").out, "\"open_zones\"");
+    const char *infos[2] = {run_ok("ztrace info --json t.ztrace").out};
+    run_ok("ztrace pack t.ztrace -o hung.ztrace");
     go_on_until("done");
-    CHECK_HAS(open, "\"name\":\"outer\"");
-    CHECK(json_number_at(open, "duration_ns") >= 50e6);
+    infos[1] = run_ok("ztrace info --json hung.ztrace").out;
+    for (size_t i = 0; i < ZTRACE__COUNT(infos); i++) {
+        const char *open = strstr(infos[i], "\"open_zones\"");
+        CHECK_HAS(open, "\"name\":\"outer\"");
+        CHECK(json_number_at(open, "duration_ns") >= 50e6);
+    }
 }
 
 TEST(read_follows_a_running_program_into_its_next_file) {
@@ -158,4 +163,26 @@ TEST(pack_cuts_every_kind_of_track_and_keeps_nothing_from_outside) {
     CHECK_TEXT(draw->annotations->zone_name, "crossing");
     CHECK_EQ(find_zone(&cut, "request", 0)->annotations->values[0], 9);
     CHECK_HAS(cut.notes, "it is a cut");
+}
+
+TEST(pack_keeps_apart_two_runs_that_drew_one_number) {
+    write_script("t.1.ztrace",
+                 "entry 1 1 0 +0 +0 +0 1 =a; entry 9 +900 0 7 3; m 0 zone a; m 9 end");
+    write_script("t.2.ztrace", "entry 1 2 0 +0 +0 +0 1 =b; m 0 zone b; m 5 end");
+    run_ok("ztrace pack t.1.ztrace t.2.ztrace -o both");
+    struct recording got = load("both");
+    const struct process *second = trace_process(got.trace, 1);
+    CHECK(!got.process->clean_exit && got.process->dropped == 7);
+    CHECK(second->clean_exit && !second->dropped && second->end == SCRIPT_START + 5);
+}
+
+TEST(pack_cuts_run_time_names_and_code_that_was_replaced) {
+    write_script("t.ztrace", "m 0 instant old; m 0 instant new; entry 12 4096 16 1 +0;"
+                             "entry 12 4096 16 2 +50; m 10 zone z@7 ^0x8000000000001004 =one;"
+                             "m 20 span_begin s 1 =two; m 30 span_end - 1; m 40 end; m chunk;"
+                             "m 60 zone z@7 ^0x8000000000001004 ^0 =three; m 70 end");
+    const char *before = run_ok("ztrace dump t.ztrace").out;
+    run_ok("ztrace pack t.ztrace --name '*' -o cut.ztrace");
+    CHECK_HAS(strstr(before, "three"), "\"new\"");
+    CHECK_TEXT(run_ok("ztrace dump cut.ztrace").out, before);
 }

@@ -25,12 +25,13 @@ enum {
     ZTRACE__CLOCK_ENTRY = 2, /* ticks, monotonic ns */
     ZTRACE__SITE_ENTRY =
         3, /* id, line, options, frame to name it by; name, function, file, category */
-    ZTRACE__MODULE_ENTRY = 4,  /* id, start, size, file size, its time in ns; path, build id */
-    ZTRACE__TRACK_ENTRY = 5,   /* id, 1 for a GPU, parent id; name */
-    ZTRACE__STREAM_ENTRY = 6,  /* id, ZTRACE__*_STREAM, thread id, parent stream; name */
-    ZTRACE__EVENTS_ENTRY = 7,  /* ZTRACE__EVENTS_*; the zones open before the first event */
-    ZTRACE__STACKS_ENTRY = 8,  /* dictionary, first index, count; the stacks */
-    ZTRACE__END_ENTRY = 9,     /* ticks, monotonic ns, events dropped, ZTRACE__ENDED_*, wall ns */
+    ZTRACE__MODULE_ENTRY = 4, /* id, start, size, file size, its time in ns; path, build id */
+    ZTRACE__TRACK_ENTRY = 5,  /* id, 1 for a GPU, parent id; name */
+    ZTRACE__STREAM_ENTRY = 6, /* id, ZTRACE__*_STREAM, thread id, parent stream; name */
+    ZTRACE__EVENTS_ENTRY = 7, /* ZTRACE__EVENTS_*; the zones open before the first event */
+    ZTRACE__STACKS_ENTRY = 8, /* dictionary, first index, count; the stacks */
+    ZTRACE__END_ENTRY =
+        9, /* ticks, monotonic ns, events dropped, ZTRACE__ENDED_*, wall ns, when seen running */
     ZTRACE__NOTE_ENTRY = 10,   /* ; something that the user should know */
     ZTRACE__INFO_ENTRY = 11,   /* ; key, value */
     ZTRACE__CODE_ENTRY = 12,   /* address, size, site, ticks: generated code */

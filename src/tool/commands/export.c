@@ -41,7 +41,7 @@ static const struct format {
                 .items = "stacks"},
                {.name = "pprof",
                 .write = export_pprof,
-                .endings = {".pprof", ".prof"},
+                .endings = {".pprof", ".prof", ".pb.gz"},
                 .binary = true,
                 .is_profile = true,
                 .items = "stacks"},
@@ -84,7 +84,9 @@ static const struct format *choose_format(void) {
 static const struct format *check_usage(const struct invocation *call) {
     if (has_ending(".ztrace") || has_ending(".ztrace.live"))
         fatal("%s is a trace's name, which an export never takes; ztrace pack writes traces", path);
-    if (has_ending(".gz"))
+    bool is_pprof = format_index == NOT_GIVEN ? has_ending(".pb.gz")
+                                              : formats[format_index].write == export_pprof;
+    if (has_ending(".gz") && !is_pprof)
         fatal("exports are not compressed: leave out .gz, or use --format and pipe into gzip");
     const struct format *format = choose_format();
     bool to_stdout = strcmp(path, "-") == 0;

@@ -1,8 +1,11 @@
 #include "tool/export/export.h"
 
 #include "tool/export/drain.h"
+#include "tool/export/gzip.h"
 
 void export_flush(struct export *export) {
+    if (export->gzip)
+        gzip_wrap(export->gzip, &export->out);
     export->bytes += export->out.size;
     export->failed = !drain_take(export->drain, &export->out);
 }

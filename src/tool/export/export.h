@@ -23,7 +23,8 @@ struct export {
 
     struct buffer out;
     struct drain *drain;
-    bool failed; /* to write: there is no use in going on */
+    struct gzip *gzip; /* optional: wraps what is flushed */
+    bool failed;       /* to write: there is no use in going on */
 
     /* Results. */
     uint64_t bytes;

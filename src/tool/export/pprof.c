@@ -1,6 +1,8 @@
-/* pprof's profile.proto, not compressed. Each frame is a function and a location of one id. */
+/* pprof's profile.proto, in the gzip file that it asks for. Each frame is a function and a location
+ * of one id. */
 #include "tool/analyse/ranges.h"
 #include "tool/base/units.h"
+#include "tool/export/gzip.h"
 #include "tool/export/profile.h"
 #include "tool/export/protobuf.h"
 
@@ -54,13 +56,16 @@ static void add_types(struct pprof *pprof) {
 }
 
 static void add_times(struct export *export) {
+    const struct filter *filter = &export->scan->filter;
     int64_t start = trace_start(export->trace);
+    if (filter->range_count)
+        start = ZTRACE__MAX(start, filter->ranges->from);
     if (!trace_process_count(export->trace))
         return;
     proto_number(&export->out, FILE_TIME,
                  (uint64_t)add_clamped(start, trace_process(export->trace, 0)->wall_offset));
     proto_number(&export->out, FILE_DURATION,
-                 (uint64_t)filter_overlap(&export->scan->filter, start, trace_end(export->trace)));
+                 (uint64_t)filter_overlap(filter, start, trace_end(export->trace)));
 }
 
 /* Says that the names are there, so that pprof looks for no binary. */
@@ -104,6 +109,8 @@ static void add_sample(struct pprof *pprof, const struct profile_node *node) {
 void export_pprof(struct export *export) {
     struct pprof pprof = {.export = export, .profile = profile_collect(export, true)};
     struct profile *profile = &pprof.profile;
+    struct gzip gzip = {0};
+    export->gzip = &gzip;
     add_types(&pprof);
     add_times(export);
     add_mapping(&pprof);
@@ -115,7 +122,11 @@ void export_pprof(struct export *export) {
     for (size_t i = 0; i < profile->texts.strings.count; i++) {
         const struct interned *text = &profile->texts.strings.items[i];
         proto_bytes(&export->out, FILE_STRING, text->bytes, text->size);
+        export_flush_if_full(export);
     }
+    gzip.is_last = true;
+    export_flush(export);
+    export->gzip = NULL;
     buffer_free(&pprof.message);
     profile_free(profile);
 }

@@ -9,9 +9,14 @@ struct builder {
     struct export *export;
     bool by_line;
     struct profile profile;
-    struct interner frame_keys;
+    ARRAY(uint32_t) first_frames; /* by name: 1 + the first frame that has it */
+    struct interner frame_keys;   /* the other frames */
+    ARRAY(uint32_t) keyed_frames;
+    ARRAY(uint32_t) site_frames;   /* 1 + the frame */
+    struct map frames_by_location; /* the same */
     struct map children, nodes_by_stack;
-    struct map frames_by_source; /* a site or a location -> 1 + its frame */
+    const char *last_file;
+    uint32_t last_file_text;
     struct buffer text;
     struct named_stack named;
 };
@@ -19,51 +24,71 @@ struct builder {
 static uint32_t safe_text(struct builder *builder, const char *text) {
     builder->text.size = 0;
     text_add_safe(&builder->text, text, strlen(text));
-    return intern_text(&builder->profile.texts, buffer_string(&builder->text));
+    return intern(&builder->profile.texts, builder->text.data, builder->text.size);
+}
+
+static uint32_t file_text(struct builder *builder, const char *file) {
+    if (file != builder->last_file)
+        builder->last_file_text = file && *file ? safe_text(builder, file) : 0;
+    builder->last_file = file;
+    return builder->last_file_text;
+}
+
+static uint32_t new_frame(struct builder *builder, struct profile_frame frame) {
+    array_push(&builder->profile.frames, frame);
+    return (uint32_t)builder->profile.frames.count - 1;
 }
 
 static uint32_t frame_of(struct builder *builder, const char *name, const char *file,
                          uint32_t line) {
     struct profile_frame frame = {.name = safe_text(builder, *name ? name : "[unnamed]")};
     if (builder->by_line) {
-        frame.file = safe_text(builder, file ? file : "");
+        frame.file = file_text(builder, file);
         frame.line = line;
     }
-    uint32_t id = intern(&builder->frame_keys, &frame, sizeof frame);
-    if (id == builder->profile.frames.count)
-        array_push(&builder->profile.frames, frame);
-    return id;
+    array_extend(&builder->first_frames, (size_t)frame.name + 1);
+    uint32_t *first = &builder->first_frames.items[frame.name];
+    *first = *first ? *first : 1 + new_frame(builder, frame);
+    if (memcmp(&builder->profile.frames.items[*first - 1], &frame, sizeof frame) == 0)
+        return *first - 1;
+    uint32_t key = intern(&builder->frame_keys, &frame, sizeof frame);
+    if (key == builder->keyed_frames.count)
+        array_push(&builder->keyed_frames, new_frame(builder, frame));
+    return builder->keyed_frames.items[key];
 }
 
 static uint32_t frame_of_site(struct builder *builder, uint32_t id) {
-    const struct site *site = trace_site(builder->export->trace, id);
-    uint64_t *number = map_at(&builder->frames_by_source, (uintptr_t)site);
-    if (!*number)
-        *number = 1 + (uint64_t)frame_of(builder, site->name, site->file, site->line);
-    return (uint32_t)*number - 1;
+    array_extend(&builder->site_frames, (size_t)id + 1);
+    uint32_t *number = &builder->site_frames.items[id];
+    if (!*number) {
+        const struct site *site = trace_site(builder->export->trace, id);
+        *number = 1 + frame_of(builder, site->name, site->file, site->line);
+    }
+    return *number - 1;
 }
 
 static uint32_t frame_of_location(struct builder *builder, const struct location *location) {
-    uint64_t *number = map_at(&builder->frames_by_source, (uintptr_t)location);
+    uint64_t *number = map_at(&builder->frames_by_location, (uintptr_t)location);
     if (!*number)
         *number = 1 + (uint64_t)frame_of(builder, location->label, location->file, location->line);
     return (uint32_t)*number - 1;
 }
 
 /* Each stack is written out in full, so without a limit a recursion's size would be quadratic. */
-static uint32_t child_of(struct builder *builder, uint32_t parent, uint32_t frame) {
+static uint32_t new_child(struct builder *builder, uint32_t parent, uint32_t frame) {
     uint32_t depth = builder->profile.nodes.items[parent].depth;
     if (depth >= builder->export->max_depth) {
         builder->export->too_deep++;
         return parent;
     }
+    array_push(&builder->profile.nodes,
+               (struct profile_node){.parent = parent, .frame = frame, .depth = depth + 1});
+    return (uint32_t)builder->profile.nodes.count - 1;
+}
+
+static uint32_t child_of(struct builder *builder, uint32_t parent, uint32_t frame) {
     uint64_t *node = map_at(&builder->children, pair_key(parent, frame));
-    if (!*node) {
-        *node = builder->profile.nodes.count;
-        array_push(&builder->profile.nodes,
-                   (struct profile_node){.parent = parent, .frame = frame, .depth = depth + 1});
-    }
-    return (uint32_t)*node;
+    return (uint32_t)(*node = *node ? *node : new_child(builder, parent, frame));
 }
 
 static void add_weight(struct builder *builder, uint32_t id, uint64_t count, uint64_t weight) {
@@ -81,16 +106,38 @@ static uint32_t add_frames(struct builder *builder, uint32_t node, uint32_t stac
     return node;
 }
 
+/* For each frame, whether it stands for several of the tree's sites. */
+static bool *find_shared_frames(struct builder *builder, const struct tree *tree) {
+    uint32_t *owners = allocate(tree->nodes.count, sizeof *owners);
+    bool *shared = allocate(tree->nodes.count, sizeof *shared);
+    for (size_t id = 1; id < tree->nodes.count; id++) {
+        uint32_t site = tree->nodes.items[id].site, frame = frame_of_site(builder, site);
+        shared[frame] |= owners[frame] && owners[frame] != site;
+        owners[frame] = site;
+    }
+    free(owners);
+    return shared;
+}
+
+/* The tree's nodes are distinct already, but for those at or under a shared frame. */
 static void add_zones(struct builder *builder) {
-    struct tree tree = tree_of_zones(builder->export->trace, builder->export->scan);
+    struct scan scan = *builder->export->scan;
+    scan.without_annotations = true;
+    struct tree tree = tree_of_zones(builder->export->trace, &scan);
     uint32_t *node_of = allocate(tree.nodes.count, sizeof *node_of);
+    bool *shared = find_shared_frames(builder, &tree);
+    bool *may_merge = allocate(tree.nodes.count, sizeof *may_merge);
     for (size_t id = 1; id < tree.nodes.count; id++) {
         const struct tree_node *node = &tree.nodes.items[id];
-        node_of[id] = child_of(builder, node_of[node->parent], frame_of_site(builder, node->site));
+        uint32_t frame = frame_of_site(builder, node->site);
+        may_merge[id] = shared[frame] || may_merge[node->parent];
+        node_of[id] = (may_merge[id] ? child_of : new_child)(builder, node_of[node->parent], frame);
         add_weight(builder, node_of[id], node->count, (uint64_t)ZTRACE__MAX(node->self, 0));
         builder->export->zones += node->count;
     }
     free(node_of);
+    free(shared);
+    free(may_merge);
     tree_free(&tree);
 }
 
@@ -152,7 +199,10 @@ struct profile profile_collect(struct export *export, bool by_line) {
     }
     interner_free(&builder.frame_keys);
     map_free(&builder.children);
-    map_free(&builder.frames_by_source);
+    map_free(&builder.frames_by_location);
+    array_free(&builder.first_frames);
+    array_free(&builder.keyed_frames);
+    array_free(&builder.site_frames);
     map_free(&builder.nodes_by_stack);
     buffer_free(&builder.text);
     free((void *)builder.named.locations);

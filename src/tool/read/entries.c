@@ -187,6 +187,8 @@ static void take_end(struct head *head, const ztrace__entry *entry) {
     struct run *run = head->run;
     clock_add_pair(&run->clock, entry->numbers[0], entry->numbers[1]);
     run->dropped = ZTRACE__MAX(run->dropped, entry->numbers[2]);
+    run->seen_alive =
+        ZTRACE__MAX(run->seen_alive, (int64_t)ZTRACE__MIN(entry->numbers[5], MONOTONIC_LIMIT));
     if (run == head->input->first_run) {
         head->input->closed = entry->numbers[3] != ZTRACE__ENDED_CLEANLY;
         head->input->rotated = entry->numbers[3] == ZTRACE__ENDED_IN_ROTATION;

@@ -258,8 +258,9 @@ void take_live_tail(struct trace *trace, struct trace_input *input) {
     run->live_tried = run->has_live_file = input->follow = true;
     int64_t now = os_now();
     run->process.running = os_writer_is_alive(file.handle);
-    if (run->process.running && !run->seen_alive)
+    if (run->process.running && !run->seen_running)
         run->seen_alive = now;
+    run->seen_running |= run->process.running;
     run->process.live_path = path;
     run->dropped = ZTRACE__MAX(run->dropped, file.header.dropped);
     block_list rings = copy_without_gaps(&file, false, run->process.running);

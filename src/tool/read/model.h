@@ -96,8 +96,8 @@ struct run {
     const char *boot, *live_path;
     struct clock clock;
     int64_t record_start, record_end; /* the process's, but for zones placed outside them */
-    int64_t seen_alive;               /* on its own monotonic clock: when it was opened; else 0 */
-    bool ended, goes_on_after_end, has_live_file, live_tried;
+    int64_t seen_alive;               /* when it was last seen running, on its monotonic clock */
+    bool ended, goes_on_after_end, has_live_file, live_tried, seen_running;
     bool is_incomplete; /* a stream has a gap */
     uint64_t end_ticks, ended_how, dropped, last_ticks;
     chunk_list chunks, spare_chunks; /* the streams' chains, and repeats of parts of them */

@@ -52,6 +52,15 @@ static void write_event(struct cut *cut, struct raw_event *event, uint32_t site,
     event->frames = NULL;
 }
 
+/* A run-time name stays one, so that it costs no definition. */
+static void write_zone(struct cut *cut, struct raw_event *begin, uint32_t id, uint32_t stack) {
+    const struct site *site = trace_site(cut->search.trace, id);
+    bool has_text = site->base && strlen(site->name) <= ZTRACE__MAX_TEXT;
+    if (has_text)
+        begin->text = ztrace__string(site->name);
+    write_event(cut, begin, has_text ? site->base : id, stack);
+}
+
 static void write_other_event(struct cut *cut, const struct event *event) {
     uint64_t values[ZTRACE__MAX_VALUES] = {0};
     struct raw_event raw = {.ticks = cut_ticks(cut->run, event->time),
@@ -76,7 +85,7 @@ static void write_step(struct cut *cut, const struct step *step) {
     }
     cut->run->has_crossing_zones |= step->time < cut->span.from || step->time > cut->span.to;
     if (step->type == STEP_BEGIN) {
-        write_event(cut, &raw, step->site, step->stack);
+        write_zone(cut, &raw, step->site, step->stack);
         return;
     }
     raw.kind = step->flags & ZONE_SKIPPED      ? ZTRACE__END_SKIPPED
@@ -157,7 +166,7 @@ static void write_placed_zone(void *context, const struct placed_zone *zone) {
         values[ZTRACE__PLACED_INSIDE] = cut_site(cut->run, zone->caller_site);
     struct raw_event raw = {ticks, ZTRACE__PLACED_ZONE, .values = values,
                             .count = ZTRACE__PLACED_VALUES};
-    write_event(cut, &raw, zone->site, zone->stack);
+    write_zone(cut, &raw, zone->site, zone->stack);
 }
 
 static void write_placed_tracks(struct cut *cut) {

@@ -66,7 +66,7 @@ void cut_run_end(struct cut_run *run, struct time_range span) {
                                 "held outside it counts as their own time");
     if (source->is_incomplete)
         write_note(run->writer, "it was cut from a trace in which events are missing");
-    write_ending(run->writer, source, cut_ticks(run, ZTRACE__MIN(span.to, source->record_end)));
+    write_ending(run->writer, source, cut_ticks(run, ZTRACE__MIN(span.to, source->record_end)), 0);
     map_free(&run->sites);
     map_free(&run->frames);
     map_free(&run->defined);
@@ -154,8 +154,11 @@ static uint64_t cut_frame(struct cut_run *run, const struct frame *frame, uint64
     uint64_t raw = frame->address | (frame->module == TRACE_NONE
                                          ? ZTRACE__FRAME_ABSOLUTE
                                          : (frame->module + 1ULL) << ZTRACE__FRAME_MODULE_SHIFT);
-    if ((*map_at(&run->frames, raw))++)
-        return raw;
+    /* Other code that took the address later is known by its name alone. */
+    uint64_t *named = map_at(&run->frames, raw);
+    if (*named)
+        return frame->site && *named != frame->site + 1ULL ? cut_site(run, frame->site) : raw;
+    *named = frame->site + 1ULL;
     if (frame->site)
         define_code(run, frame, ticks);
     if (frame->module == TRACE_NONE)

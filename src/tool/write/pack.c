@@ -25,7 +25,7 @@ void write_note(struct writer *writer, const char *text) {
     writer_entry(writer, &entry);
 }
 
-void write_ending(struct writer *writer, const struct run *run, uint64_t ticks) {
+void write_ending(struct writer *writer, const struct run *run, uint64_t ticks, int64_t alive) {
     ztrace__entry entry;
     ztrace__new_entry(&entry, ZTRACE__END_ENTRY);
     entry.numbers[0] = ticks;
@@ -34,6 +34,7 @@ void write_ending(struct writer *writer, const struct run *run, uint64_t ticks) 
                        : run->process.running  ? ZTRACE__ENDED_IN_SNAPSHOT
                        : run->has_live_file    ? ZTRACE__ENDED_ABRUPTLY
                                                : run->ended_how;
+    entry.numbers[5] = (uint64_t)alive;
     if (run->has_live_file || run->process.clean_exit || (run->ended && !run->goes_on_after_end))
         writer_entry(writer, &entry);
 }
@@ -88,6 +89,17 @@ static void copy_file(struct copier *copier, const struct trace_input *input) {
     writer_flush(copier->writer);
 }
 
+/* The process entry tells it from another run of the same number. */
+static void end_run(struct writer *writer, const struct run *run) {
+    ztrace__entry process;
+    ztrace__new_entry(&process, ZTRACE__PROCESS_ENTRY);
+    memcpy(process.numbers, run->numbers, sizeof run->numbers);
+    writer_select_run(writer, run->number);
+    if (run->process.pid)
+        writer_entry(writer, &process);
+    write_ending(writer, run, run->last_ticks, run->seen_alive);
+}
+
 static void write_whole(struct trace *trace, const struct pack_options *options,
                         struct writer *writer, FILE *file) {
     struct copier copier = {trace, options, writer, file, .total = 1};
@@ -97,10 +109,8 @@ static void write_whole(struct trace *trace, const struct pack_options *options,
     }
     for (size_t i = 0; i < trace->inputs.count; i++)
         copy_file(&copier, trace->inputs.items[i]);
-    for (size_t i = 0; i < trace->runs.count; i++) {
-        writer_select_run(writer, trace->runs.items[i]->number);
-        write_ending(writer, trace->runs.items[i], trace->runs.items[i]->last_ticks);
-    }
+    for (size_t i = 0; i < trace->runs.count; i++)
+        end_run(writer, trace->runs.items[i]);
     if (options->progress)
         options->progress(options->context, 1);
     map_free(&copier.seen);

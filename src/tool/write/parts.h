@@ -12,8 +12,9 @@ typedef ARRAY(struct code_address) address_list;
 /* pack.c */
 void write_note(struct writer *writer, const char *text);
 
-/* Says how the run ended; one that is still going is saved as a snapshot. */
-void write_ending(struct writer *writer, const struct run *run, uint64_t ticks);
+/* Says how the run ended; one that is still going is saved as a snapshot. `alive` is when, on
+ * its monotonic clock, it was last seen running, or 0. */
+void write_ending(struct writer *writer, const struct run *run, uint64_t ticks, int64_t alive);
 
 /* cut.c. Lists the addresses that the cut's stacks hold. Returns NULL or a problem. */
 const char *write_cut(struct trace *trace, const struct pack_options *options,
