@@ -43,6 +43,13 @@ TEST(read_counts_finished_zones_inside_an_incomplete_one_of_their_site) {
         CHECK_EQ(find_zone(&got, "a", i)->flags, expected[i]);
 }
 
+TEST(read_leaves_zones_open_for_as_long_as_the_program_is_known_to_have_lived) {
+    struct recording got = scripted("entry 2 +900 +900; entry 9 +5 0 0 3; m 5 zone hung");
+    CHECK_EQ(got.zones->end, AT(900));
+    got = scripted("entry 9 +5 0 0 1 0 +700; m 5 span_begin hung 1");
+    CHECK(got.zones->end == AT(700) && trace_end(got.trace) == AT(700));
+}
+
 TEST(read_takes_stalls_out_of_self_time) {
     struct recording got =
         scripted("m 0 zone a; m 10 zone b; m 50 stall - 30; m 60 end; m 100 end");

@@ -1,4 +1,4 @@
-/* The speed and memory of the exports.
+/* The speed and memory of the Perfetto export, against its target.
  * usage, in the folder of duktape.ztrace and random-sites: exports ZTRACE */
 #include "bench.h"
 
@@ -37,16 +37,6 @@ static void check_perfetto(const char *what, const char *input) {
     print_figure("  perfetto", millions / run.wall, "M/s, not stored");
 }
 
-static void show_others(const char *input) {
-    static const char *const formats[] = {"  chrome", "  csv", "  folded", "  pprof"};
-    double millions = millions_of_zones(input);
-    for (size_t i = 0; i < sizeof formats / sizeof *formats; i++) {
-        struct measured run =
-            measure(1, "exec '%s' export %s --format %s >/dev/null 2>&1", tool, input, formats[i]);
-        print_figure(formats[i], millions / run.wall, "M/s, not stored");
-    }
-}
-
 int main(int argc, char **argv) {
     if (argc < 2)
         return 2;
@@ -54,7 +44,6 @@ int main(int argc, char **argv) {
     check_perfetto("Duktape", "duktape.ztrace");
     measure(1, "ZTRACE_FILE=export.ztrace exec ./random-sites 10 5000 2");
     check_perfetto("5,000 sites in random order", "export.ztrace");
-    show_others("export.ztrace");
     remove("export.ztrace");
     return 0;
 }

@@ -152,7 +152,7 @@ for (const ending of ["pftrace", "json"]) {
     for (const filter of [
       ["--name", "consume"],
       ["--longer-than", `${shorter}ns`],
-      ["--from", `@${consume.start_ns + consume.duration_ns - 1}ns`],
+      ["--from", `@${consume.start_ns + BigInt(consume.duration_ns - 1)}ns`],
       ["--track", "queue 0"],
       ["--where", "ratio=0.25"],
     ])

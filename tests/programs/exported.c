@@ -13,6 +13,12 @@
 static pthread_barrier_t turn;
 static int lock_a, lock_b;
 
+/* Parts events whose order or length a test looks at, however coarse the clock. */
+static void pass_time(void) {
+    for (uint64_t end = ztrace_now() + 2000; ztrace_now() < end;)
+        continue;
+}
+
 static void annotate(void) {
     ZONE_IN("io", "annotated", ZTRACE_STACK);
     ZONE_TEXT("first");
@@ -32,8 +38,10 @@ static void plot(void) {
     ZTRACE_PLOT("queue", (double)NAN, ZTRACE_BYTES);
     ZTRACE_PLOT("queue", UINT64_MAX, ZTRACE_BYTES);
     ztrace_parameter("workers", 4, 1, 8);
-    for (int frame = 0; frame < 4; frame++)
+    for (int frame = 0; frame < 4; frame++) {
         ZTRACE_FRAME();
+        pass_time();
+    }
     ZTRACE_FRAME_BEGIN("audio");
     ZTRACE_FRAME_END("audio");
 }
@@ -109,10 +117,12 @@ static void produce(void) {
     ZONE("produce");
     ZTRACE_FLOW(7);
     ZTRACE_LOCK_OBTAIN(&lock_a);
+    pass_time();
     ZTRACE_LOCK_OBTAIN(&lock_b);
     pthread_barrier_wait(&turn);
     pthread_barrier_wait(&turn);
     ZTRACE_LOCK_RELEASE(&lock_a);
+    pass_time();
     ZTRACE_LOCK_RELEASE(&lock_b);
     ZONE_END();
     pthread_barrier_wait(&turn);
@@ -148,11 +158,6 @@ static void record_kinds(void) {
     produce();
     use_fibers(1);
     ZONE("left open");
-}
-
-static void pass_time(void) {
-    for (uint64_t end = ztrace_now() + 2000; ztrace_now() < end;)
-        continue;
 }
 
 static void record_names(void) {

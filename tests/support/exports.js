@@ -18,10 +18,16 @@ export function run(program, ...words) {
 
 export const ztrace = (...words) => run(join(build, "ztrace"), ...words);
 
+/** Times become BigInts: after 104 days of uptime a double no longer holds them. */
+const parse = (json) =>
+  JSON.parse(json.replace(/"(start|shift)_ns":(-?\d+)/g, '"$1_ns":"$2"'), (key, value) =>
+    key === "start_ns" || key === "shift_ns" ? BigInt(value) : value,
+  );
+
 /** Exports to a name with this ending; returns the summary, with the notes. */
 export function exported(ending, ...words) {
   const { stdout, stderr } = ztrace("export", "--json", "-o", `${words[0]}.${ending}`, ...words);
-  return { ...JSON.parse(stdout), notes: stderr };
+  return { ...parse(stdout), notes: stderr };
 }
 
 /** What `ztrace dump` gives of one type. */
@@ -29,7 +35,7 @@ export const dumped = (type, ...words) =>
   ztrace("dump", ...words)
     .stdout.split("\n")
     .filter((line) => line.includes(`"type":"${type}"`))
-    .map((line) => JSON.parse(line));
+    .map(parse);
 
 /** Exports, loads the result, and checks that Perfetto found no fault and skipped nothing. */
 export async function inPerfetto(ending, ...words) {
@@ -48,20 +54,20 @@ export const IS_ZONE = "ifnull(category, '') not glob 'ztrace.*'";
 
 /** Every zone must be a slice with its name and its exact times. */
 export function checkZones(perfetto, ...words) {
-  const slices = perfetto.query(
+  const slices = perfetto.exact(
     `select name, ts, ts + dur from slice where ${IS_ZONE} order by name, ts, dur desc`,
   );
   const bytes = (zone) => Buffer.from(zone.name).toString("latin1");
   const zones = dumped("zone", ...words).map((zone) => ({ ...zone, key: bytes(zone) }));
   const byKey = (a, b) => (a.key > b.key) - (a.key < b.key);
-  zones.sort((a, b) => byKey(a, b) || a.start_ns - b.start_ns || b.duration_ns - a.duration_ns);
+  zones.sort((a, b) => byKey(a, b) || Number(a.start_ns - b.start_ns) || b.duration_ns - a.duration_ns);
   assert.ok(zones.length > 0);
   assert.equal(slices.length, zones.length);
   assert.equal(perfetto.zones, zones.length);
   zones.forEach((zone, i) => {
     const [name, start, end] = slices[i];
     const wanted = zone.start_ns + perfetto.shift_ns;
-    if (name !== zone.name || start !== wanted || end !== wanted + zone.duration_ns)
-      assert.fail(`${JSON.stringify(zone)} became ${slices[i]}`);
+    if (name !== zone.name || start !== wanted || end !== wanted + BigInt(zone.duration_ns))
+      assert.fail(`${[zone.name, wanted, zone.duration_ns]} became ${slices[i]}`);
   });
 }

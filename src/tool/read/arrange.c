@@ -113,7 +113,7 @@ static bool read_zone(struct track_merge *merge, struct open_block *block) {
         zone->end = clock_time(merge->gpu_clock, (uint64_t)zone->end);
     }
     if ((zone->flags & (ZONE_UNFINISHED | PLACED_HAS_END)) == ZONE_UNFINISHED)
-        zone->end = ZTRACE__MAX(zone->start, merge->arranger->run->record_end);
+        zone->end = ZTRACE__MAX(zone->start, last_seen(merge->arranger->run));
     merge->arranger->backwards += zone->end < zone->start;
     zone->end = ZTRACE__MAX(zone->start, zone->end);
     zone->flags &= ZONE_UNFINISHED;

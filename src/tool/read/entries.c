@@ -232,7 +232,6 @@ static void load_symbols(struct trace *trace, struct trace_input *input) {
     if (input->symbols.size && !symbols_load(input->symbols.data, input->symbols.size))
         add_note(trace, "%s: its embedded symbols are damaged", input->path);
     buffer_free(&input->symbols);
-    input->symbols = (struct buffer){0};
 }
 
 static void take_symbols(struct head *head, const ztrace__entry *entry) {

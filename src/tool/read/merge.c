@@ -68,10 +68,8 @@ static void read_ahead(struct merger *merger, struct source *source) {
     walker->event_room = ZTRACE__MIN(ZTRACE__MAX(room, LEAST_READ_AHEAD), MOST_READ_AHEAD);
     walker->nest.limit = ZTRACE__MIN(ZTRACE__MAX(depth, LEAST_DEPTH), DEPTH_LIMIT);
     walker->events.size = source->at = 0;
-    if (walker->events.capacity > 4 * walker->event_room) {
+    if (walker->events.capacity > 4 * walker->event_room)
         buffer_free(&walker->events);
-        walker->events = (struct buffer){0};
-    }
     while (!walker->events.size && walker->next < walker->plan.chunks.count) {
         if (work->loaded->chunk != walker->plan.chunks.items[walker->next].chunk)
             load_planned(&walker->plan, walker->next, work->loader, work->loaded);

@@ -185,6 +185,12 @@ static inline bool run_may_lose_history(const struct run *run) {
            (run->numbers[ZTRACE__PROCESS_FLAGS] & ZTRACE__FLIGHT);
 }
 
+/* A program that hangs records nothing, but what it has open goes on until then. */
+static inline int64_t last_seen(const struct run *run) {
+    return run->seen_alive ? ZTRACE__MAX(run->record_end, run->seen_alive + run->clock.shift)
+                           : run->record_end;
+}
+
 /* trace.c. The copy lasts until the trace is closed; equal texts give one pointer. */
 const char *keep_text(struct trace *trace, ztrace__text text);
 uint32_t keep_text_id(struct trace *trace, ztrace__text text);

@@ -72,12 +72,9 @@ static void measure_run(struct trace *trace, struct run *run) {
     last = run->last_ticks = ZTRACE__MAX(last, run->end_ticks);
     clock_hold(&run->clock, last);
     process->start = clock_time(&run->clock, first == UINT64_MAX ? last : first);
-    process->end = ZTRACE__MAX(clock_time(&run->clock, last), process->start);
-    /* A program that hangs records nothing, but its open zones go on. */
-    if (run->seen_alive && has_open_zones(run))
-        process->end = ZTRACE__MAX(process->end, add_clamped(run->seen_alive, run->clock.shift));
     run->record_start = process->start;
-    run->record_end = process->end;
+    run->record_end = ZTRACE__MAX(clock_time(&run->clock, last), process->start);
+    process->end = run->record_end = has_open_zones(run) ? last_seen(run) : run->record_end;
     process->clean_exit = run->ended && run->ended_how == ZTRACE__ENDED_CLEANLY;
     process->running &= !process->clean_exit;
 }
