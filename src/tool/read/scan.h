@@ -108,6 +108,8 @@ struct scan {
     void (*progress)(void *context, double fraction); /* optional */
     bool (*stop)(void *argument); /* optional: asked now and then, from any thread; true ends it */
     void *stop_argument;
+    /* Optional: scan_zones tells of the tracer's stalls in the chunks that it reads. */
+    void (*stalled)(void *context, uint32_t track, int64_t start, int64_t end);
 };
 
 typedef bool scan_zones_fn(void *context, unsigned worker, uint32_t track, const struct zone *zones,

@@ -145,7 +145,11 @@ static void take_other_event(struct walker *walker, struct event *event) {
     if (walker->work->search->mode != SEARCH_ZONES) {
         report_event(walker, event);
     } else if (event->kind == ZTRACE__STALL) {
-        nest_stall(nest, event->time - (int64_t)event->values[0], event->time);
+        const struct scan *scan = &walker->work->search->scan;
+        int64_t start = event->time - (int64_t)event->values[0];
+        nest_stall(nest, start, event->time);
+        if (scan->stalled)
+            scan->stalled(scan->context, walker->track, start, event->time);
     } else if (event->kind != ZTRACE__END_STRAY &&
                !(array_last(&nest->open)->flags & (SITE_HIDDEN | OPEN_UNWANTED))) {
         event->track = walker->track;
