@@ -1,4 +1,5 @@
 /* ztrace view as a server. The page is tested in a browser by tests/full/viewer.test.js. */
+#include "support/load.h"
 #include "support/script.h"
 #include "support/test.h"
 #include "tool/base/buffer.h"
@@ -269,6 +270,61 @@ TEST(view_shows_the_same_bars_with_a_tiny_index) {
         seen += count_of(expected, " ") / 2;
     }
     CHECK_BETWEEN(seen, 50, 100000);
+}
+
+struct search {
+    const char *question, *name;
+    int64_t longest;
+    int depth;
+    size_t rank; /* of the last zone in the answer */
+};
+
+static int longest_first(const void *a, const void *b) {
+    return COMPARE(*(const int64_t *)b, *(const int64_t *)a);
+}
+
+/* The duration of the last zone in the answer, or 0 for none. */
+static int64_t expected_last(const struct recording *all, struct search search, int64_t from,
+                             int64_t to) {
+    ARRAY(int64_t) lengths = {0};
+    for (const struct seen_zone *zone = all->zones; zone < all->zones + all->zone_count; zone++)
+        if (zone->end - SCRIPT_START > from && zone->start - SCRIPT_START < to &&
+            strstr(zone->name, search.name) && zone->end - zone->start <= search.longest &&
+            (search.depth < 0 || (int)zone->depth == search.depth))
+            array_push(&lengths, zone->end - zone->start);
+    array_sort(&lengths, longest_first);
+    return lengths.count ? lengths.items[ZTRACE__MIN(search.rank, lengths.count) - 1] : 0;
+}
+
+static double last_duration(const char *answer) {
+    double last = 0;
+    CHECK_HAS(answer, "HTTP/1.1 200");
+    for (const char *at = answer; (at = strstr(at + 1, "\"duration\""));)
+        last = json_number_at(at, "duration");
+    return last;
+}
+
+TEST(view_finds_the_slowest_zones_through_any_index) {
+    static const struct search searches[] = {{"find?name=f3", "f3", INT64_MAX, -1, 1},
+                                             {"find?name=f5&longest=3000", "f5", 3000, -1, 1},
+                                             {"find?on=0&level=9", "f", INT64_MAX, 9, 1},
+                                             {"slowest?query=f4", "f4", INT64_MAX, -1, 100}};
+    write_calls(30000);
+    struct recording all = load("t.ztrace");
+    struct viewer whole = view_calls(""), tiny = view_calls("--index-size 16k");
+    int64_t length = (int64_t)json_number_at(settled_info(whole), "duration");
+    settled_info(tiny);
+    uint64_t seed = 1;
+    for (int64_t i = 0; i < 40; i++) {
+        int64_t from = i < 4 ? 0 : (int64_t)(next_random(&seed) % (uint64_t)length),
+                to = from + length / (1 + i / 4 * i);
+        char *path =
+            format_text("api/%s&from=%d&to=%d", searches[i % 4].question, (int)from, (int)to);
+        int64_t expected = expected_last(&all, searches[i % 4], from, to);
+        CHECK(expected || i >= 4);
+        CHECK_EQ(last_duration(get(whole, path)), expected);
+        CHECK_EQ(last_duration(get(tiny, path)), expected);
+    }
 }
 
 TEST(view_reads_events_again_where_its_index_is_coarse) {

@@ -8,6 +8,8 @@
  * @property {string} kind
  * @property {number} process
  * @property {number} tid
+ * @property {number} start
+ * @property {number} end
  * @property {number} [parent]
  *
  * @typedef {object} Lane
@@ -71,11 +73,10 @@
  * @property {{ key: string, text: string }[]} annotations
  * @property {NamedPlace[]} parents
  * @property {boolean} has_flows
- * @property {Flow[]} [flows]
  * @typedef {NamedPlace & ZoneFacts} ZoneDetail
  *
  * @typedef {Site & Record<"count" | "total_ns" | "self_ns" | "min_ns" | "p50_ns" | "p99_ns" | "max_ns" | "incomplete", number>} SiteStatistics
- * @typedef {{ parent: number, name: string, value: number, count: number, site: number, color: number, library: boolean }} FlameNode
+ * @typedef {{ parent: number, name: string, value: number, self: number, count: number, site: number, color: number, library: boolean }} FlameNode
  * @typedef {{ label: string, file: string | null, line: number, module: string | null, own: boolean, inlined: boolean }} Location
  * @typedef {{ kind: string, time: number, track: number, text: string, level: string, file: string, line: number, stack: number }} TraceEvent
  * @typedef {{ events: TraceEvent[], more: boolean }} Events
@@ -121,7 +122,7 @@
  *   flows: { flows: Flow[] },
  *   find: { zone?: NamedPlace },
  *   slowest: { slowest: NamedPlace[] },
- *   statistics: { zones: SiteStatistics[], omitted: number },
+ *   statistics: { zones: SiteStatistics[], names: number, count: number },
  *   histogram: { site?: SiteStatistics, buckets: number[][] },
  *   flame: { nodes: FlameNode[] },
  *   compare: { runs: number, rows: Difference[] },

@@ -3,7 +3,7 @@
 #include "tool/base/buffer.h"
 #include "tool/base/units.h"
 
-#define MARK_KINDS (KIND_BIT(ZTRACE__MESSAGE) | KIND_BIT(ZTRACE__INSTANT) | KIND_BIT(ZTRACE__STALL))
+#define MARK_KINDS (KIND_BIT(ZTRACE__MESSAGE) | KIND_BIT(ZTRACE__INSTANT))
 #define LOCK_KINDS                                                 \
     (KIND_BIT(ZTRACE__LOCK_WAIT) | KIND_BIT(ZTRACE__LOCK_OBTAIN) | \
      KIND_BIT(ZTRACE__LOCK_RELEASE) | KIND_BIT(ZTRACE__LOCK_FAIL))
@@ -20,8 +20,9 @@ enum {
 };
 
 static const uint64_t kinds_of_lane[LANE_KINDS] = {
-    [LANE_MARKS] = MARK_KINDS,    [LANE_STALLS] = MARK_KINDS,  [LANE_LOCKS] = LOCK_KINDS,
-    [LANE_STATES] = SWITCH_KINDS, [LANE_FIBERS] = FIBER_KINDS, [LANE_CPUS] = SWITCH_KINDS};
+    [LANE_MARKS] = MARK_KINDS,   [LANE_STALLS] = KIND_BIT(ZTRACE__STALL),
+    [LANE_LOCKS] = LOCK_KINDS,   [LANE_STATES] = SWITCH_KINDS,
+    [LANE_FIBERS] = FIBER_KINDS, [LANE_CPUS] = SWITCH_KINDS};
 
 /* What a thread has been doing since some event: a bar, once the next event ends it. */
 struct spell {
@@ -201,7 +202,7 @@ static void add_plot(struct event_pass *pass, const struct event *event) {
 
 static bool add_event(void *context, const struct event *event) {
     uint64_t kind = KIND_BIT(event->kind);
-    if (kind & MARK_KINDS)
+    if (kind & (MARK_KINDS | KIND_BIT(ZTRACE__STALL)))
         add_mark(context, event);
     else if (kind & LOCK_KINDS)
         add_locking(context, event);

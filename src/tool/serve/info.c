@@ -39,6 +39,8 @@ static void write_tracks(const struct query *query) {
         json_string(json, "kind", track_kind_names[track->kind]);
         json_uint(json, "process", track->process);
         json_uint(json, "tid", track->tid);
+        write_time(query, "start", track->start);
+        write_time(query, "end", track->end);
         if (track->parent != TRACE_NONE)
             json_uint(json, "parent", track->parent);
         json_end_object(json);

@@ -13,6 +13,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 enum lane_kind {
     LANE_ZONES,
@@ -29,7 +30,7 @@ enum lane_kind {
 };
 
 enum {
-    MAX_LEVELS = 1024,
+    MAX_LEVELS = 65536,
     BAR_MERGED = 0x80 /* beside zone_flags */
 };
 
@@ -88,6 +89,10 @@ static inline uint64_t bar_length(const struct bar *bar) {
     return (uint64_t)bar->end - (uint64_t)bar->start;
 }
 
+static inline float run_longest(const struct bar *run) {
+    return run->flags & BAR_MERGED ? run->longest : (float)(int64_t)bar_length(run);
+}
+
 struct lane *lane_new(uint64_t id, struct lane_budget *budget);
 void lane_free(struct lane *lane);
 
@@ -97,6 +102,19 @@ void lane_tune(struct lane *lane, int64_t now);
 
 /* The index of the first run that ends at or after the time. */
 size_t first_ending_after(const bar_array *runs, int64_t time);
+
+/* Among marks, which have no length, the greater label is the graver. Lengths that are not negative
+ * compare as their bits do, which saves a branch that no CPU can predict. */
+static inline void keep_longest(float *longest, uint32_t *label, float length, uint32_t its_label) {
+    uint32_t kept_bits, bits;
+    memcpy(&kept_bits, longest, sizeof bits);
+    memcpy(&bits, &length, sizeof bits);
+    uint64_t kept = (uint64_t)kept_bits << 32 | *label, other = (uint64_t)bits << 32 | its_label;
+    kept = other > kept ? other : kept;
+    bits = (uint32_t)(kept >> 32);
+    memcpy(longest, &bits, sizeof bits);
+    *label = (uint32_t)kept;
+}
 
 /* Each level's bars must come in order. Inline, as it runs for every zone of the trace. */
 static inline void lane_add(struct lane *lane, uint32_t level, const struct bar *bar) {
@@ -108,11 +126,7 @@ static inline void lane_add(struct lane *lane, uint32_t level, const struct bar 
             run->flags = BAR_MERGED;
             run->busy = run->longest = (float)bar_length(run);
         }
-        /* Among marks, which have no length, the greater label is the graver. */
-        if (length >= run->longest && (length > run->longest || bar->label > run->label)) {
-            run->longest = length;
-            run->label = bar->label;
-        }
+        keep_longest(&run->longest, &run->label, length, bar->label);
         run->busy += length;
         run->end = bar->end;
     } else {

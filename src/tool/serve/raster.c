@@ -18,10 +18,7 @@ struct grid grid_of(int64_t origin, double from, double step, uint32_t columns) 
 static void cover(struct cell *cell, float busy, float longest, uint32_t label) {
     cell->busy += busy;
     cell->runs++;
-    if (longest >= cell->longest && (longest > cell->longest || label > cell->label)) {
-        cell->longest = longest;
-        cell->label = label;
-    }
+    keep_longest(&cell->longest, &cell->label, longest, label);
 }
 
 void raster_add(struct raster *raster, const struct grid *grid, const struct bar *bar) {
@@ -38,7 +35,7 @@ void raster_add(struct raster *raster, const struct grid *grid, const struct bar
     if (!raster->cells)
         raster->cells = allocate(grid->columns, sizeof *raster->cells);
     float length = (float)bar_length(bar);
-    float longest = 1 + (merged ? bar->longest : length);
+    float longest = 1 + run_longest(bar);
     float density = merged && length > 0 ? bar->busy / length : 1;
     left = left < 0 ? 0 : left;
     for (uint32_t column = (uint32_t)left; column < grid->columns; left = ++column) {
@@ -64,8 +61,7 @@ static size_t add_within_column(struct raster *raster, const struct grid *grid,
     for (; run < runs + count && (uint64_t)run->end - (uint64_t)runs->start < room; run++) {
         bool merged = run->flags & BAR_MERGED;
         float length = (float)(int64_t)bar_length(run);
-        cover(&cell, (merged ? run->busy : length) * per_ns, 1 + (merged ? run->longest : length),
-              run->label);
+        cover(&cell, (merged ? run->busy : length) * per_ns, 1 + run_longest(run), run->label);
     }
     raster->cells[(uint32_t)left] = cell;
     return (size_t)(run - runs);

@@ -1,7 +1,7 @@
 /* Finds the slowest zone that matches, or the next or previous one. */
 #include "tool/base/text.h"
 #include "tool/base/units.h"
-#include "tool/serve/answers.h"
+#include "tool/serve/shortlist.h"
 
 enum {
     FIRST_WINDOW_NS = 100000,
@@ -18,7 +18,7 @@ enum direction {
 struct search {
     const struct query *query;
     enum direction direction;
-    int64_t site, level; /* negative for any */
+    int64_t site, track, level; /* negative for any */
     int64_t longest;
     struct instance after;    /* where NEXT and PREVIOUS go on from */
     struct time_range starts; /* where they are looking now */
@@ -85,6 +85,32 @@ static void search_in(struct search *search, struct scan scan) {
             offer(search, search->seekers, &search->seekers[worker].best);
 }
 
+static bool site_fits(void *context, uint32_t site) {
+    struct search *search = context;
+    return (search->site < 0 || site == search->site) &&
+           name_fits(search->query, search->seekers, site);
+}
+
+static struct shortlist shortlist_for(struct search *search, size_t count) {
+    struct wanted_zones wanted = {count,           search->track, search->level,
+                                  search->longest, site_fits,     search};
+    return shortlist_make(search->query, &wanted);
+}
+
+static struct scan scan_within(struct scan scan, const range_list *ranges) {
+    if (ranges->count) {
+        scan.filter.ranges = ranges->items;
+        scan.filter.range_count = ranges->count;
+    }
+    return scan;
+}
+
+static void search_slowest(struct search *search, struct scan scan) {
+    struct shortlist list = shortlist_for(search, 1);
+    search_in(search, scan_within(scan, &list.ranges));
+    array_free(&list.ranges);
+}
+
 /* In ever larger steps, so that a match nearby is found at once in a trace of any size. */
 static void search_outwards(struct search *search, struct scan scan) {
     const struct query *query = search->query;
@@ -112,54 +138,82 @@ static void search_outwards(struct search *search, struct scan scan) {
 static struct search read_search(const struct query *query) {
     struct http_request *request = query->request;
     const char *which = request_text(request, "which");
-    return (struct search){.query = query,
-                           .direction = !strcmp(which, "next")       ? NEXT
-                                        : !strcmp(which, "previous") ? PREVIOUS
-                                                                     : SLOWEST,
-                           .site = request_integer(request, "site", -1),
-                           .level = request_integer(request, "level", -1),
-                           .longest = request_integer(request, "longest", INT64_MAX),
-                           .after = {.start = query_time(query, "start", INT64_MIN),
-                                     .track = (uint32_t)request_integer(request, "track", 0),
-                                     .depth = (uint32_t)request_integer(request, "depth", 0)},
-                           .starts = {INT64_MIN, INT64_MAX},
-                           .seekers = allocate(scan_workers(), sizeof(struct seeker))};
+    return (struct search){
+        .query = query,
+        .direction = !strcmp(which, "next")       ? NEXT
+                     : !strcmp(which, "previous") ? PREVIOUS
+                                                  : SLOWEST,
+        .site = request_integer(request, "site", -1),
+        .track = *request_text(request, "on")
+                     ? (int64_t)request_id(request, "on", trace_track_count(query->trace))
+                     : -1,
+        .level = request_integer(request, "level", -1),
+        .longest = request_integer(request, "longest", INT64_MAX),
+        .after = {.start = query_time(query, "start", INT64_MIN),
+                  .track = (uint32_t)request_integer(request, "track", 0),
+                  .depth = (uint32_t)request_integer(request, "depth", 0)},
+        .starts = {INT64_MIN, INT64_MAX},
+        .seekers = allocate(scan_workers(), sizeof(struct seeker))};
+}
+
+static void free_search(struct search *search) {
+    for (unsigned worker = 0; worker < scan_workers(); worker++)
+        array_free(&search->seekers[worker].fits);
+    free(search->seekers);
 }
 
 void answer_find(struct query *query) {
     struct search search = read_search(query);
     struct scan scan = query->scan;
-    uint32_t track;
-    if (*request_text(query->request, "on")) {
-        track = request_id(query->request, "on", trace_track_count(query->trace));
+    uint32_t track = (uint32_t)search.track;
+    if (search.track >= 0) {
         scan.filter.tracks = &track;
         scan.filter.track_count = 1;
     }
     if (!request_refused(query->request))
-        (search.direction == SLOWEST ? search_in : search_outwards)(&search, scan);
+        (search.direction == SLOWEST ? search_slowest : search_outwards)(&search, scan);
     if (search.seekers->found) {
         json_object(query->json, "zone");
         write_place(query, &search.seekers->best);
         json_end_object(query->json);
     }
-    for (unsigned worker = 0; worker < scan_workers(); worker++)
-        array_free(&search.seekers[worker].fits);
-    free(search.seekers);
+    free_search(&search);
+}
+
+/* Unfinished zones are left out, and a merged run may have hidden that some were. */
+static instance_list slowest_zones(struct search *search, const struct scan *scan) {
+    struct trace *trace = search->query->trace;
+    struct shortlist list = shortlist_for(search, SLOWEST_SHOWN);
+    struct scan narrow = scan_within(*scan, &list.ranges);
+    instance_list zones = instances_slowest(trace, &narrow, 0, SLOWEST_SHOWN);
+    if (list.least && list.ranges.count &&
+        (zones.count < SLOWEST_SHOWN ||
+         subtract_clamped(array_last(&zones)->end, array_last(&zones)->start) < list.least)) {
+        instances_free(&zones);
+        zones = instances_slowest(trace, scan, 0, SLOWEST_SHOWN);
+    }
+    array_free(&list.ranges);
+    return zones;
 }
 
 void answer_slowest(struct query *query) {
+    struct search search = read_search(query);
     struct scan scan = query->scan;
     if (query->pattern) {
         scan.filter.names = (const char *const *)&query->pattern;
         scan.filter.name_count = 1;
     }
-    instance_list zones = instances_slowest(query->trace, &scan, 0, SLOWEST_SHOWN);
+    instance_list zones = slowest_zones(&search, &scan);
     json_array(query->json, "slowest");
     for (size_t i = 0; i < zones.count; i++) {
+        if (!filter_has_name(&query->scan.filter,
+                             trace_site(query->trace, zones.items[i].site)->name))
+            continue;
         json_object(query->json, NULL);
         write_place(query, &zones.items[i]);
         json_end_object(query->json);
     }
     json_end_array(query->json);
     instances_free(&zones);
+    free_search(&search);
 }

@@ -46,21 +46,50 @@ static void replace_layer(struct session *session, enum layer_kind kind, struct 
     layer_free(old);
 }
 
-static void index_frames(struct session *session) {
+static void *index_frames(void *argument) {
+    struct session *session = argument;
     struct frames old = session->frames, found = frames_find(session->trace, &(struct scan){0});
     pthread_rwlock_wrlock(&session->lock);
     session->frames = found;
     end_change(session);
     frames_free(&old);
+    return NULL;
 }
 
-/* Returns when it is worth doing again. */
+static void *index_memory(void *session) {
+    replace_layer(session, LAYER_MEMORY, memory_index(session));
+    return NULL;
+}
+
+static void *index_samples(void *session) {
+    replace_layer(session, LAYER_SAMPLES, samples_index(session));
+    return NULL;
+}
+
+static void *index_first_zones(void *argument) {
+    struct session *session = argument;
+    zones_index(session, session->layers[LAYER_ZONES], NULL);
+    session->zones_indexed = true;
+    session->version++;
+    return NULL;
+}
+
+static pthread_t start_thread(struct session *session, void *(*work)(void *)) {
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, work, session))
+        fatal("cannot start a thread");
+    return thread;
+}
+
+/* A pass over events uses one core, so they all run at once. Returns when it is worth doing again.
+ */
 static int64_t index_events(struct session *session) {
     int64_t began = os_now();
-    index_frames(session);
+    pthread_t passes[] = {start_thread(session, index_frames), start_thread(session, index_memory),
+                          start_thread(session, index_samples)};
     replace_layer(session, LAYER_EVENTS, events_index(session));
-    replace_layer(session, LAYER_MEMORY, memory_index(session));
-    replace_layer(session, LAYER_SAMPLES, samples_index(session));
+    for (size_t i = 0; i < ZTRACE__COUNT(passes); i++)
+        pthread_join(passes[i], NULL);
     return os_now() + (os_now() - began) * REST_FACTOR;
 }
 
@@ -112,10 +141,9 @@ static void follow(struct session *session, int64_t events_due) {
 static void *keep_index(void *argument) {
     struct session *session = argument;
     os_lower_thread_priority();
-    zones_index(session, session->layers[LAYER_ZONES], NULL);
-    session->zones_indexed = true;
-    session->version++;
+    pthread_t zones = start_thread(session, index_first_zones);
     int64_t events_due = index_events(session);
+    pthread_join(zones, NULL);
     session->indexed = true;
     if (trace_is_running(session->trace)) {
         session->version++;
@@ -133,8 +161,5 @@ void session_start(struct session *session) {
     labels_start(&session->labels);
     session->origin = trace_start(session->trace);
     session->layers[LAYER_ZONES] = new_zone_layer(session);
-    pthread_t thread;
-    if (pthread_create(&thread, NULL, keep_index, session))
-        fatal("cannot start a thread");
-    pthread_detach(thread);
+    pthread_detach(start_thread(session, keep_index));
 }

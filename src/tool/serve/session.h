@@ -1,8 +1,9 @@
 /* The open traces and their index.
  *
- * One thread makes the index and follows running programs, and it alone changes the session.
- * Requests hold `lock` for reading; it holds it for writing only to refresh the trace or to put a
- * finished layer in place. The first layer of zones is shown as it fills, under its lanes' locks.
+ * One thread makes the index, with a helper for each layer, and follows running programs. Only they
+ * change the session. Requests hold `lock` for reading; they hold it for writing only to refresh
+ * the trace or to put a finished layer in place. The first layer of zones is shown as it fills,
+ * under its lanes' locks.
  */
 #ifndef TOOL_SERVE_SESSION_H
 #define TOOL_SERVE_SESSION_H
@@ -66,7 +67,7 @@ struct scan session_scan(const struct session *session, const struct time_range 
 struct scan session_event_scan(const struct session *session, const struct time_range *ranges,
                                size_t range_count);
 
-/* Gives every track a lane. Nothing may be reading the layer. */
+/* Gives every track its lanes. Nothing may be reading the layer. */
 void zones_make_lanes(struct session *session, struct layer *layer);
 
 /* Adds the zones that the layer lacks, of those that are open at or after `since`, or of all. */

@@ -48,15 +48,20 @@ static void write_row(const struct query *query, const char *key, const struct z
 
 void answer_statistics(struct query *query) {
     const struct stats *stats = kept_stats(query);
-    size_t matches = 0;
+    uint64_t names = 0, count = 0;
     json_array(query->json, "zones");
     for (size_t i = 0; i < stats->rows.count; i++) {
-        const char *name = trace_site(query->trace, stats->rows.items[i].site)->name;
-        if ((!query->pattern || glob_match(query->pattern, name)) && matches++ < MAX_ROWS)
-            write_row(query, NULL, &stats->rows.items[i]);
+        const struct zone_stats *row = &stats->rows.items[i];
+        if (query->pattern &&
+            !glob_match(query->pattern, trace_site(query->trace, row->site)->name))
+            continue;
+        count += row->durations.count;
+        if (names++ < MAX_ROWS)
+            write_row(query, NULL, row);
     }
     json_end_array(query->json);
-    json_uint(query->json, "omitted", matches > MAX_ROWS ? matches - MAX_ROWS : 0);
+    json_uint(query->json, "names", names);
+    json_uint(query->json, "count", count);
 }
 
 static void write_buckets(struct json *json, const struct histogram *histogram) {
@@ -121,6 +126,7 @@ static void write_node(const struct query *query, const struct tree_node *node, 
     json_int(json, "parent", parent);
     write_name(json, "name", parent < 0 ? "All" : tree_node_name(query->trace, node));
     json_int(json, "value", node->total);
+    json_int(json, "self", node->self);
     json_uint(json, "count", node->count);
     json_uint(json, "site", node->site);
     json_uint(json, "color", site_color(site));

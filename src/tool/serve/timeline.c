@@ -25,8 +25,9 @@ struct band {
 };
 
 static struct lane *find_lane(const struct session *session, uint64_t id) {
+    bool with_zones = lane_kind(id) == LANE_ZONES || lane_kind(id) == LANE_STALLS;
     enum layer_kind layer = lane_is_sampled(id) ? LAYER_SAMPLES : LAYER_EVENTS;
-    return layer_find_lane(session->layers[lane_kind(id) == LANE_ZONES ? LAYER_ZONES : layer], id);
+    return layer_find_lane(session->layers[with_zones ? LAYER_ZONES : layer], id);
 }
 
 static void add_frames(struct band *band) {

@@ -1,4 +1,5 @@
-/* The layer of zones: a lane for each track, with a level for each depth. */
+/* The layer of zones: a lane for each track, with a level for each depth, and one for its stalls.
+ */
 #include "tool/serve/session.h"
 
 enum {
@@ -34,10 +35,9 @@ static void count_activity(struct session *session, const struct zone *zones, si
     pthread_mutex_unlock(&activity->lock);
 }
 
-static bool is_indexed(const struct lane *lane, const struct zone *zone) {
-    const bar_array *runs =
-        zone->depth < lane->levels.count ? &lane->levels.items[zone->depth] : NULL;
-    return runs && runs->count && zone->end <= array_last(runs)->end;
+static bool is_indexed(const struct lane *lane, uint32_t level, int64_t end) {
+    const bar_array *runs = level < lane->levels.count ? &lane->levels.items[level] : NULL;
+    return runs && runs->count && end <= array_last(runs)->end;
 }
 
 static void keep_open(struct lane *lane, const struct zone *zone) {
@@ -52,7 +52,7 @@ static void keep_open(struct lane *lane, const struct zone *zone) {
 static void add_growing(struct zone_pass *pass, struct lane *lane, const struct zone *zone) {
     if (zone->flags & ZONE_UNFINISHED) {
         keep_open(lane, zone);
-    } else if (!is_indexed(lane, zone)) {
+    } else if (!is_indexed(lane, zone->depth, zone->end)) {
         struct bar bar = zone_bar(zone);
         if (zone->depth < lane->open.count)
             lane->open.items[zone->depth].flags = 0;
@@ -84,6 +84,17 @@ static bool add_batch(void *context, unsigned worker, uint32_t track, const stru
     return true;
 }
 
+static void add_stall(void *context, uint32_t track, int64_t start, int64_t end) {
+    const struct zone_pass *pass = context;
+    struct lane *lane = layer_find_lane(pass->layer, lane_id(LANE_STALLS, track));
+    if (!lane)
+        return;
+    pthread_mutex_lock(&lane->lock);
+    if (!is_indexed(lane, 0, end))
+        lane_add(lane, 0, &(struct bar){start, end, LABEL_STALL, 0, {0}});
+    pthread_mutex_unlock(&lane->lock);
+}
+
 static void note_progress(void *context, double fraction) {
     const struct zone_pass *pass = context;
     if (!pass->session->zones_indexed)
@@ -91,8 +102,11 @@ static void note_progress(void *context, double fraction) {
 }
 
 void zones_make_lanes(struct session *session, struct layer *layer) {
-    for (uint32_t track = 0; track < trace_track_count(session->trace); track++)
+    for (uint32_t track = 0; track < trace_track_count(session->trace); track++) {
         layer_lane(layer, lane_id(LANE_ZONES, track));
+        if (trace_kinds(session->trace) & KIND_BIT(ZTRACE__STALL))
+            layer_lane(layer, lane_id(LANE_STALLS, track));
+    }
 }
 
 void zones_index(struct session *session, struct layer *layer, const int64_t *since) {
@@ -101,5 +115,6 @@ void zones_index(struct session *session, struct layer *layer, const int64_t *si
     struct scan scan = session_scan(session, &rest, since != NULL);
     scan.context = &pass;
     scan.progress = note_progress;
+    scan.stalled = add_stall;
     scan_zones(session->trace, &scan, add_batch);
 }

@@ -34,16 +34,17 @@ const COLUMNS = [
 
 /** @param {number} omitted */
 const leftOut = (omitted) =>
-  omitted > 0 && nothing(`${counted(omitted, "lesser name")} left out: search finds them`);
+  omitted > 0 &&
+  nothing(`${counted(omitted, "lesser name")} left out: a narrower search finds them`);
 
 /** @param {AbortSignal} signal */
 export async function statisticsPanel(signal) {
-  const { zones, omitted } = await ask("statistics", scope(), signal);
+  const { zones, names } = await ask("statistics", scope(), signal);
   if (!zones.length) return nothing("No zones here");
   return pane(
     null,
     table(zones, COLUMNS, (row) => findZone("slowest", { site: row.id })),
-    leftOut(omitted),
+    leftOut(names - zones.length),
   );
 }
 
@@ -69,10 +70,9 @@ export async function searchPanel(signal) {
       make("kbd", "", "/"),
       " and type part of a zone's name. * and ? are wildcards.",
     );
-  const { zones, omitted } = await ask("statistics", { ...scope(), query }, signal);
+  const { zones, names, count: total } = await ask("statistics", { ...scope(), query }, signal);
   if (!zones.length) return nothing(`No zone matches “${query}”`);
   const slowest = ask("slowest", { ...scope(), query }, signal);
-  const total = zones.reduce((sum, row) => sum + row.count, 0);
   const steps = ["Previous", "Next", "Slowest"].map((title) =>
     button(title, () => findZone(title.toLowerCase(), { query }, "search")),
   );
@@ -82,9 +82,9 @@ export async function searchPanel(signal) {
   return panes(
     pane(
       null,
-      toolbar(...steps, muted(`${counted(total, "zone")} with ${counted(zones.length, "name")}`)),
+      toolbar(...steps, muted(`${counted(total, "zone")} with ${counted(names, "name")}`)),
       table(zones, columns, (row) => findZone("slowest", { site: row.id }, "search")),
-      leftOut(omitted),
+      leftOut(names - zones.length),
     ),
     later(slowest.then((answer) => pane("Slowest", instanceTable(answer.slowest)))),
   );
