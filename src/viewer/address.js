@@ -17,14 +17,15 @@ const PLAIN = /** @type {const} */ ([
   "inverted",
 ]);
 /** @type {Key[]} */
-const KEYS = [...PLAIN, "view", "range", "selection", "toggled", "pinned"];
+const KEYS = [...PLAIN, "view", "range", "active", "selection", "toggled", "pinned"];
 const defaults = structuredClone(state);
 let timer = 0;
 
 function encode() {
-  const { view, range, selection, toggled, pinned } = state;
+  const { view, range, active, selection, toggled, pinned } = state;
   const parts = new URLSearchParams({ view: `${Math.round(view.from)}_${Math.round(view.to)}` });
   if (range) parts.set("range", `${range.from}_${range.to}`);
+  if (active) parts.set("active", `${active.from}_${active.to}`);
   if (selection) parts.set("selection", [selection.kind, ...selection.at].join("_"));
   if (toggled.length) parts.set("toggled", toggled.join("_"));
   if (pinned.length) parts.set("pinned", pinned.join("_"));
@@ -54,6 +55,7 @@ export function readAddress() {
     ...Object.fromEntries(PLAIN.map((key) => [key, decodePlain(parts.get(key), defaults[key])])),
     view: view ? limited(view) : wholeTrace(),
     range: decodeSpan(list("range")),
+    active: decodeSpan(list("active")),
     selection: kind ? { kind, at: at.map(Number) } : null,
     toggled: list("toggled"),
     pinned: list("pinned"),

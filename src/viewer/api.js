@@ -52,9 +52,12 @@ async function fetchAnswer(address, signal) {
   return Object.assign(answer, { bytes: body.slice(size) });
 }
 
+/** @param {Error} error */
+export const isCancelled = (error) => error.name === "AbortError";
+
 /** @param {unknown} error */
 export function report(error) {
-  if (error instanceof Error && error.name !== "AbortError") showStatus(error.message, true);
+  if (error instanceof Error && !isCancelled(error)) showStatus(error.message, true);
 }
 
 /** Runs one task at a time, each cancelling the one before. */
@@ -69,23 +72,26 @@ export function latestOnly() {
 
 /**
  * For what changes with every move of the mouse: a call during a run asks for one more run after
- * it, so answers keep coming. Only a run that has become slow is cancelled.
+ * it, so answers keep coming. Only a run that has become slow is cancelled, and the next then gets
+ * longer, or calls that never stop would leave none finished.
  * @param {(signal: AbortSignal) => Promise<unknown>} task
  */
 export function coalesced(task) {
   const PATIENCE_MS = 400;
+  let patience = PATIENCE_MS;
   /** @type {AbortController | null} */
   let running = null;
   let began = 0;
   let again = false;
   return async () => {
     again = true;
-    if (running && performance.now() - began > PATIENCE_MS) running.abort();
+    if (running && performance.now() - began > patience) running.abort();
     while (again && !running) {
       again = false;
       began = performance.now();
       running = new AbortController();
       await task(running.signal).catch(report);
+      patience = running.signal.aborted ? patience * 2 : PATIENCE_MS;
       running = null;
     }
   };

@@ -104,7 +104,10 @@ function listen(surface) {
     showTooltip(event, bar ? [`Frame ${bar.index}`, duration(bar.duration), note] : []);
   };
   budgetField.onchange = readBudget;
-  seriesField.onchange = () => change({ series: Number(seriesField.value), budget: 0 });
+  seriesField.onchange = () => {
+    const selection = state.selection?.kind === "frame" ? null : state.selection;
+    change({ series: Number(seriesField.value), budget: 0, selection });
+  };
   nextButton.onclick = () => showSlowFrame(1);
 }
 

@@ -3,7 +3,7 @@
 import { jump } from "./address.js";
 import { byId, fill, make } from "./dom.js";
 import { findZone, pan, showFrame, showSlowFrame, showSpan, spanOf, zoom } from "./navigate.js";
-import { change, lengthOf, state, wholeTrace } from "./state.js";
+import { change, lengthOf, state, watch, wholeTrace } from "./state.js";
 import { scrollTo, zoomAnchor } from "./timeline/input.js";
 
 const help = byId("help", HTMLDialogElement);
@@ -27,6 +27,11 @@ function zoomToSelection() {
   else if (selection?.kind === "frame") showFrame({ index: selection.at[1] });
 }
 
+function hideInactive() {
+  const { from, to } = state.range ?? state.view;
+  jump({ active: state.active ? null : { from: Math.floor(from), to: Math.ceil(to) }, scroll: 0 });
+}
+
 /** @param {string} which */
 const findSibling = (which) => state.zone && findZone(which, { site: state.zone.site.id });
 
@@ -41,6 +46,7 @@ const ACTIONS = {
   ArrowRight: () => findSibling("next"),
   ArrowLeft: () => findSibling("previous"),
   c: () => change({ compact: !state.compact, toggled: [] }),
+  h: hideInactive,
   t: () => change({ theme: state.dark ? "light" : "dark" }),
   "/": () => search.select(),
   "?": () => help.showModal(),
@@ -70,6 +76,7 @@ const HELP = {
   Arrange: [
     ["Click a name", "Fold the row; its pin keeps it on top"],
     ["C", "Fold or unfold all"],
+    ["H", "Hide the tracks that ended before this view or began after it"],
     ["T", "Light or dark"],
     ["?", "This help"],
   ],
@@ -91,10 +98,13 @@ function fillHelp() {
 
 /** @type {Set<string>} */
 const held = new Set();
+let moving = false;
 
 /** @param {number} before */
 function keepMoving(before) {
+  moving = true;
   requestAnimationFrame(() => {
+    moving = false;
     const now = performance.now();
     for (const code of held) MOTIONS[code](Math.min(0.1, (now - before) / 1000));
     if (held.size) keepMoving(now);
@@ -113,7 +123,7 @@ function press(event) {
   event.preventDefault();
   if (!MOTIONS[code]) return void action();
   if (held.has(code)) return;
-  if (!held.size) keepMoving(performance.now());
+  if (!moving) keepMoving(performance.now());
   held.add(code);
   MOTIONS[code](0.03);
 }
@@ -124,5 +134,10 @@ export function startKeys() {
   addEventListener("keyup", (event) => held.delete(event.code));
   addEventListener("blur", () => held.clear());
   byId("show-help", HTMLButtonElement).onclick = ACTIONS["?"];
+  const allTracks = byId("all-tracks", HTMLButtonElement);
+  allTracks.onclick = hideInactive;
+  watch(["active"], () => {
+    allTracks.hidden = !state.active;
+  });
   byId("theme", HTMLButtonElement).onclick = ACTIONS.t;
 }

@@ -16,6 +16,7 @@ import { startTimeline } from "./timeline/timeline.js";
 const FOLLOWED_NS = 5e9;
 const search = byId("search", HTMLInputElement);
 const live = byId("live", HTMLButtonElement);
+let indexing = true;
 
 function showHeader() {
   const { processes, zones, progress, running } = state.info;
@@ -24,7 +25,8 @@ function showHeader() {
   document.title = `${names} · ztrace`;
   fill(byId("title", HTMLElement), names);
   fill(byId("summary", HTMLElement), facts.join(" · "));
-  showStatus(progress < 1 ? `Indexing ${Math.floor(progress * 100)}%` : "");
+  if (indexing) showStatus(progress < 1 ? `Indexing ${Math.floor(progress * 100)}%` : "");
+  indexing = progress < 1;
   live.hidden = !running;
 }
 

@@ -40,7 +40,7 @@ function viewOf(span) {
   return padded(span, (1 / share - 1) / 2);
 }
 
-/** @param {Place} zone */
+/** @param {{ start: number, duration: number }} zone */
 export const spanOf = (zone) => ({ from: zone.start, to: zone.start + zone.duration });
 
 /** @param {Place} zone */
@@ -100,7 +100,7 @@ export const showFrame = (which) =>
     const { frame } = await ask("find-frame", { series, budget, ...which }, signal);
     showStatus(frame ? "" : which.slow ? "No frame is over the budget" : "No such frame");
     if (!frame) return;
-    const view = padded({ from: frame.start, to: frame.start + frame.duration }, 0.25);
+    const view = padded(spanOf(frame), 0.25);
     const selection = { kind: "frame", at: [series, frame.index] };
     jump({ selection, view, follow: false, tab: "selection" });
   });

@@ -63,7 +63,7 @@ export function startOverview() {
   });
   const surface = new Surface(canvas, (pen) => draw(pen, surface), load);
   canvas.onpointerdown = (press) => dragWindow(surface, press);
-  canvas.addEventListener("wheel", (event) => zoom(event.deltaY > 0 ? 1.3 : 1 / 1.3, 0.5), {
+  canvas.addEventListener("wheel", (event) => zoom(1.3 ** Math.sign(event.deltaY), 0.5), {
     passive: true,
   });
   watch(["info"], load);

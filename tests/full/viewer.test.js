@@ -393,6 +393,55 @@ viewing("2,000 threads scroll to the last", scene("calls", "200000", "2000"), as
   assert.equal(await inPage(page, ({ scene }) => scene.layout.rows.length), 2000);
 });
 
+/** Clicks the middle of the view on the first lane that fits. */
+async function clickLane(wanted) {
+  const { y } = await page.locator("#timeline").boundingBox();
+  const place = await inPage(
+    page,
+    ({ scene }, { kind, name }) => {
+      const fits = ({ lane }) => lane.kind === kind && lane.name === name;
+      const row = scene.layout.rows.find(({ strips }) => strips.some(fits));
+      return row.top + row.strips.find(fits).top + 30;
+    },
+    wanted,
+  );
+  await page.mouse.click(812, y + place);
+  await settle(page);
+}
+
+viewing("a fiber's bar leads to its zone, and H hides the other fiber", scene("jobs"), async () => {
+  const notes = () =>
+    inPage(page, ({ scene }) =>
+      scene.layout.rows.filter(({ title }) => title === "job").map(({ note }) => note),
+    );
+  const both = await notes();
+  assert.equal(new Set(both).size, 2);
+  await typeIn("Search zones", "first");
+  await click("Slowest");
+  const zone = await stateOf("zone");
+  await press("r");
+  await press("f");
+  await press("h");
+  assert.deepEqual(await notes(), [both[0]]);
+  await press("Escape");
+  await clickLane({ kind: "fibers" });
+  assert.equal((await stateOf("zone")).start, zone.start);
+  assert.match(await content(), /job #\d/);
+  await click("Only active tracks ×");
+  assert.deepEqual(await notes(), both);
+});
+
+viewing("a click on a frame of another series goes on in that series", scene("jobs"), async () => {
+  await typeIn("Search zones", "first");
+  await click("Slowest");
+  await press("f");
+  await clickLane({ kind: "frames", name: "tick" });
+  const [series, index] = (await stateOf("selection")).at;
+  assert.equal(index, 2);
+  await click("Next");
+  assert.deepEqual((await stateOf("selection")).at, [series, 3]);
+});
+
 let server;
 async function running() {
   const path = join(folder, "live.ztrace");

@@ -105,6 +105,22 @@ static int linked(void) {
     return 0;
 }
 
+/* Two fibers of one name, one after the other, and two series of frames. */
+static int jobs(void) {
+    for (int i = 0; i < 2; i++) {
+        ZTRACE_FRAME();
+        ZTRACE_FRAME("tick");
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+        ZTRACE_FRAME("tick");
+        ztrace_fiber_enter(ztrace_fiber("job"));
+        ZONE_DYNAMIC(i ? "second" : "first");
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+        ZONE_END();
+        ztrace_fiber_leave();
+    }
+    return 0;
+}
+
 /* Quick requests, and one that is not. */
 static int hitch(void) {
     for (int i = 0; i < 100; i++) {
@@ -142,6 +158,8 @@ int main(int count, char **words) {
         return live();
     if (count == 2 && !strcmp(words[1], "linked"))
         return linked();
+    if (count == 2 && !strcmp(words[1], "jobs"))
+        return jobs();
     if (count == 2 && !strcmp(words[1], "hitch"))
         return hitch();
     if (count == 2 && !strcmp(words[1], "awkward"))

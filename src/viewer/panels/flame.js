@@ -11,24 +11,36 @@ import { choice, muted, nothing, pane, toolbar } from "./parts.js";
 
 /** @import { FlameNode } from "../answers.js" */
 /** @import { Pen } from "../surface.js" */
-/** @typedef {FlameNode & { left: number, depth: number }} Placed */
+/** @typedef {FlameNode & { left: number, used: number, depth: number }} Placed */
 
 const PITCH = 19;
+const LEFT_OUT = -1;
 
 /** Parents come before their children, and the root first. @param {FlameNode[]} nodes */
 function layOut(nodes) {
   /** @type {Placed[]} */
   const placed = [];
-  const used = nodes.map(() => 0);
-  for (const node of nodes) {
+  /** @param {FlameNode} node */
+  const add = (node) => {
     const parent = placed[node.parent];
-    placed.push({
-      ...node,
-      left: parent ? parent.left + used[node.parent] : 0,
-      depth: parent ? parent.depth + 1 : 0,
-    });
-    if (parent) used[node.parent] += node.value;
-  }
+    const left = parent ? parent.left + parent.used : 0;
+    placed.push({ ...node, left, used: 0, depth: parent ? parent.depth + 1 : 0 });
+    if (parent) parent.used += node.value;
+  };
+  nodes.forEach(add);
+  // What the tool left out would otherwise look like self time. Bottom-up, the root has none.
+  nodes.forEach((node, parent) => {
+    const value = node.value - placed[parent].used - (parent || !state.inverted ? node.self : 0);
+    if (value > 0)
+      add({
+        ...node,
+        parent,
+        name: "… too small or deep to show",
+        value,
+        count: 0,
+        site: LEFT_OUT,
+      });
+  });
   return placed;
 }
 
@@ -45,7 +57,10 @@ function graph(nodes, measure) {
     for (const node of nodes) {
       const [left, right] = edges(node);
       if (right - left < 0.5) continue;
-      const paint = node.depth ? paintOf(node, node.library) : solidPaint(theme.hover);
+      const paint =
+        node.depth && node.site !== LEFT_OUT
+          ? paintOf(node, node.library)
+          : solidPaint(theme.hover);
       const y = node.depth * PITCH;
       box(pen, paint.fill, left, y, Math.max(1, right - left - 1), PITCH - 1);
       writeInBar(
@@ -80,8 +95,8 @@ function graph(nodes, measure) {
   };
   canvas.ondblclick = () => {
     hideTooltip();
-    if (focus.site) findZone("slowest", { site: focus.site });
-    else if (focus.depth) showFunction(measure, focus.name, "selection");
+    if (focus.site > 0) findZone("slowest", { site: focus.site });
+    else if (focus.depth && !focus.site) showFunction(measure, focus.name, "selection");
   };
   return canvas;
 }

@@ -3,7 +3,7 @@
 import { ask } from "../api.js";
 import { button, make } from "../dom.js";
 import { count, duration, moment, percent } from "../format.js";
-import { findZone, showFrame } from "../navigate.js";
+import { findZone, showFrame, spanOf } from "../navigate.js";
 import { change, scope, state } from "../state.js";
 import { codePane } from "./code.js";
 import {
@@ -45,7 +45,7 @@ async function frameImage(frame, signal) {
 /** @type {(at: number[], signal: AbortSignal) => Promise<Node>} */
 export async function framePanel([series, index], signal) {
   const frame = await ask("frame", { series, index, budget: state.budget }, signal);
-  const span = { from: frame.start, to: frame.start + frame.duration };
+  const span = spanOf(frame);
   const over = frame.duration - frame.budget;
   const code = codePane();
   const [worst] = frame.culprits;

@@ -1,5 +1,6 @@
 // The pieces that panels are made of.
 
+import { isCancelled } from "../api.js";
 import { button, fill, make } from "../dom.js";
 import { count, place } from "../format.js";
 import { paintOf } from "../theme.js";
@@ -148,7 +149,7 @@ export function later(coming, className = "pane") {
   const holder = make("div", { className, ariaBusy: "true" });
   coming.then(
     (part) => holder.replaceWith(part || ""),
-    (error) => holder.replaceWith(nothing(error.message)),
+    (error) => isCancelled(error) || holder.replaceWith(nothing(error.message)),
   );
   return holder;
 }

@@ -1,6 +1,6 @@
 // Everything about the selected zone.
 
-import { ask, latestOnly } from "../api.js";
+import { ask, latestOnly, report } from "../api.js";
 import { button, make } from "../dom.js";
 import { count, duration, moment, percent } from "../format.js";
 import { findZone, showZone, spanOf } from "../navigate.js";
@@ -15,18 +15,27 @@ import { facts, later, muted, named, nothing, pane, panes, table, toolbar } from
  * @type {Promise<unknown>} */
 let loading = Promise.resolve();
 
+/** Its flows come after it, since following them may take a pass over the trace.
+ * @type {Promise<unknown>} */
+let linking = Promise.resolve();
+
+/** @param {AbortSignal} signal */
+async function loadZone(signal) {
+  if (state.selection?.kind !== "zone") return change({ zone: null, flows: [] });
+  const [track, depth, start] = state.selection.at;
+  const { zone } = await ask("zone", { track, depth, start }, signal);
+  change({ zone, flows: [] });
+  if (zone?.has_flows)
+    linking = ask("flows", { track, depth, start }, signal).then(
+      ({ flows }) => change({ flows }),
+      report,
+    );
+}
+
 export function trackSelectedZone() {
   const latest = latestOnly();
   watch(["selection"], () => {
-    loading = latest(async (signal) => {
-      if (state.selection?.kind !== "zone") return change({ zone: null });
-      const [track, depth, start] = state.selection.at;
-      const { zone } = await ask("zone", { track, depth, start }, signal);
-      change({ zone });
-      if (!zone?.has_flows) return;
-      const { flows } = await ask("flows", { track, depth, start }, signal);
-      change({ zone: { ...zone, flows } });
-    });
+    loading = latest(loadZone);
   });
 }
 
@@ -95,8 +104,9 @@ function lineage(zone) {
 }
 
 /** @param {ZoneDetail} zone */
-function flowList(zone) {
-  const others = (zone.flows ?? [])
+async function flowList(zone) {
+  await linking;
+  const others = state.flows
     .flat()
     .filter((end) => end.track !== zone.track || end.start !== zone.start);
   const links = others.map((end) =>
@@ -131,7 +141,7 @@ export async function zonePanel(signal) {
         ["Duration", `${count(zone.duration)} ns`],
         !!site.category && ["Category", site.category],
       ),
-      flowList(zone),
+      zone.has_flows && later(flowList(zone), ""),
       later(inside(zone, signal), ""),
     ),
     pane(

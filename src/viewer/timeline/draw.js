@@ -5,7 +5,7 @@ import { state } from "../state.js";
 import { box, polygon, setFont, textWidth, write } from "../surface.js";
 import { theme } from "../theme.js";
 import { drawStrip } from "./lanes.js";
-import { GUTTER, placeRows, RULER } from "./layout.js";
+import { GUTTER, levelsBetween, placeRows, RULER } from "./layout.js";
 import { drawPlot, drawPlotScale } from "./plots.js";
 import { drawRuler, ticks } from "./ruler.js";
 import { maxScroll, nearX, rowAt, scene, scrollRoom, xOf, zonePlace } from "./scene.js";
@@ -16,6 +16,7 @@ import { maxScroll, nearX, rowAt, scene, scrollRoom, xOf, zonePlace } from "./sc
 
 export const PIN_X = GUTTER - 26;
 export const SCROLLBAR = 10;
+const MANY_LEVELS = 32;
 
 /** @param {Row} row */
 export const canPin = (row) => !row.heading && !row.attached;
@@ -47,11 +48,12 @@ function drawTitle(pen, row, x, y, room) {
   if (textWidth(pen, row.note) < room - used) write(pen, theme.muted, row.note, x + used, y + 1);
 }
 
-/** @type {(pen: Pen, strip: Strip, rowY: number) => void} */
-function numberLevels(pen, { top, pitch, levels }, rowY) {
-  for (let level = 0; level < levels; level++) {
+/** @type {(pen: Pen, strip: Strip, rowY: number, below: number) => void} */
+function numberLevels(pen, strip, rowY, below) {
+  const [first, end] = levelsBetween(strip, rowY, below, scene.height);
+  for (let level = first; level < end; level++) {
     const x = GUTTER - 8 - textWidth(pen, String(level));
-    write(pen, theme.muted, String(level), x, rowY + top + (level + 0.5) * pitch);
+    write(pen, theme.muted, String(level), x, rowY + strip.top + (level + 0.5) * strip.pitch);
   }
 }
 
@@ -72,7 +74,9 @@ function drawLabel(pen, row, y, hovered) {
   for (const { lane, top: below } of row.strips)
     if ((lane.kind === "locks" || lane.kind === "fibers") && y + below > middle + 6)
       write(pen, theme.muted, lane.kind, x + 10, y + below + 7);
-  if (row.strips[0]?.lane.kind === "cpus" && !hasPin) numberLevels(pen, row.strips[0], y);
+  for (const strip of row.strips)
+    if (strip.lane.kind === "cpus" ? !hasPin : strip.levels > MANY_LEVELS)
+      numberLevels(pen, strip, y, strip.lane.kind === "cpus" ? 0 : middle + line);
   const points = row.plot && scene.picture?.plots.get(row.plot.id);
   if (row.plot && points && !row.folded) drawPlotScale(pen, row.plot, points, x, middle + 16);
 }
@@ -153,7 +157,7 @@ function shade(pen, from, to) {
 
 /** @param {Pen} pen */
 function drawOverlays(pen) {
-  const { range, selection, zone } = state;
+  const { range, selection, zone, flows } = state;
   pen.save();
   pen.beginPath();
   pen.rect(GUTTER, RULER, scene.width, scene.height);
@@ -161,7 +165,7 @@ function drawOverlays(pen) {
   if (range) shade(pen, range.from, range.to);
   if (selection?.kind === "events") shade(pen, selection.at[1], selection.at[2]);
   if (zone) outline(pen, zone);
-  for (const flow of zone?.flows ?? []) drawFlow(pen, flow);
+  for (const flow of flows) drawFlow(pen, flow);
   pen.restore();
 }
 

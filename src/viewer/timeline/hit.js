@@ -3,14 +3,15 @@
 import { jump } from "../address.js";
 import { ask, latestOnly } from "../api.js";
 import { duration, quantity } from "../format.js";
-import { zoneSelection } from "../navigate.js";
-import { state } from "../state.js";
+import { spanOf, zoneSelection } from "../navigate.js";
+import { change, state } from "../state.js";
 import { barName } from "./lanes.js";
 import { BAR_FIELDS, barAt, levelOf, SKIPPED, UNFINISHED } from "./picture.js";
 import { pointAt } from "./plots.js";
 import { nsPerPixel, rowAt, scene, timeAt } from "./scene.js";
 
 /** @import { Label, Lane } from "../answers.js" */
+/** @import { Selection } from "../state.js" */
 /** @import { Bar, Level, Picture } from "./picture.js" */
 /** @typedef {{ lane: Lane, level: number, time: number, bar?: Bar, merged?: Label }} Hit */
 
@@ -84,25 +85,35 @@ export async function describeAt(x, y, signal) {
   return [...events.map(({ text }) => text), more ? "…" : ""];
 }
 
-/** @param {Hit} hit */
-const selectionOf = async (hit, /** @type {AbortSignal} */ signal) => {
+/** A fiber's bar leads to the zone that the fiber was in, and a CPU's to its thread.
+ * @type {(hit: Hit, signal: AbortSignal) => Promise<Selection | null>} */
+async function selectionOf(hit, signal) {
   const { lane, level, bar } = hit;
-  const span = bar ? { from: bar.start, to: bar.start + bar.duration } : around(hit);
-  const track = lane.kind === "cpus" ? (bar?.label ?? hit.merged)?.id : lane.track;
+  const span = bar ? spanOf(bar) : around(hit);
+  const track = Number(
+    lane.kind === "cpus" || lane.kind === "fibers" ? (bar?.label ?? hit.merged)?.id : lane.track,
+  );
   if (lane.kind === "frames") {
-    const { frame } = await ask("find-frame", { series: lane.series, time: Math.round(hit.time) });
-    return frame && { kind: "frame", at: [Number(lane.series), frame.index] };
+    const { frame } = await ask(
+      "find-frame",
+      { series: lane.series, time: Math.round(hit.time) },
+      signal,
+    );
+    return frame ? { kind: "frame", at: [Number(lane.series), frame.index] } : null;
   }
-  if (lane.kind !== "zones") return { kind: "events", at: [Number(track), span.from, span.to] };
-  if (bar) return { kind: "zone", at: [Number(track), level, bar.start] };
-  const question = { which: "slowest", on: Number(track), level, ...span };
-  const { zone } = await ask("find", question, signal);
-  return zone && zoneSelection(zone);
-};
+  if (lane.kind !== "zones" && lane.kind !== "fibers")
+    return { kind: "events", at: [track, span.from, span.to] };
+  if (lane.kind === "zones" && bar) return { kind: "zone", at: [track, level, bar.start] };
+  const { zone } = await ask("find", { on: track, level, ...span }, signal);
+  return zone ? zoneSelection(zone) : null;
+}
 
 /** @param {Hit | undefined} hit */
 export const select = (hit) =>
   pick(async (signal) => {
     const selection = hit ? await selectionOf(hit, signal) : null;
+    // The frame bar, the budget and the steps to other frames are all for one series.
+    if (selection?.kind === "frame" && selection.at[0] !== state.series)
+      change({ series: selection.at[0], budget: 0 });
     jump({ selection, tab: selection ? "selection" : state.tab });
   });

@@ -120,6 +120,6 @@ export function listen(surface) {
   canvas.ondblclick = (event) => {
     const { x, y } = surface.locate(event);
     const bar = x >= GUTTER && hitAt(x, y)?.bar;
-    if (bar) showSpan(spanOf({ track: 0, depth: 0, ...bar }));
+    if (bar) showSpan(spanOf(bar));
   };
 }

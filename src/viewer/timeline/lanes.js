@@ -1,7 +1,7 @@
 // Draws a lane: bars where there is room, and a density strip where things are too small to see.
 
 import { duration } from "../format.js";
-import { state } from "../state.js";
+import { state, trackName } from "../state.js";
 import { box, polygon, setFont, writeInBar } from "../surface.js";
 import { paintOf, solidPaint, theme } from "../theme.js";
 import { GUTTER, levelsBetween, RULER } from "./layout.js";
@@ -34,8 +34,9 @@ function barPaint(lane, bar) {
 /** @type {(lane: Lane, bar: Bar) => string} */
 export function barName(lane, bar) {
   if (lane.kind === "frames") return `${bar.label.name} ${bar.extra}`;
-  const holder = lane.kind === "locks" && bar.extra && state.info.tracks[bar.extra - 1];
-  return holder ? `${bar.label.name}, held by ${holder.name}` : bar.label.name;
+  const holder = lane.kind === "locks" && bar.extra && trackName(bar.extra - 1);
+  if (lane.kind === "fibers" || lane.kind === "cpus") return trackName(bar.label.id);
+  return holder ? `${bar.label.name}, held by ${holder}` : bar.label.name;
 }
 
 /** Slanted stripes: the end of this is not known.

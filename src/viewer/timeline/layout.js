@@ -1,6 +1,6 @@
 // Where each row of the timeline goes: plain data, apart from drawing.
 
-import { state } from "../state.js";
+import { hasNamesake, state, trackNumber } from "../state.js";
 
 /** @import { Lane, Plot, Track } from "../answers.js" */
 /**
@@ -102,10 +102,25 @@ function plotRow(plot, indent) {
   return { ...row, height: row.folded ? 26 : 44 };
 }
 
-/** Threads come first, in the order that the system made them, whose ids wrap round.
+/** Threads come first, in the order of their ids, which wrap round. Fibers come last, oldest first.
  * @param {Track} track */
-const rank = ({ kind, tid, process }) =>
-  kind === "thread" ? (tid - state.info.processes[process].pid) >>> 0 : 2 ** 32;
+function rank({ kind, tid, process, start }) {
+  if (kind === "thread") return (tid - state.info.processes[process].pid) >>> 0;
+  return 2 ** 32 + (kind === "fiber" ? 1 + start : 0);
+}
+
+/** @param {Track} track */
+function noteOf(track) {
+  const numbered = track.kind === "thread" ? track.tid : hasNamesake(track);
+  return `${NOTES[track.kind] ?? ""} ${numbered ? trackNumber(track) : ""}`.trim();
+}
+
+/** The selected track always is, so that what is found can be shown. @param {Track} track */
+function isActive({ id, start, end }) {
+  const { active, selection } = state;
+  const selected = selection?.kind !== "frame" && selection?.at[0] === id;
+  return !active || selected || (start <= active.to && end >= active.from);
+}
 
 /** @returns {Row[]} */
 function allRows() {
@@ -119,15 +134,21 @@ function allRows() {
     const own = lanesOf.get(track.id) ?? [];
     const below = indent < MAX_INDENT ? (childrenOf.get(track.id) ?? []) : [];
     const children = below.flatMap((child) => trackRows(child, indent + 1));
-    const shown = own.some(({ kind }) => kind !== "stalls") || alerted.has(track.id);
+    const filled = own.some(({ kind }) => kind !== "stalls") || alerted.has(track.id);
+    const shown = filled && isActive(track);
     if (!shown && !children.length) return [];
     const inside = [...sampleRows(track, own, indent + 1), ...children];
-    const note = NOTES[track.kind] ?? String(track.tid || "");
-    const more = { track, indent, note, heading: !shown, ...(inside.length && { foldable: true }) };
+    const more = {
+      track,
+      indent,
+      note: noteOf(track),
+      heading: !shown,
+      ...(inside.length && { foldable: true }),
+    };
     const row = laneRow(
       `t${track.id}`,
       track.name,
-      own.filter((lane) => !isSampled(lane)),
+      own.filter((lane) => !isSampled(lane) && isActive(track)),
       more,
     );
     return row.folded ? [row] : [row, ...inside];

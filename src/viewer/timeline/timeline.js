@@ -59,8 +59,9 @@ export function startTimeline() {
   };
   const surface = new Surface(canvas, drawTimeline, rearrange);
   listen(surface);
-  watch(["info", "toggled", "pinned", "compact"], rearrange);
+  watch(["info", "toggled", "pinned", "compact", "active"], rearrange);
+  watch(["selection"], () => state.active && rearrange());
   watch(["view", "scroll", "query"], refresh);
   watch(["selection"], revealSelection);
-  watch(["range", "selection", "zone", "dark", "budget"], () => surface.redraw());
+  watch(["range", "selection", "zone", "flows", "dark", "budget"], () => surface.redraw());
 }
