@@ -77,6 +77,10 @@ TEST(crash_by_stack_overflow) {
     CHECK_HAS(run_ok("ztrace dump t.ztrace | grep crash").out, "recurse");
 }
 
+TEST(crash_by_a_signal_that_finds_no_room) {
+    check_crash("by_no_room_for_a_signal", SIGSEGV);
+}
+
 TEST(crash_by_stack_overflow_among_zones) {
     CHECK_EQ(run_traced("program endings by_overflow_in_zones 0").status, 128 + SIGSEGV);
     struct recording got = load("t.ztrace");

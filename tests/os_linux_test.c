@@ -60,7 +60,10 @@ TEST(os_linux_files) {
 
 TEST(os_linux_signals) {
     SAME(SIG_BLOCK), SAME(SIG_SETMASK), SAME(SA_SIGINFO), SAME(SA_ONSTACK);
-    SAME(SS_ONSTACK), SAME(SS_DISABLE);
+    SAME(SS_ONSTACK), SAME(SS_DISABLE), SAME(SI_KERNEL);
+#ifdef SEGV_MTEAERR
+    SAME(SEGV_MTEAERR);
+#endif
     CHECK_EQ(ZTRACE__LIBC_SIGNALS, ZTRACE__SIGNAL_BIT(SIGRTMIN) - ZTRACE__SIGNAL_BIT(32));
     SAME_FIELD(ztrace__signal_info, code, siginfo_t, si_code);
     SAME_FIELD(ztrace__signal_info, address, siginfo_t, si_addr);

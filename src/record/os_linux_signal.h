@@ -44,6 +44,8 @@ enum {
     ZTRACE__SIG_SETMASK = 2,
     ZTRACE__SA_SIGINFO = 4,
     ZTRACE__SA_ONSTACK = 0x8000000,
+    ZTRACE__SI_KERNEL = 0x80,
+    ZTRACE__SEGV_MTEAERR = 8,
     ZTRACE__SS_ONSTACK = 1,
     ZTRACE__SS_DISABLE = 2,
     ZTRACE__SIGNAL_STACK_SIZE = 256 << 10
@@ -103,9 +105,11 @@ ZTRACE__FN void ztrace__os_raise(int signal) {
     ZTRACE__SYSCALL(SYS_tgkill, ztrace__os_pid(), ZTRACE__SYSCALL(SYS_gettid), signal);
 }
 
-/* Whether the instruction that raised it will do so again. */
-ZTRACE__INLINE int ztrace__os_fault_recurs(int signal) {
-    return signal != SIGTRAP && signal != SIGBUS;
+/* Whether an instruction raised it, and will do so again. None did if the kernel found no room for
+ * another signal's frame, or reports a wrong memory tag after the event. */
+ZTRACE__INLINE int ztrace__os_fault_recurs(int signal, int code) {
+    return signal != SIGTRAP && signal != SIGBUS && code != ZTRACE__SI_KERNEL &&
+           !(signal == SIGSEGV && code == ZTRACE__SEGV_MTEAERR);
 }
 
 #endif

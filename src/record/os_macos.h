@@ -184,8 +184,8 @@ ZTRACE__FN void ztrace__os_raise(int signal) {
 }
 
 /* One that another process sent can have a fault's code. */
-ZTRACE__INLINE int ztrace__os_fault_recurs(int signal) {
-    (void)signal;
+ZTRACE__INLINE int ztrace__os_fault_recurs(int signal, int code) {
+    (void)signal, (void)code;
     return 0;
 }
 

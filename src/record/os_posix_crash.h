@@ -27,7 +27,7 @@ ZTRACE__SMALL void ztrace__os_on_crash(int signal, ztrace__signal_info *info, vo
     ztrace__record_crash(signal, code, is_fault ? (uintptr_t)info->address : 0,
                          has_info ? context : NULL);
     ztrace__os_set_handler(signal, NULL);
-    if (!is_fault || is_chained || !ztrace__os_fault_recurs(signal))
+    if (!is_fault || is_chained || !ztrace__os_fault_recurs(signal, code))
         ztrace__os_raise(signal);
 }
 

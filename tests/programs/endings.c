@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 static int *volatile nowhere = (int *)24;
 static volatile int never;
@@ -96,6 +97,24 @@ MODE(by_fault) {
 static void exit_with_42(int signal) {
     (void)signal;
     _exit(42);
+}
+
+/* Leaves room on its stack for a system call, but not for a signal's frame. */
+__attribute__((noinline, no_sanitize_address)) static void signal_on_full_stack(long pid) {
+    const uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE), here = (uintptr_t)&page;
+    const uintptr_t end = (here - 4 * page) / page * page;
+    long result = syscall(SYS_mprotect, end - page, page, PROT_NONE);
+    volatile char filler[here - end - 400];
+    filler[0] = (char)result;
+    if (!filler[0])
+        syscall(SYS_tgkill, pid, pid, SIGUSR1);
+    syscall(SYS_exit_group, 0);
+}
+
+MODE(by_no_room_for_a_signal) {
+    signal(SIGUSR1, exit_with_42);
+    begin();
+    signal_on_full_stack(getpid());
 }
 
 MODE(with_earlier_handler) {
