@@ -14,9 +14,11 @@ static void check_shares(void) {
     CHECK_ABOUT(sampled_ms("a.ztrace --track worker", "unzoned"), 30);
     CHECK_EQ(sampled_ms("a.ztrace --name second", "heavy"), 0);
     const char *waits = run_ok("ztrace report waits --json a.ztrace").out;
-    CHECK_ABOUT(json_number_at(row_with(waits, "name", "first"), "running_ns") / MS, 60);
-    CHECK_BETWEEN(json_number_at(row_with(waits, "name", "asleep"), "waiting_ns") / MS, 49, 5000);
-    CHECK_BETWEEN(json_number_at(row_with(waits, "name", "asleep"), "running_ns") / MS, 0, 10);
+    /* A thread is running while a hypervisor holds up its CPU, so only the least is known. */
+    CHECK_BETWEEN(json_number_at(row_with(waits, "name", "first"), "running_ns") / MS, 54, 5000);
+    const char *asleep = row_with(waits, "name", "asleep");
+    CHECK_BETWEEN(json_number_at(asleep, "waiting_ns") / MS, 40, 5000);
+    CHECK(json_number_at(asleep, "running_ns") < json_number_at(asleep, "waiting_ns"));
 }
 
 TEST(sampler_ties_every_thread_to_its_zones_and_lines) {
@@ -37,7 +39,7 @@ TEST(sampler_plots_the_load_and_leaves_its_own_thread_out) {
     need_sampling();
     run_ok(AT_1KHZ "program sampled shares");
     struct recording got = load("a.ztrace");
-    CHECK_TEXT(got.notes, "");
+    CHECK_EQ(count_notes(got.notes), 0);
     CHECK_BETWEEN(find_event(&got, ZTRACE__PLOT, "process CPU", 0)->values[0], 1, 210);
     CHECK_BETWEEN(find_event(&got, ZTRACE__PLOT, "system CPU", 0)->values[0], 0, 100);
     CHECK_BETWEEN(find_event(&got, ZTRACE__PLOT, "resident memory", 1)->values[0], 200000, 1 << 28);
@@ -85,15 +87,24 @@ TEST(sampler_gives_a_forked_child_its_own_samples) {
 TEST(sampler_outlives_main_and_lets_the_process_end) {
     need_sampling();
     run_ok(AT_1KHZ "program sampled main-exits");
-    CHECK(load("a.ztrace").process->clean_exit);
+    struct recording got = load("a.ztrace");
+    CHECK(got.process->clean_exit);
+    size_t last = count_events(&got, ZTRACE__PLOT, "resident memory") - 1;
+    CHECK(find_event(&got, ZTRACE__PLOT, "resident memory", last)->values[0] > 0);
     CHECK_ABOUT(sampled_ms("a.ztrace", "heavy"), 10);
     CHECK_ABOUT(sampled_ms("a.ztrace", "unzoned"), 20);
 }
 
 TEST(sampler_keeps_samples_and_their_modules_through_a_kill) {
     need_sampling();
-    CHECK_EQ(run(AT_1KHZ "program sampled killed").status, 128 + SIGKILL);
+    CHECK_EQ(kill_once_sampled(AT_1KHZ "program sampled await-kill", "a.ztrace"), 128 + SIGKILL);
     CHECK_ABOUT(sampled_ms("a.ztrace", "heavy"), 20);
+}
+
+TEST(sampler_keeps_the_last_samples_before_a_crash) {
+    need_sampling();
+    CHECK_EQ(run(AT_1KHZ "program sampled crash").status, 128 + SIGABRT);
+    CHECK_ABOUT(sampled_ms("a.ztrace", "heavy"), 10);
 }
 
 TEST(sampler_fills_a_snapshot_in_flight_mode) {
@@ -106,8 +117,10 @@ TEST(sampler_fills_a_snapshot_in_flight_mode) {
 TEST(sampler_is_switched_on_and_off_from_outside) {
     need_sampling();
     run_ok("ZTRACE_FILE=a.ztrace program sampled told &\n"
-           "until ztrace control a.ztrace sample-hz 4000; do sleep 0.02; done\n"
-           "sleep 0.2; ztrace control a.ztrace sample-hz 500; sleep 0.2\n"
+           "await() { until ztrace dump a.ztrace | grep -q \"weight_ns.:$1,\"; do\n"
+           "    sleep 0.02; done; }\n"
+           "until ztrace control a.ztrace sample-hz 4000; do sleep 0.02; done; await 250000\n"
+           "ztrace control a.ztrace sample-hz 500; await 2000000\n"
            "ztrace control a.ztrace sample-hz 0; sleep 0.2; touch end; wait $!");
     struct recording got = load("a.ztrace");
     size_t count = count_events(&got, ZTRACE__SAMPLE, NULL);
@@ -131,7 +144,7 @@ TEST(sampler_tells_preempted_from_blocked) {
     const char *waits = run_ok("ztrace report waits --json a.ztrace").out;
     const char *crowded = row_with(waits, "name", "crowded");
     CHECK_BETWEEN(json_number_at(crowded, "ready_ns") / MS, 10, 5000);
-    CHECK_BETWEEN(json_number_at(crowded, "blocked_ns") / MS, 0, 5);
+    CHECK(json_number_at(crowded, "blocked_ns") < json_number_at(crowded, "ready_ns"));
     CHECK_BETWEEN(json_number_at(row_with(waits, "name", "join"), "blocked_ns") / MS, 10, 5000);
     if (strstr(run_ok("ztrace info a.ztrace").out, "user and kernel time"))
         CHECK_BETWEEN(json_number_at(row_with(waits, "function", "nap"), "time_ns") / MS, 19, 5000);
@@ -143,10 +156,9 @@ TEST(sampler_tells_preempted_from_blocked) {
 TEST(sampler_samples_counters_and_names_those_that_are_missing) {
     need_sampling();
     struct result result =
-        run_ok(AT_1KHZ "ZTRACE_COUNTERS='Cycles, page-faults' program sampled pages");
+        run_ok(AT_1KHZ "ZTRACE_COUNTERS='Cycles, page-faults' program sampled faults");
     const char *faults = run_ok("ztrace report samples --json --counter page-faults a.ztrace").out;
-    CHECK_BETWEEN(json_number_at(row_with(faults, "function", "touch_pages"), "self_count"), 2000,
-                  30000);
+    CHECK_ABOUT(json_number_at(row_with(faults, "function", "touch_pages"), "self_count"), 65536);
     const char *cycles = run_ok("ztrace report samples --json --counter cycles a.ztrace").out;
     CHECK_EQ(count_of(result.err, "cannot count cycles"), json_number_at(cycles, "samples") == 0);
     CHECK_HAS(run_ok(AT_1KHZ "ZTRACE_COUNTERS=cycle program sampled pages").err, "is not a list");

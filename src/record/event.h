@@ -103,6 +103,7 @@ ZTRACE__FN void ztrace__record_crash(int signal, int code, uintptr_t address, co
     event.record.frame_count =
         context ? ztrace__unwind_signal(stream->frames, ZTRACE__DEFAULT_FRAMES, context) : 0;
     ztrace__put_event(stream, &event, 0);
+    ztrace__await_last_samples(stream->session);
     if (!ztrace__can_keep_live(stream->session)) {
         ztrace__guard guard;
         ztrace__enter(&guard);

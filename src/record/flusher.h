@@ -20,6 +20,7 @@ ZTRACE__COLD uint64_t ztrace__tend_sampler(ztrace__session *session);
 ZTRACE__COLD void ztrace__halt_sampler(ztrace__session *session);
 ZTRACE__COLD void ztrace__end_sampler(ztrace__session *session);
 ZTRACE__COLD void ztrace__await_sampler(ztrace__session *session);
+ZTRACE__COLD void ztrace__await_last_samples(ztrace__session *session);
 ZTRACE__COLD void ztrace__collect(ztrace__session *session, int is_last);
 
 ZTRACE__FN int ztrace__needs_watching(ztrace__session *session) {

@@ -44,6 +44,7 @@ ZTRACE__COLD uint64_t ztrace__os_cpu_time(uint32_t tid) {
                                 : ZTRACE__CLOCK_PROCESS_CPUTIME);
 }
 
+/* /proc/self is the main thread's, and has no memory once that has ended. */
 ZTRACE__COLD void ztrace__os_read_load(ztrace__machine_load *load) {
     char buffer[256];
     ztrace__text times = ztrace__os_read_small("/proc/stat", buffer, sizeof buffer);
@@ -54,7 +55,8 @@ ZTRACE__COLD void ztrace__os_read_load(ztrace__machine_load *load) {
         load->busy += field == 4 || field == 5 ? 0 : time; /* idle, and waiting for a disk */
     }
     load->resident =
-        ztrace__os_field(ztrace__os_read_small("/proc/self/statm", buffer, sizeof buffer), 1) *
+        ztrace__os_field(ztrace__os_read_small("/proc/thread-self/statm", buffer, sizeof buffer),
+                         1) *
         ztrace__os_auxiliary(ZTRACE__AT_PAGESZ);
     load->process_ns = ztrace__os_cpu_time(0);
     load->ns = ztrace__os_monotonic();

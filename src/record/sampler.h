@@ -215,7 +215,10 @@ ZTRACE__COLD uint64_t ztrace__tend_sampler(ztrace__session *session) {
         ztrace__start_sampler(session, hz);
     if (ZTRACE__SWAP(&sampler->hz_in_effect, wanted) != wanted)
         ztrace__os_wake(&sampler->hz_in_effect);
-    return wanted ? ZTRACE__LOAD(&sampler->nap) : ZTRACE__LONGEST_NAP;
+    if (wanted)
+        return ZTRACE__LOAD(&sampler->nap);
+    /* A resume that came while we were switching off found sampling on, and did not wake us. */
+    return hz && !ZTRACE__ORDERED_LOAD(&session->is_paused) ? 0 : ZTRACE__LONGEST_NAP;
 }
 
 #else
@@ -254,6 +257,20 @@ ZTRACE__COLD void ztrace__await_sampler(ztrace__session *session) {
         ZTRACE__LOAD(&session->settings.inline_flush) && ztrace__is_first_time(ZTRACE__SOURCES + 1))
         ztrace__report("cannot sample with ZTRACE_FLUSH=inline", NULL, 0);
     ztrace__print_reports();
+}
+
+/* The kernel's buffers go with the process. The caller has crashed, perhaps with the life lock or
+ * on a small stack, so the flush thread does the work, and is given a second for it. */
+ZTRACE__COLD void ztrace__await_last_samples(ztrace__session *session) {
+    ztrace__sampler *sampler = &session->sampler;
+    uint64_t began = ztrace__os_monotonic();
+    while (ZTRACE__ACQUIRE(&sampler->hz_in_effect) &&
+           ZTRACE__ACQUIRE(&sampler->collected_ns) < began &&
+           ztrace__os_monotonic() - began < ZTRACE__SECOND) {
+        ZTRACE__STORE(&sampler->nap, (uint32_t)ZTRACE__MILLISECOND / 10);
+        ztrace__wake_flusher();
+        ztrace__os_wait(&sampler->hz, ZTRACE__LOAD(&sampler->hz), ZTRACE__MILLISECOND / 4);
+    }
 }
 
 /* A program that is to be sampled does not wait for its first event. */

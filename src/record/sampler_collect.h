@@ -226,8 +226,8 @@ ZTRACE__COLD void ztrace__collect(ztrace__session *session, int is_last) {
         sampler->load.ns = 0;
     else if (is_last || now.ns - sampler->load.ns >= ZTRACE__LOAD_INTERVAL)
         ztrace__plot_load(session);
-    ZTRACE__STORE(&sampler->collected_ns, is_paused ? 0 : now.ns);
     ztrace__secure_definitions(session);
+    ZTRACE__RELEASE(&sampler->collected_ns, is_paused ? 0 : now.ns);
 }
 
 #endif

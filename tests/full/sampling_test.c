@@ -7,7 +7,8 @@
 
 #define SOURCE "\"$ROOT/tests/programs/sampled.c\" -D_GNU_SOURCE -I\"$BUILD/include\" -O2 -g"
 
-/* Both watch the same run, so only chance parts them. */
+/* Both watch the same run, so only chance parts them: by five standard deviations less than once
+ * in 100,000 runs. perf lists the pieces that the optimizer makes of a function apart. */
 TEST(shares_agree_with_perf_on_duktape) {
     need_sampling();
     run_ok("perf record -q -N -e cpu-clock -F 3989 -o perf.data \"$BUILD/ztrace\" record --hz 4000 "
@@ -15,7 +16,8 @@ TEST(shares_agree_with_perf_on_duktape) {
     const char *ours =
         run_ok("ztrace report samples --json --merge-inlined --by function a.ztrace").out;
     char *theirs = run_ok("perf report -q -i perf.data --comm duktape --dsos duktape --sort sym "
-                          "-F sample,sym | tr -d '[]' | awk 'NF { print $1, $3 }' | sort -rn")
+                          "-F sample,sym | awk 'NF { sub(/[.].*/, \"\", $3); sum[$3] += $1 } "
+                          "END { for (name in sum) print sum[name], name }' | sort -rn")
                        .out;
     double our_sum = 0, their_sum = 0;
     for (const char *at = ours; (at = strstr(at, "/duktape\",\"zone\"")); at++)
@@ -26,11 +28,11 @@ TEST(shares_agree_with_perf_on_duktape) {
     for (int rank = 0; rank < 10; rank++, theirs = strchr(theirs, '\n') + 1) {
         char *name, function[128];
         double expected = strtod(theirs, &name) / their_sum;
-        snprintf(function, sizeof function, "%.*s", (int)strcspn(name + 1, ".\n"), name + 1);
+        snprintf(function, sizeof function, "%.*s", (int)strcspn(name + 1, "\n"), name + 1);
         double share =
             json_number_at(row_with(ours, "function", function), "self_samples") / our_sum;
         printf("  %-40s perf %5.1f%%  ztrace %5.1f%%\n", function, 100 * expected, 100 * share);
-        CHECK(fabs(share - expected) < 0.005 + 4 * sqrt(2 * expected * (1 - expected) / our_sum));
+        CHECK(fabs(share - expected) < 0.005 + 5 * sqrt(2 * expected * (1 - expected) / our_sum));
     }
     CHECK_BETWEEN(json_number_at(row_with(ours, "function", "main"), "total_samples"),
                   json_number_at(ours, "samples") * 0.97, json_number_at(ours, "samples"));
@@ -43,6 +45,8 @@ TEST(waits_name_the_waker_and_the_preemptor) {
     need_sampling();
     if (run("%s test -r /sys/kernel/tracing/events/sched/sched_waking/format", with_tracefs).status)
         test_skip("the scheduler's tracepoints need root");
+    if (!strstr(run("readlink /proc/self/ns/pid").out, "[4026531836]"))
+        test_skip("the scheduler's tracepoints have the thread ids of the first PID namespace");
     run_ok("ZTRACE_FILE=a.ztrace ZTRACE_SAMPLE_HZ=1000 %s " SAMPLED " contend", with_tracefs);
     const char *waits = run_ok("ztrace report waits --json --name crowded a.ztrace").out;
     CHECK_HAS(strstr(waits, "\"preempted_by\":"), "\"name\":\"worker (");

@@ -13,6 +13,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -24,7 +25,7 @@ enum {
     NOBODY = 65534
 };
 
-static volatile int sink;
+static _Atomic int sink;
 
 static long cpu_microseconds(void) {
     struct timespec now;
@@ -32,12 +33,21 @@ static long cpu_microseconds(void) {
     return now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
+/* However long a virtual machine is held up, that earns one sample, and so it counts for no more.
+ */
+static long microseconds_since(long *then) {
+    long now = cpu_microseconds(), passed = now - *then;
+    *then = now;
+    return passed < 1000 ? passed : 1000;
+}
+
 /* Each has its own loop, which no compiler may share with another. */
-#define BURNER(name, step)                                                         \
-    static NOINLINE void name(long ms) {                                           \
-        for (long end = cpu_microseconds() + ms * 1000; cpu_microseconds() < end;) \
-            for (volatile int i = 0; i < 20000 * (step); i += (step)) {            \
-            }                                                                      \
+#define BURNER(name, step)                                               \
+    static NOINLINE void name(long ms) {                                 \
+        for (long left = ms * 1000, then = cpu_microseconds(); left > 0; \
+             left -= microseconds_since(&then))                          \
+            for (volatile int i = 0; i < 20000 * (step); i += (step)) {  \
+            }                                                            \
     }
 BURNER(heavy, 1)
 BURNER(light, 2)
@@ -149,10 +159,19 @@ static void main_exits(void) {
     pthread_exit(NULL);
 }
 
-static void killed(void) {
+static void await_kill(void) {
     heavy(20);
-    nap(200);
-    raise(SIGKILL);
+    FILE *file = fopen("pid", "w");
+    if (!file || fprintf(file, "%d", (int)getpid()) < 0 || fclose(file) != 0)
+        exit(18);
+    pause();
+}
+
+static void crash(void) {
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    nap(200); /* by now the flush thread comes as seldom as it ever does */
+    heavy(10);
+    abort();
 }
 
 static void *return_at_once(void *unused) {
@@ -178,16 +197,26 @@ static cpu_set_t this_cpu(void) {
     return one;
 }
 
+static void *rival_until_told(void *unused) {
+    while (!sink)
+        work_unzoned((void *)1);
+    unzoned(30);
+    return unused;
+}
+
+/* On a crowded machine the first nap may find the buffer for stacks full. */
 static void contend(void) {
     cpu_set_t one = this_cpu();
     sched_setaffinity(0, sizeof one, &one);
-    pthread_t rival = spawn(work_unzoned, 60);
+    pthread_t rival = spawn(rival_until_told, 0);
     ZONE("crowded");
     heavy(30);
     ZONE_END();
     ZONE("join");
+    sink = 1;
     pthread_join(rival, NULL);
     ZONE_END();
+    nap(50);
     nap(20);
 }
 
@@ -199,6 +228,13 @@ static NOINLINE void touch_pages(void) {
     madvise(pages, size, MADV_NOHUGEPAGE);
     for (size_t at = 0; at < size; at += 4096)
         ((volatile char *)pages)[at] = 1;
+    munmap(pages, size);
+}
+
+/* For long enough that the kernel settles on how many faults make a sample. */
+static void fault_often(void) {
+    for (int i = 0; i < 8; i++)
+        touch_pages();
 }
 
 static void told(void) {
@@ -314,14 +350,24 @@ int main(int count, char **words) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {{"shares", shares},       {"steer", steer},
-                 {"fork", forks},          {"main-exits", main_exits},
-                 {"killed", killed},       {"churn", churn},
-                 {"contend", contend},     {"pages", touch_pages},
-                 {"told", told},           {"execs", execs},
-                 {"starve", starve},       {"snapshot", snapshot},
-                 {"resources", resources}, {"refused", refuse_perf},
-                 {"nobody", give_up_root}, {"probe", probe}};
+    } modes[] = {{"shares", shares},
+                 {"steer", steer},
+                 {"fork", forks},
+                 {"main-exits", main_exits},
+                 {"await-kill", await_kill},
+                 {"crash", crash},
+                 {"churn", churn},
+                 {"contend", contend},
+                 {"pages", touch_pages},
+                 {"faults", fault_often},
+                 {"told", told},
+                 {"execs", execs},
+                 {"starve", starve},
+                 {"snapshot", snapshot},
+                 {"resources", resources},
+                 {"refused", refuse_perf},
+                 {"nobody", give_up_root},
+                 {"probe", probe}};
     for (size_t i = 0; count > 1 && i < sizeof modes / sizeof *modes; i++) {
         if (strcmp(words[1], modes[i].name) != 0)
             continue;

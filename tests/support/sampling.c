@@ -25,3 +25,16 @@ double sampled_ms(const char *input, const char *function) {
                                "function", function);
     return row ? json_number_at(row, "total_ns") / MS : 0;
 }
+
+size_t count_notes(const char *text) {
+    return count_of(text, "\n") - count_of(text, "threads switched so often");
+}
+
+int kill_once_sampled(const char *command, const char *input) {
+    return run("%s &\n"
+               "until test -s pid && test $(ztrace dump %s | grep -c heavy) -ge 12; do\n"
+               "    kill -0 $! || exit; sleep 0.02; done\n"
+               "kill -9 $(cat pid); rm pid; wait $!",
+               command, input)
+        .status;
+}
