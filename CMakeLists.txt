@@ -48,17 +48,19 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   target_link_options(ztrace_shared PRIVATE LINKER:-z,nodelete)
   set_target_properties(ztrace_shared PROPERTIES OUTPUT_NAME ztrace C_VISIBILITY_PRESET default)
 
-  # `ztrace record` looks for it beside the tool, and in ../lib.
-  file(GLOB preload_sources CONFIGURE_DEPENDS src/preload/*.c)
-  add_library(ztrace-preload MODULE ${preload_sources})
-  target_include_directories(ztrace-preload PRIVATE src)
-  target_compile_definitions(ztrace-preload PRIVATE _GNU_SOURCE)
-  target_compile_options(ztrace-preload PRIVATE -ftls-model=initial-exec)
-  target_link_libraries(ztrace-preload PRIVATE ztrace_header ${CMAKE_DL_LIBS})
-  set_target_properties(ztrace-preload PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden
-    LIBRARY_OUTPUT_DIRECTORY "$<TARGET_FILE_DIR:ztrace_tool>")
-  add_dependencies(ztrace_tool ztrace-preload)
-  list(APPEND targets ztrace_shared ztrace-preload)
+  # `ztrace record` looks for them beside the tool, and in ../lib.
+  add_library(ztrace-preload MODULE src/preload/preload.c)
+  add_library(ztrace-hooks MODULE src/preload/locks.c src/preload/memory.c)
+  foreach(preloaded ztrace-preload ztrace-hooks)
+    target_include_directories(${preloaded} PRIVATE src)
+    target_compile_definitions(${preloaded} PRIVATE _GNU_SOURCE)
+    target_compile_options(${preloaded} PRIVATE -ftls-model=initial-exec)
+    target_link_libraries(${preloaded} PRIVATE ztrace_header ${CMAKE_DL_LIBS})
+    set_target_properties(${preloaded} PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden
+      LIBRARY_OUTPUT_DIRECTORY "$<TARGET_FILE_DIR:ztrace_tool>")
+    add_dependencies(ztrace_tool ${preloaded})
+  endforeach()
+  list(APPEND targets ztrace_shared ztrace-preload ztrace-hooks)
 endif()
 
 if(NOT CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)

@@ -2297,6 +2297,8 @@ enum {
     ZTRACE__SIG_SETMASK = 2,
     ZTRACE__SA_SIGINFO = 4,
     ZTRACE__SA_ONSTACK = 0x8000000,
+    ZTRACE__SI_KERNEL = 0x80,
+    ZTRACE__SEGV_MTEAERR = 8,
     ZTRACE__SS_ONSTACK = 1,
     ZTRACE__SS_DISABLE = 2,
     ZTRACE__SIGNAL_STACK_SIZE = 256 << 10
@@ -2356,9 +2358,11 @@ ZTRACE__FN void ztrace__os_raise(int signal) {
     ZTRACE__SYSCALL(SYS_tgkill, ztrace__os_pid(), ZTRACE__SYSCALL(SYS_gettid), signal);
 }
 
-/* Whether the instruction that raised it will do so again. */
-ZTRACE__INLINE int ztrace__os_fault_recurs(int signal) {
-    return signal != SIGTRAP && signal != SIGBUS;
+/* Whether an instruction raised it, and will do so again. None did if the kernel found no room for
+ * another signal's frame, or reports a wrong memory tag after the event. */
+ZTRACE__INLINE int ztrace__os_fault_recurs(int signal, int code) {
+    return signal != SIGTRAP && signal != SIGBUS && code != ZTRACE__SI_KERNEL &&
+           !(signal == SIGSEGV && code == ZTRACE__SEGV_MTEAERR);
 }
 
 #endif
@@ -2914,8 +2918,8 @@ ZTRACE__FN void ztrace__os_raise(int signal) {
 }
 
 /* One that another process sent can have a fault's code. */
-ZTRACE__INLINE int ztrace__os_fault_recurs(int signal) {
-    (void)signal;
+ZTRACE__INLINE int ztrace__os_fault_recurs(int signal, int code) {
+    (void)signal, (void)code;
     return 0;
 }
 
@@ -3229,7 +3233,7 @@ ZTRACE__SMALL void ztrace__os_on_crash(int signal, ztrace__signal_info *info, vo
     ztrace__record_crash(signal, code, is_fault ? (uintptr_t)info->address : 0,
                          has_info ? context : NULL);
     ztrace__os_set_handler(signal, NULL);
-    if (!is_fault || is_chained || !ztrace__os_fault_recurs(signal))
+    if (!is_fault || is_chained || !ztrace__os_fault_recurs(signal, code))
         ztrace__os_raise(signal);
 }
 
@@ -11610,6 +11614,7 @@ ZTRACE__COLD uint64_t ztrace__tend_sampler(ztrace__session *session);
 ZTRACE__COLD void ztrace__halt_sampler(ztrace__session *session);
 ZTRACE__COLD void ztrace__end_sampler(ztrace__session *session);
 ZTRACE__COLD void ztrace__await_sampler(ztrace__session *session);
+ZTRACE__COLD void ztrace__await_last_samples(ztrace__session *session);
 ZTRACE__COLD void ztrace__collect(ztrace__session *session, int is_last);
 
 ZTRACE__FN int ztrace__needs_watching(ztrace__session *session) {
@@ -12763,6 +12768,7 @@ ZTRACE__FN void ztrace__record_crash(int signal, int code, uintptr_t address, co
     event.record.frame_count =
         context ? ztrace__unwind_signal(stream->frames, ZTRACE__DEFAULT_FRAMES, context) : 0;
     ztrace__put_event(stream, &event, 0);
+    ztrace__await_last_samples(stream->session);
     if (!ztrace__can_keep_live(stream->session)) {
         ztrace__guard guard;
         ztrace__enter(&guard);
@@ -13236,6 +13242,7 @@ ZTRACE__COLD uint64_t ztrace__os_cpu_time(uint32_t tid) {
                                 : ZTRACE__CLOCK_PROCESS_CPUTIME);
 }
 
+/* /proc/self is the main thread's, and has no memory once that has ended. */
 ZTRACE__COLD void ztrace__os_read_load(ztrace__machine_load *load) {
     char buffer[256];
     ztrace__text times = ztrace__os_read_small("/proc/stat", buffer, sizeof buffer);
@@ -13246,7 +13253,8 @@ ZTRACE__COLD void ztrace__os_read_load(ztrace__machine_load *load) {
         load->busy += field == 4 || field == 5 ? 0 : time; /* idle, and waiting for a disk */
     }
     load->resident =
-        ztrace__os_field(ztrace__os_read_small("/proc/self/statm", buffer, sizeof buffer), 1) *
+        ztrace__os_field(ztrace__os_read_small("/proc/thread-self/statm", buffer, sizeof buffer),
+                         1) *
         ztrace__os_auxiliary(ZTRACE__AT_PAGESZ);
     load->process_ns = ztrace__os_cpu_time(0);
     load->ns = ztrace__os_monotonic();
@@ -13856,8 +13864,8 @@ ZTRACE__COLD void ztrace__collect(ztrace__session *session, int is_last) {
         sampler->load.ns = 0;
     else if (is_last || now.ns - sampler->load.ns >= ZTRACE__LOAD_INTERVAL)
         ztrace__plot_load(session);
-    ZTRACE__STORE(&sampler->collected_ns, is_paused ? 0 : now.ns);
     ztrace__secure_definitions(session);
+    ZTRACE__RELEASE(&sampler->collected_ns, is_paused ? 0 : now.ns);
 }
 
 #endif
@@ -14052,7 +14060,10 @@ ZTRACE__COLD uint64_t ztrace__tend_sampler(ztrace__session *session) {
         ztrace__start_sampler(session, hz);
     if (ZTRACE__SWAP(&sampler->hz_in_effect, wanted) != wanted)
         ztrace__os_wake(&sampler->hz_in_effect);
-    return wanted ? ZTRACE__LOAD(&sampler->nap) : ZTRACE__LONGEST_NAP;
+    if (wanted)
+        return ZTRACE__LOAD(&sampler->nap);
+    /* A resume that came while we were switching off found sampling on, and did not wake us. */
+    return hz && !ZTRACE__ORDERED_LOAD(&session->is_paused) ? 0 : ZTRACE__LONGEST_NAP;
 }
 
 #else
@@ -14091,6 +14102,20 @@ ZTRACE__COLD void ztrace__await_sampler(ztrace__session *session) {
         ZTRACE__LOAD(&session->settings.inline_flush) && ztrace__is_first_time(ZTRACE__SOURCES + 1))
         ztrace__report("cannot sample with ZTRACE_FLUSH=inline", NULL, 0);
     ztrace__print_reports();
+}
+
+/* The kernel's buffers go with the process. The caller has crashed, perhaps with the life lock or
+ * on a small stack, so the flush thread does the work, and is given a second for it. */
+ZTRACE__COLD void ztrace__await_last_samples(ztrace__session *session) {
+    ztrace__sampler *sampler = &session->sampler;
+    uint64_t began = ztrace__os_monotonic();
+    while (ZTRACE__ACQUIRE(&sampler->hz_in_effect) &&
+           ZTRACE__ACQUIRE(&sampler->collected_ns) < began &&
+           ztrace__os_monotonic() - began < ZTRACE__SECOND) {
+        ZTRACE__STORE(&sampler->nap, (uint32_t)ZTRACE__MILLISECOND / 10);
+        ztrace__wake_flusher();
+        ztrace__os_wait(&sampler->hz, ZTRACE__LOAD(&sampler->hz), ZTRACE__MILLISECOND / 4);
+    }
 }
 
 /* A program that is to be sampled does not wait for its first event. */

@@ -6,7 +6,7 @@ TARBALL = $(BUILD)/ztrace-$(VERSION).tar.gz
 
 INSTALLED_LIBRARIES = $(BUILD)/static/libztrace.a
 ifneq ($(findstring linux,$(shell $(CC) -dumpmachine)),)
-INSTALLED_LIBRARIES += $(BUILD)/libztrace.so $(BUILD)/libztrace-preload.so
+INSTALLED_LIBRARIES += $(BUILD)/libztrace.so $(BUILD)/libztrace-preload.so $(BUILD)/libztrace-hooks.so
 endif
 all: $(INSTALLED_LIBRARIES)
 

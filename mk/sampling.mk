@@ -1,17 +1,21 @@
-# The library that `ztrace record` preloads, and sampling beside perf.
+# The libraries that `ztrace record` preloads, and sampling beside perf.
 
 .PHONY: test-sampling bench-sampling
 FULL_TESTS += test-sampling
 BENCHES += bench-sampling
-PRELOAD = $(BUILD)/libztrace-preload.so
+PRELOAD = $(BUILD)/libztrace-preload.so $(BUILD)/libztrace-hooks.so
 SAMPLING = $(BUILD)/sampling
 
 ifneq ($(findstring linux,$(shell $(CC) -dumpmachine)),)
 all test-inputs: $(PRELOAD)
 endif
 
-# A sanitizer's library cannot be preloaded behind it.
-$(PRELOAD): $(wildcard src/preload/*) $(BUILD)/include/ztrace.h
+$(BUILD)/libztrace-preload.so: src/preload/preload.c $(BUILD)/include/ztrace.h
+$(BUILD)/libztrace-hooks.so: src/preload/locks.c src/preload/memory.c src/format/kinds.h
+
+# A sanitizer's library cannot be preloaded behind them.
+$(PRELOAD): src/preload/preload.h
+	@mkdir -p $(@D)
 	$(CC) -std=c11 -D_GNU_SOURCE $(WARNINGS) $(filter-out -fsanitize%,$(CFLAGS)) -fPIC -shared \
 		-fvisibility=hidden -ftls-model=initial-exec -I$(BUILD)/include -Isrc \
 		$(filter %.c,$^) -pthread -ldl -o $@

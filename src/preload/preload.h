@@ -1,4 +1,6 @@
-/* The library that `ztrace record` preloads: a private copy of ztrace.h, and hooks on libc. */
+/* The libraries that `ztrace record` preloads. libztrace-preload.so has a private copy of ztrace.h.
+ * libztrace-hooks.so stands in front of malloc and pthread's locks, which slows them even when
+ * nothing is recorded, and so it is loaded only on request. */
 #ifndef PRELOAD_PRELOAD_H
 #define PRELOAD_PRELOAD_H
 
@@ -7,8 +9,11 @@
 
 #define HOOK __attribute__((visibility("default")))
 
+/* What the one library gives to the other. The program sees these names too. */
+#define SHARED(name) __asm__("ztrace__preload_" #name) HOOK
+
 /* Set before any thread of the program's exists. */
-extern bool records_memory, records_locks;
+extern bool records_memory SHARED(records_memory), records_locks SHARED(records_locks);
 
 enum hook_site {
     ALLOC_SITE,
@@ -19,10 +24,10 @@ enum hook_site {
 };
 
 /* `kind` is from format/kinds.h. Keeps errno. */
-void record(enum hook_site site, unsigned kind, const void *object, uint64_t value);
+void record(enum hook_site site, unsigned kind, const void *object, uint64_t value) SHARED(record);
 
 /* The function that a hook stands in front of. Ends the program if there is none. */
-void *find_next(const char *name);
+void *find_next(const char *name) SHARED(find_next);
 
 /* Looked up at first use, which may come before any constructor. */
 #define NEXT(function)                                                                \

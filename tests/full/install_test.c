@@ -123,8 +123,8 @@ TEST(installed_libraries_export_only_their_own_names_and_hooks) {
     CHECK_TEXT(run("%s -D libztrace.so | grep -v ^ztrace_", names).out, "");
     CHECK_TEXT(run("%s -g libztrace.a | grep -v ^ztrace_", names).out, "");
     run_ok("nm -D --format=just-symbols $(cc -print-file-name=libc.so.6) | sed 's/@.*//' > hooks");
-    CHECK_HAS(run_ok("(%s -D libztrace-preload.so) | tee preload", names).out, "malloc\n");
-    CHECK_TEXT(run("grep -v ^ztrace_ preload | grep -vxFf hooks").out, "");
+    CHECK_HAS(run_ok("(%s -D libztrace-*.so) | tee preload", names).out, "malloc\n");
+    CHECK_TEXT(run("grep -v -e ^ztrace_ -e '^$' -e :$ preload | grep -vxFf hooks").out, "");
 }
 
 TEST(installed_declarations_include_only_small_headers) {

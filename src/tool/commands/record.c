@@ -53,7 +53,8 @@ static void choose_what_to_record(void) {
     os_set_variable("ZTRACE_COUNTERS", counters ? counters : "");
     os_set_variable("ZTRACE_HOOKS", hooks_malloc ? (hooks_locks ? "malloc,locks" : "malloc")
                                                  : (hooks_locks ? "locks" : ""));
-    char *problem = hertz || hooks_malloc || hooks_locks ? os_arrange_preload() : NULL;
+    bool has_hooks = hooks_malloc || hooks_locks;
+    char *problem = hertz || has_hooks ? os_arrange_preload(has_hooks) : NULL;
     if (problem)
         note("%s; only what a program records itself will be there", problem);
     free(problem);

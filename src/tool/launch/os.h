@@ -7,9 +7,9 @@
 
 void os_set_variable(const char *name, const char *value);
 
-/* Has the programs that are run from now on load the library that samples them. Returns NULL, or
- * why that cannot be, in new memory. */
-char *os_arrange_preload(void);
+/* Has the programs that are run from now on load the library that samples them, and if asked the
+ * one with hooks on malloc and locks. Returns NULL, or why that cannot be, in new memory. */
+char *os_arrange_preload(bool with_hooks);
 
 /* Makes a new folder whose name begins so. Returns its name in new memory, or NULL and errno. */
 char *os_make_unique_folder(const char *prefix);

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #define PRELOAD_NAME "libztrace-preload.so"
+#define HOOKS_NAME "libztrace-hooks.so"
 
 #ifdef __APPLE__
 extern char **environ;
@@ -21,6 +22,7 @@ extern char **environ;
 
 static const int relayed[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 static volatile pid_t child;
+static volatile bool leads_session;
 
 void os_set_variable(const char *name, const char *value) {
     setenv(name, value, 1);
@@ -41,32 +43,39 @@ static char *preload(char *library) {
     bool has_space = strchr(library, ' ') != NULL;
     if (strpbrk(library, ":;"))
         return format_text("the loader cannot take a path with : or ; in it, as %s", library);
-    extend_variable("LD_PRELOAD", has_space ? PRELOAD_NAME : library, true);
+    extend_variable("LD_PRELOAD", has_space ? strrchr(library, '/') + 1 : library, true);
     *strrchr(library, '/') = '\0';
     if (has_space)
         extend_variable("LD_LIBRARY_PATH", library, false);
-    /* AddressSanitizer otherwise refuses to run behind a preloaded library. */
-    extend_variable("ASAN_OPTIONS", "verify_asan_link_order=0", true);
     return NULL;
 }
 
-char *os_arrange_preload(void) {
+static char *find_and_preload(const char *name) {
     char *folder = os_real_path("/proc/self/exe");
     *strrchr(folder, '/') = '\0';
-    char *beside = format_text("%s/" PRELOAD_NAME, folder),
-         *installed = format_text("%s/../lib/" PRELOAD_NAME, folder);
+    char *beside = format_text("%s/%s", folder, name),
+         *installed = format_text("%s/../lib/%s", folder, name);
     char *library = os_real_path(os_file_type(beside) == FILE_REGULAR ? beside : installed);
     char *problem = os_file_type(library) == FILE_REGULAR
                         ? preload(library)
-                        : format_text(PRELOAD_NAME " is neither in %s nor in ../lib", folder);
+                        : format_text("%s is neither in %s nor in ../lib", name, folder);
     free(folder);
     free(beside);
     free(installed);
     free(library);
     return problem;
 }
+
+/* The hooks come first, as they look for libc's functions behind the other library. */
+char *os_arrange_preload(bool with_hooks) {
+    char *problem = find_and_preload(PRELOAD_NAME);
+    /* AddressSanitizer otherwise refuses to run behind a preloaded library. */
+    extend_variable("ASAN_OPTIONS", "verify_asan_link_order=0", true);
+    return problem || !with_hooks ? problem : find_and_preload(HOOKS_NAME);
+}
 #else
-char *os_arrange_preload(void) {
+char *os_arrange_preload(bool with_hooks) {
+    (void)with_hooks;
     return format_text("this system cannot sample");
 }
 #endif
@@ -87,11 +96,15 @@ bool os_remove_folder(const char *path) {
     return rmdir(path) == 0;
 }
 
-/* What the terminal sends, or the program sends to its group, has reached the program already. */
+/* What the terminal sends, or the program sends to its group, has reached the program already; but
+ * a hang-up goes to the session's leader alone. A sender outside our container has no pid. */
 static void relay(int signal, siginfo_t *details, void *context) {
     int saved = errno;
+    bool is_ours_alone = details->si_pid || details->si_code == SI_USER
+                             ? details->si_pid != child
+                             : signal == SIGHUP && leads_session;
     (void)context;
-    if (child && details->si_pid && details->si_pid != child)
+    if (child && is_ours_alone)
         kill(child, signal);
     errno = saved;
 }
@@ -102,6 +115,7 @@ static int start(const char *const *arguments, struct sigaction *before) {
     posix_spawnattr_t attributes;
     sigset_t all, mask;
     pid_t started = 0;
+    leads_session = getsid(0) == getpid();
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, &mask);
     for (size_t i = 0; i < ZTRACE__COUNT(relayed); i++)

@@ -12,7 +12,8 @@ void os_set_variable(const char *name, const char *value) {
     SetEnvironmentVariableA(name, value);
 }
 
-char *os_arrange_preload(void) {
+char *os_arrange_preload(bool with_hooks) {
+    (void)with_hooks;
     return format_text("this system cannot sample");
 }
 

@@ -164,7 +164,7 @@ static const struct own_rule *rule_for(const char *path) {
 
 static bool is_tracer_module(const char *module) {
     const char *name = path_base_name(module);
-    return strcmp(name, "libztrace-preload.so") == 0 || strcmp(name, "libztrace.so") == 0;
+    return text_starts_with(name, "libztrace-") || strcmp(name, "libztrace.so") == 0;
 }
 
 static bool module_is_own(const char *module) {
