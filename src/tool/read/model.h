@@ -147,8 +147,9 @@ struct trace {
     } * site_slots; /* a hash table */
     size_t site_capacity;
     struct map sites_by_frame;
-    ARRAY(uint32_t) first_paths; /* by site */
-    struct map paths_by_step;    /* the others */
+    ARRAY(uint32_t) first_paths;    /* by site */
+    ARRAY(uint32_t) first_children; /* by path */
+    struct map paths_by_step;       /* the others */
     ARRAY(char *) name_blocks;
     size_t name_room;
     ARRAY(struct unnamed_site { uint32_t site, frame; }) unnamed;

@@ -232,17 +232,25 @@ const struct site *trace_site(const struct trace *trace, uint32_t id) {
     return site_at(trace, id);
 }
 
-/* Most sites, and nearly all run-time names, are reached one way only, and need no hashing. */
-static uint32_t find_or_add_path(struct trace *trace, struct path path) {
-    uint64_t step = pair_key(path.parent, path.site);
+/* Where the path's id is kept. Most sites, and nearly all run-time names, are reached one way only,
+ * and most rare paths go on one way only: neither needs hashing. */
+static uint32_t *first_place(struct trace *trace, struct path path) {
     array_extend(&trace->first_paths, (size_t)path.site + 1);
     uint32_t *first = &trace->first_paths.items[path.site];
-    if (*first && trace_path(trace, *first)->parent == path.parent)
-        return *first;
+    if (!*first || trace_path(trace, *first)->parent == path.parent)
+        return first;
+    array_extend(&trace->first_children, (size_t)path.parent + 1);
+    first = &trace->first_children.items[path.parent];
+    return !*first || trace_path(trace, *first)->site == path.site ? first : NULL;
+}
+
+static uint32_t find_or_add_path(struct trace *trace, struct path path) {
+    uint64_t step = pair_key(path.parent, path.site);
+    uint32_t *first = first_place(trace, path);
     if (trace->paths.count == PATH_LIMIT)
-        return (uint32_t)map_get(&trace->paths_by_step, step);
-    if (!*first)
-        return *first = store_append(&trace->paths, &path, sizeof path);
+        return first ? *first : (uint32_t)map_get(&trace->paths_by_step, step);
+    if (first)
+        return *first = *first ? *first : store_append(&trace->paths, &path, sizeof path);
     uint64_t *id = map_at(&trace->paths_by_step, step);
     return (uint32_t)(*id = *id ? *id : store_append(&trace->paths, &path, sizeof path));
 }

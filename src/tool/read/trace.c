@@ -152,6 +152,7 @@ static void free_tables(struct trace *trace) {
         interner_free(interners[i]);
     free(trace->site_slots);
     array_free(&trace->first_paths);
+    array_free(&trace->first_children);
     array_free(&trace->inputs);
     array_free(&trace->files);
     array_free(&trace->runs);
