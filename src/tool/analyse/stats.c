@@ -5,7 +5,7 @@
 #include "tool/base/text.h"
 
 enum {
-    CACHED_SITES = 2000 /* with more, a batch's cache misses are best taken all at once */
+    CACHED_ROWS = 2000 /* with more, a batch's cache misses are best taken all at once */
 };
 
 /* What one worker has seen. */
@@ -76,18 +76,19 @@ static uint32_t label_of(const struct collector *collector, struct tally *tally,
     return intern(&tally->labels, tally->text.data, tally->text.size);
 }
 
+/* Unless the grouping has labels. */
+static uint32_t group_of(enum grouping grouping, uint32_t track, const struct zone *zone) {
+    return grouping == GROUP_THREAD   ? track
+           : grouping == GROUP_PARENT ? zone->parent_site
+                                      : zone->stack;
+}
+
 static struct zone_stats *grouped_row(const struct collector *collector, struct tally *tally,
                                       uint32_t track, const struct zone *zone) {
-    switch (collector->grouping) {
-    case GROUP_THREAD:
-        return row_at(tally, zone->site, track);
-    case GROUP_PARENT:
-        return row_at(tally, zone->site, zone->parent_site);
-    case GROUP_STACK:
-        return row_at(tally, zone->site, zone->stack);
-    default:
-        return row_at(tally, zone->site, label_of(collector, tally, zone));
-    }
+    return row_at(tally, zone->site,
+                  grouping_has_labels(collector->grouping)
+                      ? label_of(collector, tally, zone)
+                      : group_of(collector->grouping, track, zone));
 }
 
 static void add_incomplete(struct zone_stats *row, const struct zone *zone, int64_t inside) {
@@ -137,17 +138,23 @@ ZTRACE__INLINE void add_zones_to(const struct collector *collector, struct tally
     collector->by_track[track] = ended;
 }
 
+static void prefetch_rows(struct tally *tally, enum grouping grouping, uint32_t track,
+                          const struct zone *zones, size_t count) {
+    for (const struct zone *zone = zones; zone < zones + count; zone++)
+        if (grouping == GROUP_NONE)
+            histogram_prefetch(&row_of_site(tally, zone->site)->durations, zone_duration(zone));
+        else
+            map_prefetch(&tally->by_group, pair_key(zone->site, group_of(grouping, track, zone)));
+}
+
 static bool add_zones(void *context, unsigned worker, uint32_t track, const struct zone *zones,
                       size_t count) {
     const struct collector *collector = context;
     struct tally *tally = &collector->by_worker[worker];
-    if (collector->grouping == GROUP_NONE) {
-        uint32_t sites = trace_site_count(collector->trace);
-        array_extend(&tally->by_site, sites);
-        for (size_t i = 0; tally->rows.count > CACHED_SITES && i < count; i++)
-            histogram_prefetch(&row_of_site(tally, zones[i].site)->durations,
-                               zone_duration(&zones[i]));
-    }
+    uint32_t sites = collector->grouping == GROUP_NONE ? trace_site_count(collector->trace) : 0;
+    array_extend(&tally->by_site, sites);
+    if (tally->rows.count > CACHED_ROWS && !grouping_has_labels(collector->grouping))
+        prefetch_rows(tally, collector->grouping, track, zones, count);
     if (collector->grouping == GROUP_NONE && !collector->filter->range_count &&
         collector->sees_parents && !track_has_explicit_times(trace_track(collector->trace, track)))
         add_zones_to(collector, tally, track, zones, count, true);

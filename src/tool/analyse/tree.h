@@ -27,13 +27,23 @@ struct tree {
 
 const char *tree_node_name(const struct trace *trace, const struct tree_node *node);
 
-/* Zones that the filter leaves out still appear above those that it keeps, with a count of 0. */
-struct tree tree_of_zones(struct trace *trace, const struct scan *scan);
+/* Zones that the filter leaves out still appear above those that it keeps, with a count of 0.
+ * A node's branches with less than this share of the whole are summed in one child, of site 0,
+ * which counts the zones that the tracer timed. */
+struct tree tree_of_larger_zones(struct trace *trace, const struct scan *scan, double share);
+int64_t tree_least_total(int64_t whole, double share);
+
+static inline struct tree tree_of_zones(struct trace *trace, const struct scan *scan) {
+    return tree_of_larger_zones(trace, scan, 0);
+}
 
 /* Adds the weight to the stack's innermost function, inlined ones included, and returns that node.
  * Stack 0 goes to the root. Add each stack once with its summed weight, then call tree_finish. */
 uint32_t tree_add_stack(struct tree *tree, const struct trace *trace, uint32_t stack,
                         int64_t weight, uint64_t count);
+
+/* Returns its id. */
+uint32_t tree_add(struct tree *tree, struct tree_node node);
 
 /* Finds or adds a child, for a site or else for a location. Add to its self and count. */
 uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t site,

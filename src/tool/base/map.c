@@ -4,6 +4,10 @@
 
 #include <string.h>
 
+enum {
+    LOOK_AHEAD = 16
+};
+
 static uint64_t mix(uint64_t value) {
     value = (value ^ value >> 32) * 0x9e3779b97f4a7c15U;
     value = (value ^ value >> 29) * 0xbf58476d1ce4e5b9U;
@@ -25,13 +29,21 @@ static struct map_entry *probe(const struct map *map, uint64_t key) {
     return &map->entries[index];
 }
 
+void map_prefetch(const struct map *map, uint64_t key) {
+    if (map->capacity)
+        __builtin_prefetch(&map->entries[home_of(map, key)]);
+}
+
 static void grow(struct map *map) {
     struct map old = *map;
     map->capacity = old.capacity ? old.capacity * 2 : 8;
     map->entries = allocate(map->capacity + 1, sizeof *map->entries);
     size_t position = 0;
-    for (const struct map_entry *entry; (entry = map_next(&old, &position));)
+    for (const struct map_entry *entry; (entry = map_next(&old, &position));) {
+        if (position + LOOK_AHEAD < old.capacity)
+            map_prefetch(map, entry[LOOK_AHEAD].key);
         *probe(map, entry->key) = *entry;
+    }
     free(old.entries);
 }
 

@@ -22,6 +22,9 @@ uint64_t *map_find(const struct map *map, uint64_t key);
 bool map_remove(struct map *map, uint64_t key);
 void map_free(struct map *map);
 
+/* For a map that is larger than the caches, and a key that will be looked up soon. */
+void map_prefetch(const struct map *map, uint64_t key);
+
 /* Each entry in turn, in no order, then NULL. Start `position` at 0. */
 struct map_entry *map_next(const struct map *map, size_t *position);
 

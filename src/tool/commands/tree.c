@@ -5,22 +5,22 @@
 #include "tool/commands/command.h"
 #include "tool/commands/show.h"
 
-#include <math.h>
-
 #define USUAL_SHARE 0.01
 
 enum {
-    DEEPEST_INDENT = 32
+    DEEPEST_INDENT = 32,
+    USUAL_CALLERS = 100 /* each level of callers takes a pass over the tree */
 };
 
 static bool bottom_up, fold_recursion;
-static uint64_t depth_limit;
+static uint64_t depth_limit = LIMIT_NOT_GIVEN;
 static double min_share = -1;
 static const char *root;
 
 static const struct command_option options[] = {
     {"--bottom-up", OPTION_FLAG, &bottom_up, NULL, "start from self time, with the callers below"},
-    {"--depth", OPTION_COUNT, &depth_limit, "N", "show no more levels than this"},
+    {"--depth", OPTION_COUNT, &depth_limit, "N",
+     "levels to show (default 100 bottom-up, else all; 0 for all)"},
     {"--fold-recursion", OPTION_FLAG, &fold_recursion, NULL,
      "make one row of a zone that runs directly inside itself"},
     {"--min", OPTION_PERCENT, &min_share, "PERCENT",
@@ -37,16 +37,17 @@ struct walk {
         int64_t self;
     } * inner; /* by node: the sums over it and all below it */
     uint32_t node, depth;
-    bool left_out, shows_stalls;
+    bool has_smaller, has_deeper, shows_stalls;
 };
 
 static bool advance(struct walk *walk) {
     bool enter = true;
     while ((walk->node = tree_next(&walk->tree, walk->node, enter, &walk->depth))) {
-        if (walk->tree.nodes.items[walk->node].total >= walk->min_total &&
-            (!depth_limit || walk->depth <= depth_limit))
+        const struct tree_node *node = &walk->tree.nodes.items[walk->node];
+        bool is_small = !node->site || node->total < walk->min_total;
+        if (!is_small && (!depth_limit || walk->depth <= depth_limit))
             return true;
-        walk->left_out = true;
+        *(is_small ? &walk->has_smaller : &walk->has_deeper) = true;
         enter = false;
     }
     return false;
@@ -136,9 +137,11 @@ static void print_text(struct walk *walk) {
     while (advance(walk))
         marked += add_row(&table, walk);
     table_print(&table);
-    if (walk->left_out || (bottom_up && walk->min_total))
-        print_line(STYLE_DIM, "Branches under %g%%%s are left out; see --min.", min_share * 100,
-                   depth_limit ? " or below --depth" : "");
+    if (walk->has_smaller || (bottom_up && walk->min_total))
+        print_line(STYLE_DIM, "Branches under %g%% are left out; see --min.", min_share * 100);
+    if (walk->has_deeper)
+        print_line(STYLE_DIM, "Levels below %s are left out; see --depth.",
+                   show_count(depth_limit).text);
     if (marked)
         print_tracer_footnote(walk->trace);
 }
@@ -148,26 +151,42 @@ static void replace(struct tree *tree, struct tree other) {
     *tree = other;
 }
 
-static int run(struct invocation *call) {
-    struct walk walk = {.trace = call->input.trace};
-    walk.tree = tree_of_zones(call->input.trace, &call->input.scan);
-    if (root) {
-        char *pattern = text_trimmed(root, strlen(root)),
-             *problem = select_unknown_name(walk.trace, pattern);
-        if (problem)
-            fatal("--root: %s", problem);
-        replace(&walk.tree, tree_under(walk.trace, &walk.tree, pattern));
-        free(pattern);
-    }
+static void keep_under_root(const struct trace *trace, struct tree *tree) {
+    char *pattern = text_trimmed(root, strlen(root)),
+         *problem = select_unknown_name(trace, pattern);
+    if (problem)
+        fatal("--root: %s", problem);
+    replace(tree, tree_under(trace, tree, pattern));
+    free(pattern);
+}
+
+/* Small branches can be dropped at once, unless they are to be joined with others. */
+static struct tree top_down(struct input *input) {
+    bool joins = root || fold_recursion || bottom_up;
+    struct tree tree = tree_of_larger_zones(input->trace, &input->scan, joins ? 0 : min_share);
+    if (root)
+        keep_under_root(input->trace, &tree);
     if (fold_recursion)
-        replace(&walk.tree, tree_fold_recursion(&walk.tree));
-    bool empty = walk.tree.nodes.count < 2;
+        replace(&tree, tree_fold_recursion(&tree));
+    return tree;
+}
+
+/* One level more than is shown tells whether any is left out. */
+static void invert(struct walk *walk) {
+    uint32_t levels = depth_limit && depth_limit < UINT32_MAX ? (uint32_t)depth_limit + 1 : 0;
+    replace(&walk->tree, tree_invert(&walk->tree, walk->min_total, levels));
+}
+
+static int run(struct invocation *call) {
     if (min_share < 0)
         min_share = call->json && !bottom_up ? 0 : USUAL_SHARE;
-    walk.min_total = (int64_t)fmin(ceil((double)walk.tree.nodes.items[0].total * min_share), 9e18);
+    if (depth_limit == LIMIT_NOT_GIVEN)
+        depth_limit = bottom_up ? USUAL_CALLERS : 0;
+    struct walk walk = {.trace = call->input.trace, .tree = top_down(&call->input)};
+    bool empty = walk.tree.nodes.count < 2;
+    walk.min_total = tree_least_total(walk.tree.nodes.items[0].total, min_share);
     if (bottom_up)
-        replace(&walk.tree, tree_invert(&walk.tree, walk.min_total,
-                                        (uint32_t)ZTRACE__MIN(depth_limit, UINT32_MAX)));
+        invert(&walk);
     walk.shows_stalls = !bottom_up && shows_stalls(walk.trace, &call->input.scan.filter);
     sum_inner(&walk);
     if (call->json)
