@@ -104,6 +104,8 @@ TEST(sampler_keeps_samples_and_their_modules_through_a_kill) {
 TEST(sampler_keeps_the_last_samples_before_a_crash) {
     need_sampling();
     CHECK_EQ(run(AT_1KHZ "program sampled crash").status, 128 + SIGABRT);
+    struct recording got = load("a.ztrace");
+    CHECK(find_track(&got, "worker") != find_track(&got, "sampled"));
     CHECK_ABOUT(sampled_ms("a.ztrace", "heavy"), 10);
 }
 

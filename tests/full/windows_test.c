@@ -168,7 +168,8 @@ TEST(windows_dll_with_its_own_tracer_unloads) {
     CHECK_EQ(count_zones(&got, "plugin work"), 2 * BACKLOG);
 }
 
-/* Now and then the thread dies holding a mutex inside Wine, and Wine's next call never returns. */
+/* About once in 100 runs Wine 8 kills the thread while it holds a mutex of Wine's own, and then
+ * waits for that inside NtTerminateProcess, before any DLL has heard of the exit. */
 TEST(windows_exit_that_kills_a_writing_thread_loses_nothing) {
     for (int i = 0, hangs = 0; i < 8; i++) {
         int status = run("rm -f t*; ZTRACE_FILE=t.ztrace timeout -s KILL 10 " WINE

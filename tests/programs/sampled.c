@@ -171,6 +171,7 @@ static void crash(void) {
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     nap(200); /* by now the flush thread comes as seldom as it ever does */
     heavy(10);
+    pthread_join(spawn(work_unzoned, 0), NULL);
     abort();
 }
 
