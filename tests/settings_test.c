@@ -38,6 +38,15 @@ TEST(settings_with_a_line_ending_after_the_file) {
     CHECK_FILES("my trace.ztrace ");
 }
 
+TEST(settings_that_drop_count_annotations_too) {
+    struct recording got =
+        traced("ZTRACE_BUFFER=64K ZTRACE_WHEN_FULL=drop program failing annotated");
+    size_t values = count_events(&got, ZTRACE__ZONE_VALUE, NULL);
+    CHECK(got.process->dropped > 0);
+    CHECK_EQ(got.zone_count + values + got.process->dropped, 3 * BACKLOG + 1);
+    CHECK(!strstr(run_ok("ztrace dump t.ztrace --name outer").out, "second"));
+}
+
 TEST(settings_for_a_full_buffer) {
     const char *sizes[] = {"64K", "'64 kib'", "65536", "0.0625MB"};
     for (size_t i = 0; i < 4; i++) {

@@ -165,12 +165,14 @@ ZTRACE__INLINE uint64_t ztrace__mix(uint64_t hash, uint64_t value) {
 }
 
 /* Part of the format: chunks' checksums are made of it. */
-ZTRACE__FN uint64_t ztrace__hash(uint64_t seed, const void *data, size_t size) {
+ZTRACE__HOT uint64_t ztrace__hash(uint64_t seed, const void *data, size_t size) {
     const uint8_t *bytes = (const uint8_t *)data;
     uint64_t hash = ztrace__mix(seed, size);
+    if (size < 8)
+        return ztrace__mix(hash, ztrace__load_short(bytes, size));
     for (; size >= 8; size -= 8, bytes += 8)
         hash = ztrace__mix(hash, ztrace__load64(bytes));
-    return ztrace__mix(hash, ztrace__load_short(bytes, size));
+    return ztrace__mix(hash, ztrace__load64(bytes + size - 8) >> 8 >> (56 - 8 * size));
 }
 
 #endif

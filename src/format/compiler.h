@@ -9,7 +9,14 @@
 #if defined(__GNUC__) || defined(__clang__)
 #define ZTRACE__GNU 1
 #define ZTRACE__UNTRACED __attribute__((no_instrument_function))
-#define ZTRACE__FN static __attribute__((unused)) ZTRACE__UNTRACED
+#define ZTRACE__STATIC_FN static __attribute__((unused)) ZTRACE__UNTRACED
+/* clang unrolls and inlines far more than gcc, which in the library pays only where it is hot. */
+#if defined(__clang__) && defined(ZTRACE_IMPLEMENTATION)
+#define ZTRACE__FN ZTRACE__STATIC_FN __attribute__((minsize))
+#else
+#define ZTRACE__FN ZTRACE__STATIC_FN
+#endif
+#define ZTRACE__HOT ZTRACE__STATIC_FN __attribute__((hot, noinline))
 #define ZTRACE__INLINE static inline __attribute__((always_inline, unused)) ZTRACE__UNTRACED
 #ifdef __clang__
 #define ZTRACE__RARELY_RUN __attribute__((cold, minsize))
@@ -34,10 +41,12 @@
 #include <intrin.h>
 #include <string.h>
 #define ZTRACE__UNTRACED
+#define ZTRACE__STATIC_FN static
 #define ZTRACE__FN static
 #define ZTRACE__INLINE static __forceinline
 #define ZTRACE__COLD static __declspec(noinline)
 #define ZTRACE__SMALL static
+#define ZTRACE__HOT static __declspec(noinline)
 #define ZTRACE__NOINLINE __declspec(noinline)
 #define ZTRACE__LIKELY(condition) (condition)
 #define ZTRACE__UNLIKELY(condition) (condition)

@@ -160,9 +160,8 @@ ZTRACE__INLINE const uint64_t *ztrace__add_simple_events(ztrace__encoder *encode
 }
 
 /* Of the records before `fresh`, only the times count. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__add_words(ztrace__encoder *encoder, const uint64_t *at,
-                                                   const uint64_t *fresh, const uint64_t *end,
-                                                   int sifts) {
+ZTRACE__HOT void ztrace__add_words(ztrace__encoder *encoder, const uint64_t *at,
+                                   const uint64_t *fresh, const uint64_t *end, int sifts) {
     uint64_t base = 0;
     while ((at = at < fresh || sifts ? at : ztrace__add_plain_events(encoder, at, end, base)) <
            end) {
@@ -290,8 +289,8 @@ ZTRACE__FN void ztrace__advance(ztrace__encoder *encoder, int depths_known) {
 
 /* Leaves the chunk in `chunk`, moves the stream's progress past it, and returns its size.
  * `stream` gives the stream's id, kind and name. */
-ZTRACE__FN size_t ztrace__end_chunk(ztrace__encoder *encoder, uint32_t run,
-                                    const ztrace__block_header *stream) {
+ZTRACE__HOT size_t ztrace__end_chunk(ztrace__encoder *encoder, uint32_t run,
+                                     const ztrace__block_header *stream) {
     const uint64_t *sifted = encoder->sieve.words;
     ztrace__add_words(encoder, sifted, sifted, sifted + encoder->sieve.size, 0);
     int depths_known = encoder->min_depth >= 0;

@@ -141,10 +141,9 @@ ZTRACE__FN void ztrace__put_commonest(ztrace__out *out, ztrace__column_scratch *
 }
 
 /* Spoils `values`, as do the others here. The low bits that the mode drops must be gone. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_column(ztrace__out *out,
-                                                    ztrace__column_scratch *scratch,
-                                                    uint64_t *values, size_t count, unsigned mode,
-                                                    unsigned window) {
+ZTRACE__HOT void ztrace__put_column(ztrace__out *out, ztrace__column_scratch *scratch,
+                                    uint64_t *values, size_t count, unsigned mode,
+                                    unsigned window) {
     if (!count)
         return;
     ztrace__put_number(out, mode);
@@ -206,10 +205,8 @@ ZTRACE__FN ztrace__way ztrace__best_way(const ztrace__out *out, ztrace__column_s
 
 /* For values of any sort. `key` says which column this is, from chunk to chunk: trials cost as much
  * as all the rest, so a long column's way is kept for as long as it does about as well. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_value_column(ztrace__out *out,
-                                                          ztrace__column_scratch *scratch,
-                                                          uint64_t *values, size_t count,
-                                                          uint64_t key) {
+ZTRACE__HOT void ztrace__put_value_column(ztrace__out *out, ztrace__column_scratch *scratch,
+                                          uint64_t *values, size_t count, uint64_t key) {
     ztrace__habit *habit = &scratch->habits[key * ZTRACE__GOLDEN >> (64 - ZTRACE__HABIT_BITS)];
     unsigned shifted = ztrace__drop_low_zeros(values, count) * ZTRACE__SHIFT_UNIT;
     int is_long = count > ZTRACE__TRIAL_VALUES / 4,

@@ -101,8 +101,7 @@ ZTRACE__INLINE int ztrace__are_bytes(const uint64_t four[4]) {
 }
 
 /* In four tables, as counting a symbol has to wait for the last time that it was counted. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__count_symbols(const uint64_t *values, size_t count,
-                                                       uint32_t *counts) {
+ZTRACE__HOT void ztrace__count_symbols(const uint64_t *values, size_t count, uint32_t *counts) {
     uint16_t lanes[4][ZTRACE__SYMBOLS] = {{0}};
     for (size_t i = 0; i < count; i += 4) {
         const uint64_t *four = values + i;
@@ -199,8 +198,7 @@ ZTRACE__FN int ztrace__put_noise(ztrace__out *out, const uint64_t *values, size_
 }
 
 /* The reader must know the count. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_numbers(ztrace__out *out, const uint64_t *values,
-                                                     size_t count) {
+ZTRACE__HOT void ztrace__put_numbers(ztrace__out *out, const uint64_t *values, size_t count) {
     size_t equal = 1;
     if (!count)
         return;

@@ -107,7 +107,7 @@ ZTRACE__INLINE size_t ztrace__end_of_run(const ztrace__payload *payload, size_t 
     return row;
 }
 
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__fill_columns(ztrace__payload *payload) {
+ZTRACE__HOT void ztrace__fill_columns(ztrace__payload *payload) {
     for (size_t row = 0, end; row < payload->row_count; row = end) {
         end = ztrace__end_of_run(payload, row);
         payload->groups[payload->rows[row].group].rows += (uint32_t)(end - row);

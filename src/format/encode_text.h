@@ -106,9 +106,8 @@ ZTRACE__FN size_t ztrace__find_byte_matches(ztrace__column_scratch *scratch, con
     return matches;
 }
 
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_byte_column(ztrace__out *out,
-                                                         ztrace__column_scratch *scratch,
-                                                         const uint8_t *bytes, size_t count) {
+ZTRACE__HOT void ztrace__put_byte_column(ztrace__out *out, ztrace__column_scratch *scratch,
+                                         const uint8_t *bytes, size_t count) {
     size_t literals, matches = ztrace__find_byte_matches(scratch, bytes, count, &literals);
     ztrace__put_number(out, ZTRACE__MATCHES);
     ztrace__put_matches(out, scratch, matches, literals);

@@ -103,7 +103,7 @@ typedef struct ztrace__entry {
     ztrace__text texts[ZTRACE__ENTRY_TEXTS];
 } ztrace__entry;
 
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__new_entry(ztrace__entry *entry, uint64_t tag) {
+ZTRACE__HOT void ztrace__new_entry(ztrace__entry *entry, uint64_t tag) {
     memset(entry, 0, sizeof *entry);
     entry->tag = tag;
     for (size_t i = 0; i < ZTRACE__ENTRY_TEXTS; i++)

@@ -13,25 +13,41 @@ enum {
     ZTRACE__BAND_RGB_BYTES = 4 * ZTRACE__PICTURE_SIDE * 3
 };
 
-/* `columns` are offsets in each of `rows` of pixels that begin with red, green and blue. */
-ZTRACE__INLINE void ztrace__put_tile(uint8_t tile[ZTRACE__TILE_BYTES], const uint8_t *const rows[4],
-                                     const size_t columns[4]) {
-    uint32_t lights[16], darkest = UINT32_MAX, brightest = 0, steps = 0;
-    for (size_t y = 0, i = 0; y < 4; y++) {
-        for (size_t x = 0; x < 4; x++, i++) {
-            const uint8_t *pixel = rows[y] + columns[x];
-            lights[i] = 2U * pixel[0] + 5U * pixel[1] + pixel[2];
-            darkest = ZTRACE__MIN(darkest, lights[i] << 4 | (uint32_t)i);
-            brightest = ZTRACE__MAX(brightest, lights[i] << 4 | (uint32_t)i);
-        }
+ZTRACE__INLINE uint32_t ztrace__pixel_at(const uint8_t bytes[4]) {
+    return bytes[0] | (uint32_t)bytes[1] << 8 | (uint32_t)bytes[2] << 16 | (uint32_t)bytes[3] << 24;
+}
+
+/* The loops are of a shape that compilers
+ * turn into vector code. */
+ZTRACE__INLINE void ztrace__put_tile(uint8_t tile[ZTRACE__TILE_BYTES], const uint32_t pixels[16]) {
+    static const uint16_t places[8] = {1, 4, 16, 64, 256, 1024, 4096, 16384};
+    int16_t lights[16], darkest = INT16_MAX, brightest = 0; /* brightness << 4 | the pixel */
+    for (uint32_t i = 0; i < 16; i++)
+        lights[i] =
+            (int16_t)((2 * (pixels[i] & 255) + 5 * (pixels[i] >> 8 & 255) + (pixels[i] >> 16 & 255))
+                          << 4 |
+                      i);
+    for (size_t i = 0; i < 16; i++) {
+        darkest = ZTRACE__MIN(darkest, lights[i]);
+        brightest = ZTRACE__MAX(brightest, lights[i]);
     }
-    uint32_t scale = (3U << 20) / ZTRACE__MAX((brightest >> 4) - (darkest >> 4), 1U);
-    for (size_t i = 16; i--;)
-        steps = steps << 2 | ((lights[i] - (darkest >> 4)) * scale + (1U << 19)) >> 20;
-    memcpy(tile, rows[darkest / 4 % 4] + columns[darkest % 4], 3);
-    memcpy(tile + 3, rows[brightest / 4 % 4] + columns[brightest % 4], 3);
-    for (size_t i = 0; i < 4; i++)
-        tile[6 + i] = (uint8_t)(steps >> 8 * i);
+    int sixth = ((brightest >> 4) - (darkest >> 4)) * 16 / 6;
+    const int16_t low = (int16_t)((darkest | 15) + sixth), middle = (int16_t)(low + 2 * sixth),
+                  high = (int16_t)(low + 4 * sixth);
+    for (size_t part = 0; part < 3; part++) {
+        tile[part] = (uint8_t)(pixels[darkest & 15] >> 8 * part);
+        tile[3 + part] = (uint8_t)(pixels[brightest & 15] >> 8 * part);
+    }
+    for (size_t half = 0; half < 2; half++) {
+        const int16_t *eight = lights + 8 * half;
+        uint16_t steps = 0;
+        for (size_t i = 0; i < 8; i++)
+            steps =
+                (uint16_t)(steps + places[i] * (uint16_t)((eight[i] > low) + (eight[i] > middle) +
+                                                          (eight[i] > high)));
+        tile[6 + 2 * half] = (uint8_t)steps;
+        tile[7 + 2 * half] = (uint8_t)(steps >> 8);
+    }
 }
 
 /* Gives the band that begins at `row` as whole rows of RGB bytes. Returns how many bytes: none if

@@ -26,7 +26,7 @@
 #endif
 
 #if defined(ZTRACE_STATIC)
-#define ZTRACE_API ZTRACE__FN
+#define ZTRACE_API ZTRACE__STATIC_FN
 #define ZTRACE__SHARED static
 #elif defined(__cplusplus)
 #define ZTRACE_API extern "C" ZTRACE__LINKAGE ZTRACE__UNTRACED

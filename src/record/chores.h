@@ -54,7 +54,7 @@ ZTRACE__COLD void ztrace__append_late_events(ztrace__stream *stream) {
 }
 
 /* A signal stack may be too small to encode on. */
-ZTRACE__FN void ztrace__hand_on_backlog(ztrace__stream *stream) {
+ZTRACE__SMALL void ztrace__hand_on_backlog(ztrace__stream *stream) {
     ztrace__session *session = stream->session;
     uint32_t backlog = ZTRACE__LOAD(&stream->backlog);
     int is_crowded = ztrace__is_crowded(session);
@@ -73,7 +73,7 @@ ZTRACE__FN void ztrace__hand_on_backlog(ztrace__stream *stream) {
 }
 
 /* After a rotation by the flush thread, the program's table still has the old part open. */
-ZTRACE__FN void ztrace__follow_rotation(ztrace__session *session) {
+ZTRACE__SMALL void ztrace__follow_rotation(ztrace__session *session) {
     if (ZTRACE__LOAD(&session->settings.max_size) && ztrace__try_lock(&session->output)) {
         if (!ZTRACE__LOAD(&session->is_stopped) &&
             !ztrace__is_same_file(session->trace.descriptors, &session->trace.status))
@@ -82,7 +82,7 @@ ZTRACE__FN void ztrace__follow_rotation(ztrace__session *session) {
     }
 }
 
-ZTRACE__FN void ztrace__do_guarded_chores(ztrace__stream *stream, int may_start_thread) {
+ZTRACE__SMALL void ztrace__do_guarded_chores(ztrace__stream *stream, int may_start_thread) {
     ztrace__session *session = stream->session;
     if (!ztrace__flusher_is_running()) {
         uint32_t defined = ZTRACE__LOAD(&ztrace__lasting.registry_end);
@@ -114,7 +114,7 @@ ZTRACE__FN int ztrace__has_guarded_chores(ztrace__stream *stream) {
             (ztrace__needs_watching(session) || ztrace__has_mail(session)));
 }
 
-ZTRACE__FN void ztrace__put_stall(ztrace__stream *stream) {
+ZTRACE__SMALL void ztrace__put_stall(ztrace__stream *stream) {
     uint64_t ticks = ztrace__ns_to_ticks(stream->session, stream->stalled_ns);
     ztrace__full_event event = ztrace__event_of(ZTRACE__CODE(ZTRACE__STALL, 0, 1), &ticks);
     int is_worth_it =

@@ -22,15 +22,15 @@ enum {
 
 /* A handler that left by siglongjmp never gave the gate back. Whatever interrupts an event runs
  * further down the same stack, or on the signal stack. */
-ZTRACE__FN int ztrace__gate_is_stale(uintptr_t gate, uintptr_t stack_pointer) {
+ZTRACE__SMALL int ztrace__gate_is_stale(uintptr_t gate, uintptr_t stack_pointer) {
     return stack_pointer - gate < (8U << 20) && !ztrace__os_on_signal_stack();
 }
 
 /* The innermost zone may be on the stack and not in the ring, or the event not yet published. */
-ZTRACE__FN void ztrace__recover_gate(ztrace__stream *stream) {
+ZTRACE__SMALL void ztrace__recover_gate(ztrace__stream *stream) {
     uint32_t recorded = 0;
     for (const ztrace__open *open = stream->ring.top; open > stream->open; open--)
-        recorded += open->zone != 0;
+        recorded += (uint32_t)ztrace__is_recorded(open);
     if (recorded > ZTRACE__DEPTH(stream->ring.state))
         ztrace__pop(&stream->ring, stream->ring.top);
     if (stream->newest)
@@ -49,7 +49,7 @@ ZTRACE__FN ztrace__ring *ztrace__thread_ring(ztrace__ring *ring) {
 }
 
 /* With the life lock; takes effect when the guard is left. */
-ZTRACE__FN ztrace__stream *ztrace__own_stream(ztrace__guard *guard) {
+ZTRACE__SMALL ztrace__stream *ztrace__own_stream(ztrace__guard *guard) {
     ztrace__stream *stream = (ztrace__stream *)guard->ring;
     if (ztrace__is_muted(guard->ring))
         return NULL;
@@ -64,7 +64,7 @@ ZTRACE__FN ztrace__stream *ztrace__own_stream(ztrace__guard *guard) {
     return stream;
 }
 
-ZTRACE__FN ztrace__stream *ztrace__side_stream(ztrace__stream *parent) {
+ZTRACE__SMALL ztrace__stream *ztrace__side_stream(ztrace__stream *parent) {
     if (!parent->side &&
         (parent->side = ztrace__new_stream(ZTRACE__HANDLER_STREAM, parent->identity.tid)) != NULL) {
         parent->side->ring.gate = parent->side->resting_gate;
@@ -92,7 +92,7 @@ ZTRACE__COLD ztrace__stream *ztrace__make_stream(ztrace__stream *parent, int pur
 }
 
 /* With the life lock. */
-ZTRACE__FN void ztrace__join_session(ztrace__stream *stream, ztrace__session *session) {
+ZTRACE__SMALL void ztrace__join_session(ztrace__stream *stream, ztrace__session *session) {
     if (stream->session == session)
         return;
     if (stream->parent)
@@ -102,7 +102,7 @@ ZTRACE__FN void ztrace__join_session(ztrace__stream *stream, ztrace__session *se
 }
 
 /* Zones that were open when recording paused end there, unfinished. */
-ZTRACE__FN void ztrace__abandon_zones(ztrace__stream *stream) {
+ZTRACE__SMALL void ztrace__abandon_zones(ztrace__stream *stream) {
     stream->lost_ends += ZTRACE__DEPTH(stream->ring.state);
     if (stream->lost_ends && !stream->lost_since)
         stream->lost_since = ZTRACE__LOAD(&stream->session->paused_at);
@@ -110,7 +110,7 @@ ZTRACE__FN void ztrace__abandon_zones(ztrace__stream *stream) {
 }
 
 /* Brings a stream that has no room up to date. Returns whether it is to record. */
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__catch_up(ztrace__stream *stream) {
+ZTRACE__COLD int ztrace__catch_up(ztrace__stream *stream) {
     if (!stream->session || ZTRACE__ORDERED_LOAD(&stream->session->is_stopped)) {
         ztrace__guard guard;
         if (ZTRACE__LOAD(&ztrace__lasting.is_stopped) || !ztrace__enter_life(&guard, 1))
@@ -140,7 +140,7 @@ ZTRACE__INLINE void ztrace__unclaim(ztrace__stream *stream, int may_start_thread
     ZTRACE__RELEASE(&stream->ring.gate, stream->resting_gate);
 }
 
-ZTRACE__FN int ztrace__child_is_silent(void) {
+ZTRACE__SMALL int ztrace__child_is_silent(void) {
     if (ZTRACE__ACQUIRE(&ztrace__lasting.stage) != ZTRACE__READY)
         return ztrace__lasting.pid && ztrace__lasting.pid != ztrace__os_pid();
     return !ZTRACE__ACQUIRE(&ztrace__process->session) &&

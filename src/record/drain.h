@@ -13,14 +13,14 @@ enum {
     ZTRACE__DRAIN_OPEN_ZONES /* writes a chunk even if it has no events */
 };
 
-ZTRACE__FN unsigned ztrace__encoder_count(void) {
+ZTRACE__SMALL unsigned ztrace__encoder_count(void) {
     unsigned cpus = ztrace__os_cpu_count();
     return cpus < ZTRACE__MAX_ENCODERS ? cpus + 1 : (unsigned)ZTRACE__MAX_ENCODERS;
 }
 
 /* Prefers the first, so that few are ever touched, and settles for it if there is no memory for
  * another. `turn` spreads those who must wait. Returns its index, or an error. */
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__take_encoder(ztrace__session *session, uint32_t turn) {
+ZTRACE__COLD int ztrace__take_encoder(ztrace__session *session, uint32_t turn) {
     for (unsigned count = ztrace__encoder_count(), index = 0;; count = 1, index = 0) {
         turn = count > 1 ? turn % count : 0;
         while (index < count && !ztrace__try_lock(&ztrace__process->encoders[index].lock))
@@ -39,7 +39,7 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__take_encoder(ztrace__session *session, u
 }
 
 /* In flight mode any earlier chunk may be gone, so each defines its own stacks. */
-ZTRACE__FN ztrace__encoder *ztrace__ready_encoder(ztrace__session *session, int index) {
+ZTRACE__SMALL ztrace__encoder *ztrace__ready_encoder(ztrace__session *session, int index) {
     ztrace__encoder *encoder = ztrace__process->encoders[index].encoder;
     uint32_t generation = ZTRACE__LOAD(&session->generation),
              *known = &ztrace__process->encoders[index].generation;
@@ -52,8 +52,8 @@ ZTRACE__FN ztrace__encoder *ztrace__ready_encoder(ztrace__session *session, int 
 }
 
 /* Returns how many full blocks went in. A block is full once it has a successor. */
-ZTRACE__FN uint32_t ztrace__add_blocks(ztrace__session *session, ztrace__stream *stream,
-                                       ztrace__encoder *encoder, int how) {
+ZTRACE__SMALL uint32_t ztrace__add_blocks(ztrace__session *session, ztrace__stream *stream,
+                                          ztrace__encoder *encoder, int how) {
     uint32_t index = ZTRACE__ACQUIRE(&stream->oldest), full = 0;
     while (index && full < ZTRACE__CHUNK_BLOCKS) {
         const ztrace__block *block = session->slots[index].block;
@@ -66,8 +66,8 @@ ZTRACE__FN uint32_t ztrace__add_blocks(ztrace__session *session, ztrace__stream 
     return full;
 }
 
-ZTRACE__FN void ztrace__free_oldest(ztrace__session *session, ztrace__stream *stream,
-                                    uint32_t count) {
+ZTRACE__SMALL void ztrace__free_oldest(ztrace__session *session, ztrace__stream *stream,
+                                       uint32_t count) {
     for (uint32_t i = 0; i < count; i++) {
         uint32_t index = ZTRACE__LOAD(&stream->oldest);
         ZTRACE__STORE(&stream->oldest, ZTRACE__LOAD(&session->slots[index].next));
@@ -77,15 +77,15 @@ ZTRACE__FN void ztrace__free_oldest(ztrace__session *session, ztrace__stream *st
     ZTRACE__SUBTRACT(&session->backlog, count);
 }
 
-ZTRACE__FN size_t ztrace__marks_in(const ztrace__payload *payload, unsigned kind) {
+ZTRACE__SMALL size_t ztrace__marks_in(const ztrace__payload *payload, unsigned kind) {
     uint32_t group = payload->group_of_kind[kind];
     return group ? payload->groups[group - 1].rows : 0;
 }
 
 /* A zone whose begin is lost counts as dropped, unless a later chunk carries it after all. Those
  * from depth `written_depth` on are such zones. The tracer's own marks do not count. */
-ZTRACE__FN void ztrace__account(ztrace__session *session, ztrace__stream *stream,
-                                const ztrace__encoder *encoder, size_t carried, int error) {
+ZTRACE__SMALL void ztrace__account(ztrace__session *session, ztrace__stream *stream,
+                                   const ztrace__encoder *encoder, size_t carried, int error) {
     if (error) {
         ztrace__count_dropped(session, encoder->count - encoder->closes -
                                            ztrace__marks_in(&encoder->payload, ZTRACE__STALL) -
@@ -98,13 +98,13 @@ ZTRACE__FN void ztrace__account(ztrace__session *session, ztrace__stream *stream
     stream->written_depth = stream->progress.depth;
 }
 
-ZTRACE__FN int ztrace__can_keep_live(const ztrace__session *session) {
+ZTRACE__SMALL int ztrace__can_keep_live(const ztrace__session *session) {
     return session->trace.status.is_regular && !session->is_unmapped &&
            !ZTRACE__LOAD(&session->has_private_blocks);
 }
 
-ZTRACE__FN int ztrace__write_stream_chunk(ztrace__session *session, ztrace__stream *stream,
-                                          ztrace__encoder *encoder, int how) {
+ZTRACE__SMALL int ztrace__write_stream_chunk(ztrace__session *session, ztrace__stream *stream,
+                                             ztrace__encoder *encoder, int how) {
     ztrace__block_header identity;
     size_t carried = stream->progress.known;
     memcpy(&identity, &stream->identity, offsetof(ztrace__block_header, name));
@@ -122,7 +122,7 @@ ZTRACE__FN int ztrace__write_stream_chunk(ztrace__session *session, ztrace__stre
 }
 
 /* One chunk, with the stream's lock. An error means that its blocks are still there. */
-ZTRACE__FN int ztrace__drain_chunk(ztrace__session *session, ztrace__stream *stream, int how) {
+ZTRACE__SMALL int ztrace__drain_chunk(ztrace__session *session, ztrace__stream *stream, int how) {
     int index = ztrace__take_encoder(session, stream->identity.stream), error = 0;
     if (index < 0) {
         ztrace__report_failure(session, index);
@@ -142,13 +142,13 @@ ZTRACE__FN int ztrace__drain_chunk(ztrace__session *session, ztrace__stream *str
     return error;
 }
 
-ZTRACE__FN int ztrace__belongs_to(const ztrace__stream *stream, const ztrace__session *session) {
+ZTRACE__SMALL int ztrace__belongs_to(const ztrace__stream *stream, const ztrace__session *session) {
     return ZTRACE__ACQUIRE(&stream->session) == session;
 }
 
 /* With the stream's lock. */
-ZTRACE__FN int ztrace__has_work(const ztrace__session *session, const ztrace__stream *stream,
-                                int how) {
+ZTRACE__SMALL int ztrace__has_work(const ztrace__session *session, const ztrace__stream *stream,
+                                   int how) {
     uint32_t needed = how == ZTRACE__DRAIN_WHOLE_CHUNKS ? (uint32_t)ZTRACE__CHUNK_BLOCKS
                                                         : how == ZTRACE__DRAIN_FULL_BLOCKS;
     return ztrace__belongs_to(stream, session) && !stream->is_closed &&
@@ -188,14 +188,14 @@ ZTRACE__COLD int ztrace__with_all_encoders(ztrace__session *session,
     return error;
 }
 
-ZTRACE__FN int ztrace__rotate_if_due(ztrace__session *session) {
+ZTRACE__SMALL int ztrace__rotate_if_due(ztrace__session *session) {
     return ztrace__is_time_to_rotate(session) && !ZTRACE__LOAD(&session->is_stopped)
                ? ztrace__rotate(session)
                : 0;
 }
 
 /* Keeps the history and the disk within their budgets. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__keep_in_bounds(ztrace__session *session) {
+ZTRACE__COLD void ztrace__keep_in_bounds(ztrace__session *session) {
     if (!ztrace__lock_unless_stuck(&session->output, session))
         return;
     if (session->part)
@@ -212,8 +212,7 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__keep_in_bounds(ztrace__session *session
 
 /* Drains what the stream holds now, however fast more comes. Returns 0, or an error if some of that
  * is still there. */
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__drain(ztrace__session *session, ztrace__stream *stream,
-                                              int how) {
+ZTRACE__COLD int ztrace__drain(ztrace__session *session, ztrace__stream *stream, int how) {
     uint32_t backlog = ZTRACE__LOAD(&stream->backlog), chunks = backlog / ZTRACE__CHUNK_BLOCKS;
     int error = 0;
     chunks += how >= ZTRACE__DRAIN_ALL ||
@@ -232,7 +231,7 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__drain(ztrace__session *session, ztrace__
 }
 
 /* One chunk, unless another thread is at it. Returns whether it made progress. */
-ZTRACE__FN int ztrace__help_drain(ztrace__session *session, ztrace__stream *stream, int how) {
+ZTRACE__SMALL int ztrace__help_drain(ztrace__session *session, ztrace__stream *stream, int how) {
     if (!ztrace__belongs_to(stream, session) || !ztrace__try_lock(&stream->lock))
         return 0;
     int helped =
@@ -242,7 +241,7 @@ ZTRACE__FN int ztrace__help_drain(ztrace__session *session, ztrace__stream *stre
     return helped;
 }
 
-ZTRACE__FN int ztrace__drain_streams(ztrace__session *session, int how) {
+ZTRACE__SMALL int ztrace__drain_streams(ztrace__session *session, int how) {
     int error = 0;
     ZTRACE__EACH_STREAM(stream) {
         int result = ztrace__drain(session, stream, how);
@@ -252,7 +251,7 @@ ZTRACE__FN int ztrace__drain_streams(ztrace__session *session, int how) {
 }
 
 /* Past half the cap, blocks that idle threads hold are worth small chunks. */
-ZTRACE__FN int ztrace__is_crowded(ztrace__session *session) {
+ZTRACE__SMALL int ztrace__is_crowded(ztrace__session *session) {
     return ZTRACE__LOAD(&session->backlog) * 2 >= ZTRACE__LOAD(&session->backlog_cap);
 }
 

@@ -33,10 +33,16 @@ ZTRACE__INLINE unsigned ztrace__mode_of(const ztrace__stream *stream, uint64_t c
     return ZTRACE__LOAD(&stream->ring.modes[ZTRACE__CODE_SITE(code)]);
 }
 
-/* An annotation of a zone that is not recorded would pass for its parent's. */
-ZTRACE__INLINE int ztrace__is_orphan(const ztrace__ring *ring, uint64_t code) {
-    return ztrace__has_trait(ZTRACE__CODE_KIND(code), ZTRACE__ANNOTATES) && !ring->top->zone &&
-           ring->top->scope != &ztrace__no_scope;
+/* An annotation of a zone that is not recorded would pass for its parent's, so it shares that
+ * zone's fate. */
+ZTRACE__INLINE int ztrace__goes_with_zone(ztrace__stream *stream, uint64_t code) {
+    const ztrace__open *top = stream->ring.top;
+    if (!ztrace__has_trait(ZTRACE__CODE_KIND(code), ZTRACE__ANNOTATES) ||
+        ztrace__is_recorded(top) || top->scope == &ztrace__no_scope)
+        return 0;
+    if (top->zone)
+        ztrace__drop(stream, code);
+    return 1;
 }
 
 ZTRACE__SMALL uint64_t ztrace__module_of(uintptr_t function) {
@@ -58,15 +64,14 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__allows_thread(ztrace__stream *stream, un
 }
 
 /* Any event but a zone's begin or end. With site 0 it is always recorded, and needs no caller. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__record_event(ztrace__full_event *event,
-                                                      const ztrace__caller *caller) {
+ZTRACE__HOT void ztrace__record_event(ztrace__full_event *event, const ztrace__caller *caller) {
     ztrace__stream *stream = ztrace__claim(ZTRACE__TO_RECORD);
     if (!stream)
         return;
     unsigned kind = ZTRACE__CODE_KIND(event->record.code),
              mode = ztrace__mode_of(stream, event->record.code);
     if ((ZTRACE__LIKELY(mode != ZTRACE__MODE_OFF) || !ZTRACE__CODE_SITE(event->record.code)) &&
-        !ztrace__is_orphan(&stream->ring, event->record.code)) {
+        !ztrace__goes_with_zone(stream, event->record.code)) {
         ztrace__give_stack(stream, event, mode, caller);
         ztrace__order_event(&stream->ring, event->record.code);
         uint32_t bytes = ztrace__write_event(stream, event);

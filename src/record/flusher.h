@@ -31,7 +31,7 @@ ZTRACE__FN int ztrace__needs_watching(ztrace__session *session) {
 }
 
 /* Threads that never wait cannot wake us, grow the pool or map the registry's next segment. */
-ZTRACE__FN void ztrace__look_ahead(ztrace__session *session) {
+ZTRACE__SMALL void ztrace__look_ahead(ztrace__session *session) {
     uint32_t reserve = ZTRACE__LOAD(&session->reserve);
     if (!reserve)
         return;
@@ -42,7 +42,7 @@ ZTRACE__FN void ztrace__look_ahead(ztrace__session *session) {
 }
 
 /* A chunk from each stream in turn. Returns whether there was any. */
-ZTRACE__FN int ztrace__flush_round(ztrace__session *session) {
+ZTRACE__SMALL int ztrace__flush_round(ztrace__session *session) {
     int how = ztrace__is_crowded(session) ? ZTRACE__DRAIN_FULL_BLOCKS : ZTRACE__DRAIN_WHOLE_CHUNKS,
         worked = 0;
     ZTRACE__EACH_STREAM(stream) {
@@ -53,7 +53,7 @@ ZTRACE__FN int ztrace__flush_round(ztrace__session *session) {
     return worked;
 }
 
-ZTRACE__FN void ztrace__isolate_flusher(ztrace__session *session) {
+ZTRACE__SMALL void ztrace__isolate_flusher(ztrace__session *session) {
     ztrace__descriptor *trace = session->trace.descriptors, *live = session->live.descriptors;
     if (!ztrace__lock_unless_stuck(&session->output, session))
         return;
@@ -69,7 +69,7 @@ ZTRACE__FN void ztrace__isolate_flusher(ztrace__session *session) {
     ztrace__unlock(&session->output);
 }
 
-ZTRACE__FN void ztrace__flush_until_idle(ztrace__session *session) {
+ZTRACE__SMALL void ztrace__flush_until_idle(ztrace__session *session) {
     ztrace__process_state *process = ztrace__process;
     uint64_t worked_at = ztrace__os_monotonic(), rush_until = 0;
     for (;;) {
@@ -108,7 +108,7 @@ ZTRACE__FN void ztrace__flush_until_idle(ztrace__session *session) {
 
 /* Once main has called pthread_exit this may be the last thread, which runs the program's exit
  * handlers: they need the program's descriptors, and may record. */
-ZTRACE__FN void *ztrace__flusher_main(void *argument) {
+ZTRACE__SMALL void *ztrace__flusher_main(void *argument) {
     ztrace__session *session = (ztrace__session *)argument;
     ztrace__process_state *process = ztrace__process;
     ztrace__this_ring = ztrace__muted;
@@ -140,12 +140,12 @@ ZTRACE__FN int ztrace__flusher_is_awake(void) {
            !(ZTRACE__LOAD(&ztrace__process->flusher.requests) & ZTRACE__ASLEEP);
 }
 
-ZTRACE__FN void ztrace__wake_flusher(void) {
+ZTRACE__SMALL void ztrace__wake_flusher(void) {
     if (ZTRACE__ADD(&ztrace__process->flusher.requests, 2U) & ZTRACE__ASLEEP)
         ztrace__os_wake(&ztrace__process->flusher.requests);
 }
 
-ZTRACE__FN void ztrace__join_flusher(void) {
+ZTRACE__SMALL void ztrace__join_flusher(void) {
     if (ztrace__process->flusher.is_joinable)
         ztrace__os_join_thread(ztrace__process->flusher.thread);
     ztrace__process->flusher.is_joinable = 0;
@@ -153,7 +153,7 @@ ZTRACE__FN void ztrace__join_flusher(void) {
 
 /* A forked child of a threaded parent does without, unless something has to be watched. So does a
  * library whose thread could be killed in mid-chunk. */
-ZTRACE__FN int ztrace__wants_flusher(ztrace__session *session) {
+ZTRACE__SMALL int ztrace__wants_flusher(ztrace__session *session) {
     return !ZTRACE__LOAD(&session->settings.inline_flush) &&
            !ZTRACE__LOAD(&ztrace__process->flusher.cannot_start) &&
            !ZTRACE__LOAD(&session->is_stopped) &&

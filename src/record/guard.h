@@ -55,7 +55,7 @@ ZTRACE__FN int ztrace__try_lock(ztrace__lock *lock) {
 
 /* The whole process may have been stopped, by Ctrl-Z or a debugger: the write gets a last chance.
  */
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__output_is_stuck(ztrace__session *session) {
+ZTRACE__COLD int ztrace__output_is_stuck(ztrace__session *session) {
     uint64_t since = ZTRACE__LOAD(&session->trace.waiting_since);
     uint32_t nothing = 0;
     if (!since || (int64_t)(ztrace__os_monotonic() - since) < (int64_t)ZTRACE__PATIENCE)

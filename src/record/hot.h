@@ -28,14 +28,19 @@ enum {
     ZTRACE__BY_MACRO = 0,
     ZTRACE__BY_CALL = 1 << 22,  /* ztrace_begin: any end closes it */
     ZTRACE__BY_SCOPE = 2 << 22, /* ZONE_SCOPED or a function's hook: only its own end does */
-    ZTRACE__ZONE_TRIGGER_SHIFT = 24
+    ZTRACE__ZONE_TRIGGER_SHIFT = 24,
+    ZTRACE__DROPPED_ZONE = 64 << ZTRACE__ZONE_TRIGGER_SHIFT /* its begin found no room */
 };
 
 typedef struct ztrace__open {
     const void *scope; /* what its end will show: compared, never followed */
     uint64_t start ZTRACE__ALIGNED64;
-    uint32_t zone; /* site | ZTRACE__BY_* | trigger; 0 if it is not recorded, and above the top */
+    uint32_t zone; /* site | ZTRACE__BY_* | trigger; 0 if it is left out, and above the top */
 } ztrace__open;
+
+ZTRACE__INLINE int ztrace__is_recorded(const ztrace__open *open) {
+    return open->zone - 1 < ZTRACE__DROPPED_ZONE - 1;
+}
 
 /* A ring's gate is one of these, or while an event is being written an address on the stack. */
 enum {
@@ -188,7 +193,8 @@ ZTRACE__INLINE int ztrace__try_end(const void *scope) {
     ztrace__take_gate(ring);
     uint64_t elapsed = ztrace__counter() - ring->base;
     uint32_t state = ring->state;
-    /* Either a trigger watches it, or a handler has just found that recording was paused. */
+    /* A trigger watches it, it was dropped, or a handler has just found that recording was paused.
+     */
     if (!ztrace__fits(ring, state, 8, elapsed) ||
         ZTRACE__UNLIKELY((top->zone - 1) >> ZTRACE__ZONE_TRIGGER_SHIFT))
         return ztrace__open_gate(ring, 0);
@@ -231,7 +237,7 @@ ZTRACE__INLINE int ztrace__try_event(uint64_t code, unsigned count, uint64_t fir
         ZTRACE__UNLIKELY(ZTRACE__LOAD(&ring->modes[ZTRACE__CODE_SITE(code)])))
         return 0;
     if (ztrace__has_trait(ZTRACE__CODE_KIND(code), ZTRACE__ANNOTATES) &&
-        ZTRACE__UNLIKELY(!ring->top->zone))
+        ZTRACE__UNLIKELY(!ztrace__is_recorded(ring->top)))
         return 0;
     ztrace__take_gate(ring);
     ztrace__order_event(ring, code);

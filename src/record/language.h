@@ -1,5 +1,4 @@
-/* ztrace_message and the functions of language_api.h. Beside an interpreter they cost little, so
- * they are built for size. */
+/* ztrace_message and the functions of language_api.h. */
 #ifndef ZTRACE__LANGUAGE_H
 #define ZTRACE__LANGUAGE_H
 
@@ -14,7 +13,7 @@
 
 /* A NUL at the end, as of a size taken with sizeof, would make a text look like a message's list of
  * strings. */
-ZTRACE__COLD ztrace__text ztrace__sized(const char *data, size_t size) {
+ZTRACE__FN ztrace__text ztrace__sized(const char *data, size_t size) {
     size = data ? size : 0;
     while (size && !data[size - 1])
         size--;
@@ -24,10 +23,11 @@ ZTRACE__COLD ztrace__text ztrace__sized(const char *data, size_t size) {
 /* Keeps a byte more than any name may have, so that whoever takes it notes the cut. */
 typedef char ztrace__name_copy[ZTRACE__MAX_ENTRY_TEXT + 2];
 
-ZTRACE__COLD const char *ztrace__terminated(const char *data, size_t size, ztrace__name_copy copy) {
+ZTRACE__FN ZTRACE__NOINLINE const char *ztrace__terminated(const char *data, size_t size,
+                                                           ztrace__name_copy copy) {
     size = data ? ZTRACE__MIN(size, sizeof(ztrace__name_copy) - 1) : 0;
-    for (copy[size] = 0; size--;)
-        copy[size] = data[size];
+    copy[size] = 0;
+    memcpy(copy, size ? data : "", size);
     return copy;
 }
 
@@ -102,10 +102,12 @@ ZTRACE__SMALL_API ztrace_track_id ztrace_track_in_n(ztrace_track_id group, const
 
 /* A zone's begin, a message, or an event with two values. With no stack of the script's it gets the
  * machine's, if its site asks for one. `first` and `second` are a message's text and size. */
-ZTRACE__COLD void ztrace__record_script(uint64_t code, uint64_t first, uint64_t second,
-                                        const ztrace_site_id *stack, size_t depth,
-                                        const ztrace__caller *caller) {
+ZTRACE__HOT void ztrace__record_script(uint64_t code, uint64_t first, uint64_t second,
+                                       const ztrace_site_id *stack, size_t depth,
+                                       const ztrace__caller *caller) {
     uint64_t values[2] = {first, second}, frames[ZTRACE__DEFAULT_FRAMES + 1];
+    if (ztrace__is_off())
+        return;
     ztrace__full_event event = ztrace__event_of(code, values);
     uint32_t count = stack ? (uint32_t)ZTRACE__MIN(depth, ZTRACE__COUNT(frames)) : 0;
     for (uint32_t i = 0; i < count; i++)
@@ -126,7 +128,7 @@ ZTRACE__COLD void ztrace__record_script(uint64_t code, uint64_t first, uint64_t 
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot have them. */
 #define ZTRACE__SCRIPT(declaration, kind, site, count, first, second, stack, depth)         \
-    ZTRACE__SMALL_API void declaration {                                                    \
+    ZTRACE_API ZTRACE__NOINLINE void declaration {                                          \
         ztrace__caller caller = ZTRACE__CALLER();                                           \
         ztrace__record_script(ZTRACE__CODE(kind, ztrace__checked_site(site), count), first, \
                               second, stack, depth, &caller);                               \

@@ -1,11 +1,11 @@
 /* Zones. Names and categories are string literals, and options (options.h) are constants.
  *
- *   ZONE(), ZONE("name"), ZONE("name", options)    opens a zone, named after the function if not
- * here ZONE_END()                                     closes this thread's innermost zone
- *   ZONE_SCOPED(...)                               a declaration: as ZONE, closed on leaving the
- * scope ZONE_IN("category", "name"[, options])         one that ZTRACE_CATEGORIES can switch off
- *   ZONE_IF(condition, ...)                        as ZONE, recorded only if the condition holds
- *   ZONE_DYNAMIC(name[, options])                  named by a run-time string
+ *   ZONE(["name"[, options]])                opens a zone; without a name it has the function's
+ *   ZONE_END()                               closes this thread's innermost zone
+ *   ZONE_SCOPED(...)                         a declaration: as ZONE, closed on leaving the scope
+ *   ZONE_IN("category", "name"[, options])   one that ZTRACE_CATEGORIES can switch off
+ *   ZONE_IF(condition, ...)                  as ZONE, recorded only if the condition holds
+ *   ZONE_DYNAMIC(name[, options])            named by a run-time string
  *
  * Arguments are not evaluated while nothing is being recorded. */
 #ifndef ZTRACE__MACROS_H

@@ -1,17 +1,15 @@
-/* The functions of event_api.h, but for fibers and messages. Each is the frame that a stack starts
- * outside of.
+/* The functions of event_api.h, but for fibers, messages and pictures. Each is the frame that a
+ * stack starts outside of.
  */
 #ifndef ZTRACE__PLAIN_EVENTS_H
 #define ZTRACE__PLAIN_EVENTS_H
 
-#include "format/picture.h"
 #include "record/zone.h"
 
 /* An id that no site has counts as none. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__record_values(uint64_t first, uint64_t second,
-                                                       uint64_t third, uint64_t code,
-                                                       ztrace_site_id site,
-                                                       const ztrace__caller *caller) {
+ZTRACE__HOT void ztrace__record_values(uint64_t first, uint64_t second, uint64_t third,
+                                       uint64_t code, ztrace_site_id site,
+                                       const ztrace__caller *caller) {
     uint64_t values[3] = {first, second, third};
     code |= ztrace__checked_site(site);
     if (ztrace__is_off() ||
@@ -113,32 +111,6 @@ ZTRACE__SITELESS(ztrace_gpu_end(ztrace_track_id gpu, uint64_t query), ZTRACE__GP
 ZTRACE__SITELESS(ztrace_gpu_time(ztrace_track_id gpu, uint64_t query, uint64_t gpu_ns), ZTRACE__GPU_TIME, 3, gpu, query, gpu_ns)
 ZTRACE__SITELESS(ztrace_gpu_calibrate(ztrace_track_id gpu, uint64_t gpu_ns, uint64_t ns), ZTRACE__GPU_CALIBRATE, 3, gpu, gpu_ns, ns)
 /* clang-format on */
-
-/* Takes every nth pixel of every nth row, so that the cost does not grow with the picture. Tiles at
- * the edges repeat the last row and column. */
-ZTRACE_API void ztrace_frame_image(const void *top_row, uint32_t width, uint32_t height,
-                                   int32_t stride, uint32_t frames_ago) {
-    if (!top_row || !width || !height || ztrace__is_off())
-        return;
-    size_t step = (ZTRACE__MAX(width, height) - 1) / ZTRACE__PICTURE_SIDE + 1,
-           last_column = (width - 1) / step, last_row = (height - 1) / step;
-    ptrdiff_t down = (ptrdiff_t)step * (stride ? stride : 4 * (ptrdiff_t)width);
-    for (size_t y = 0; y <= last_row; y += 4) {
-        const uint64_t values[4] = {last_column + 1, last_row + 1, y, frames_ago};
-        const uint8_t *rows[4];
-        uint8_t band[ZTRACE__BAND_BYTES], *tile = band;
-        size_t columns[4];
-        for (size_t i = 0; i < 4; i++)
-            rows[i] = (const uint8_t *)top_row + (ptrdiff_t)ZTRACE__MIN(y + i, last_row) * down;
-        for (size_t x = 0; x <= last_column; x += 4, tile += ZTRACE__TILE_BYTES) {
-            for (size_t i = 0; i < 4; i++)
-                columns[i] = 4 * step * ZTRACE__MIN(x + i, last_column);
-            ztrace__put_tile(tile, rows, columns);
-        }
-        ztrace__emit(ZTRACE__CODE(ZTRACE__FRAME_IMAGE, 0, 4) | ZTRACE__WITH_TEXT, values,
-                     (const char *)band, (size_t)(tile - band));
-    }
-}
 
 /* Saying the same thing again takes no more memory. */
 ZTRACE__COLD void ztrace__define_once(ztrace__entry *entry) {

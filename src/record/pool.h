@@ -50,7 +50,7 @@ ZTRACE__SMALL int ztrace__map_live(int descriptor, uint32_t first, uint32_t coun
 }
 
 /* Falls back on private memory: better to risk a few blocks in a crash than to drop them now. */
-ZTRACE__FN ztrace__block *ztrace__map_extent(ztrace__session *session, uint32_t count) {
+ZTRACE__SMALL ztrace__block *ztrace__map_extent(ztrace__session *session, uint32_t count) {
     void *memory = NULL;
     if (session->live.path[0]) {
         if (ztrace__map_live(ztrace__descriptor_of(&session->live), session->mapped_count, count,
@@ -67,8 +67,8 @@ ZTRACE__FN ztrace__block *ztrace__map_extent(ztrace__session *session, uint32_t 
     return (ztrace__block *)ztrace__os_reserve((size_t)count * ZTRACE__BLOCK_SIZE);
 }
 
-ZTRACE__FN void ztrace__add_extent(ztrace__session *session, ztrace__block *blocks,
-                                   uint32_t count) {
+ZTRACE__SMALL void ztrace__add_extent(ztrace__session *session, ztrace__block *blocks,
+                                      uint32_t count) {
     uint32_t first = session->block_count;
     session->slots[first].extent_size = (uint16_t)count;
     session->block_count += count;
@@ -124,7 +124,7 @@ ztrace__label_block(ztrace__block *block, const ztrace__block_header *identity, 
 
 /* Maps the first extent through a descriptor of its own, which holds the lock and is then closed:
  * the lock lasts as long as the mapping, and no child inherits it. */
-ZTRACE__FN void *ztrace__create_live(ztrace__file *live) {
+ZTRACE__SMALL void *ztrace__create_live(ztrace__file *live) {
     void *memory = NULL;
     int descriptor = ztrace__open_file(live, ZTRACE__CREATE_PRIVATE);
     if (descriptor < 0)
@@ -141,7 +141,7 @@ ZTRACE__FN void *ztrace__create_live(ztrace__file *live) {
     return memory;
 }
 
-ZTRACE__FN void *ztrace__create_live_in(ztrace__session *session, const char *directory) {
+ZTRACE__SMALL void *ztrace__create_live_in(ztrace__session *session, const char *directory) {
     ztrace__out out = ztrace__out_to(session->live.path, ZTRACE__PATH_SIZE - 1);
     ztrace__put_string(&out, directory);
     ztrace__put_pattern(&out, "/ztrace-%p-");
@@ -151,7 +151,7 @@ ZTRACE__FN void *ztrace__create_live_in(ztrace__session *session, const char *di
     return ztrace__create_live(&session->live);
 }
 
-ZTRACE__FN void *ztrace__place_live(ztrace__session *session) {
+ZTRACE__SMALL void *ztrace__place_live(ztrace__session *session) {
     void *memory = NULL;
     if (session->settings.live_dir[0] &&
         !(memory = ztrace__create_live_in(session, session->settings.live_dir)))
@@ -184,7 +184,7 @@ ZTRACE__COLD int ztrace__open_pool(ztrace__session *session) {
     return 0;
 }
 
-ZTRACE__FN void ztrace__each_extent(ztrace__session *session, void (*apply)(void *, size_t)) {
+ZTRACE__SMALL void ztrace__each_extent(ztrace__session *session, void (*apply)(void *, size_t)) {
     for (uint32_t i = 0; i < session->block_count; i += session->slots[i].extent_size)
         apply(session->slots[i].block, (size_t)session->slots[i].extent_size * ZTRACE__BLOCK_SIZE);
 }
@@ -200,7 +200,7 @@ ZTRACE__COLD void ztrace__close_pool(ztrace__session *session, int keep_live) {
     ztrace__unlock(&session->growth);
 }
 
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__release_session(ztrace__session *session) {
+ZTRACE__COLD void ztrace__release_session(ztrace__session *session) {
     if (session && ZTRACE__SUBTRACT(&session->users, 1U) == 1) {
         ztrace__each_extent(session, ztrace__os_release);
         ztrace__os_release(session, sizeof *session);

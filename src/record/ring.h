@@ -149,6 +149,7 @@ ZTRACE__COLD void ztrace__drop(ztrace__stream *stream, uint64_t code) {
     int closes = !code || (ztrace__kind_traits(kind) & ZTRACE__CLOSES);
     if (!stream->lost_since)
         stream->lost_since = ztrace__read_clock(stream->session).ticks;
+    ZTRACE__STORE(&stream->ring.room, 0U); /* the next event says what was lost */
     stream->lost_ends += (uint32_t)closes;
     if (!closes && kind != ZTRACE__ENTRY && kind != ZTRACE__STALL && ztrace__is_current(stream)) {
         stream->lost_count++;
@@ -196,6 +197,8 @@ ZTRACE__INLINE uint32_t ztrace__write_event(ztrace__stream *stream, ztrace__full
         elapsed = 0;
     }
     uint64_t *at = ztrace__cursor_looking_ahead(ring, ring->state);
+    for (uint32_t line = 64; line < bytes; line += 64)
+        ztrace__cursor_looking_ahead(ring, ring->state + line);
     *at = elapsed << ZTRACE__TIME_SHIFT | event->record.code;
     ztrace__copy_payload(at + 1, &event->record);
     return bytes;

@@ -4,12 +4,12 @@
 
 #include "record/registry.h"
 
-ZTRACE__FN ztrace__text ztrace__list(int which) {
+ZTRACE__SMALL ztrace__text ztrace__list(int which) {
     return ztrace__interned_text(ZTRACE__ACQUIRE(&ztrace__lasting.lists[which]));
 }
 
 /* A pattern may end with a star. */
-ZTRACE__FN int ztrace__name_matches(ztrace__text pattern, ztrace__text name) {
+ZTRACE__SMALL int ztrace__name_matches(ztrace__text pattern, ztrace__text name) {
     if (pattern.size && pattern.data[pattern.size - 1] == '*' && name.size >= pattern.size - 1)
         name.size = --pattern.size;
     return ztrace__same_word(pattern, name);
@@ -17,7 +17,7 @@ ZTRACE__FN int ztrace__name_matches(ztrace__text pattern, ztrace__text name) {
 
 /* The last item that matches decides; a minus excludes. A list that begins with one, and for
  * categories an empty list, has everything else in it. */
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__is_listed(int which, ztrace__text name) {
+ZTRACE__COLD int ztrace__is_listed(int which, ztrace__text name) {
     ztrace__text rest = ztrace__trim(ztrace__list(which));
     int listed = rest.size ? rest.data[0] == '-' : which == ZTRACE__CATEGORIES_LIST;
     while (rest.size) {
@@ -29,8 +29,22 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__is_listed(int which, ztrace__text name) 
     return listed;
 }
 
+/* Programs ask this in their loops, so answers are kept, each under a hash of the lists' version
+ * and the name. */
+ZTRACE__FN int ztrace__category_is_on(ztrace__text name) {
+    static ztrace__shared64 answers[64];
+    uint32_t version = ZTRACE__ACQUIRE(&ztrace__lasting.lists_version);
+    uint64_t key = ztrace__hash(ztrace__mix(1, version), name.data, name.size) << 1;
+    ztrace__shared64 *slot = &answers[key >> 58];
+    uint64_t answer = ZTRACE__LOAD(slot);
+    if ((answer ^ key) > 1)
+        ZTRACE__STORE(slot,
+                      answer = key | (uint64_t)ztrace__is_listed(ZTRACE__CATEGORIES_LIST, name));
+    return (int)(answer & 1);
+}
+
 /* Splits `name>limit` at its last '>', as a name may hold one. Returns 0 if there is none. */
-ZTRACE__FN int ztrace__split_trigger(ztrace__text *name, ztrace__text *limit) {
+ZTRACE__SMALL int ztrace__split_trigger(ztrace__text *name, ztrace__text *limit) {
     size_t at = name->size;
     while (at && name->data[at - 1] != '>')
         at--;
@@ -42,7 +56,7 @@ ZTRACE__FN int ztrace__split_trigger(ztrace__text *name, ztrace__text *limit) {
 }
 
 /* Counted from 1; 0 if no trigger watches this name. The main series of frames has no name. */
-ZTRACE__FN unsigned ztrace__trigger_of(ztrace__text name) {
+ZTRACE__SMALL unsigned ztrace__trigger_of(ztrace__text name) {
     ztrace__text rest = ztrace__list(ZTRACE__TRIGGER_LIST), limit;
     for (unsigned trigger = 0; rest.size;) {
         ztrace__text pattern = ztrace__take_item(&rest, ',');
@@ -56,13 +70,13 @@ ZTRACE__FN unsigned ztrace__trigger_of(ztrace__text name) {
 }
 
 /* What the lists ask for a zone or other event of this name. */
-ZTRACE__FN ZTRACE__NOINLINE unsigned ztrace__mode_of_name(ztrace__text name) {
+ZTRACE__COLD unsigned ztrace__mode_of_name(ztrace__text name) {
     unsigned frames =
         ztrace__is_listed(ZTRACE__STACKS_LIST, name) ? (unsigned)ZTRACE__DEFAULT_FRAMES : 0;
     return frames | ztrace__trigger_of(name) << ZTRACE__MODE_TRIGGER_SHIFT;
 }
 
-ZTRACE__FN void ztrace__set_mode(const ztrace__entry *site) {
+ZTRACE__SMALL void ztrace__set_mode(const ztrace__entry *site) {
     uint64_t options = site->numbers[2];
     unsigned mode = ztrace__mode_of_name(options & ZTRACE__MAIN_FRAME ? ztrace__string("frame")
                                                                       : site->texts[0]);
@@ -76,7 +90,7 @@ ZTRACE__FN void ztrace__set_mode(const ztrace__entry *site) {
 }
 
 /* Sets one site's mode, or with NULL all. Starts over if a list changed meanwhile. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__update_modes(const ztrace__entry *site) {
+ZTRACE__COLD void ztrace__update_modes(const ztrace__entry *site) {
     uint32_t version;
     do {
         version = ZTRACE__ADD(&ztrace__lasting.lists_version, 0U);

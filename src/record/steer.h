@@ -132,8 +132,7 @@ ZTRACE_API int ztrace_is_on(const char *category) {
     if (!stream)
         return 0;
     ztrace__unclaim(stream, 1);
-    return !category || !*category ||
-           ztrace__is_listed(ZTRACE__CATEGORIES_LIST, ztrace__string(category));
+    return !category || !*category || ztrace__category_is_on(ztrace__string(category));
 }
 
 /* With the life lock. */

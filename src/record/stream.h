@@ -8,7 +8,7 @@
 static const char ztrace__no_scope = 0;
 
 /* A fork must not wipe it: a handler of the program's may be running there. */
-ZTRACE__FN void ztrace__offer_signal_stack(ztrace__stream *stream) {
+ZTRACE__SMALL void ztrace__offer_signal_stack(ztrace__stream *stream) {
     if (stream->signal_stack ||
         (stream->signal_stack = ztrace__os_reserve(ZTRACE__SIGNAL_STACK_SIZE)) != NULL)
         ztrace__os_offer_signal_stack(stream->signal_stack);
@@ -26,26 +26,26 @@ ZTRACE__COLD int ztrace__store_name(uint64_t place[ZTRACE__NAME_WORDS], ztrace__
     return changes != 0;
 }
 
-ZTRACE__FN void ztrace__set_name(ztrace__stream *stream, ztrace__text name) {
+ZTRACE__SMALL void ztrace__set_name(ztrace__stream *stream, ztrace__text name) {
     if (ztrace__store_name(stream->identity.name, name))
         ZTRACE__STORE(&stream->is_renamed, 1);
 }
 
 /* By its writer: so that the name is in the live file too. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__rename(ztrace__stream *stream, ztrace__text name) {
+ZTRACE__COLD void ztrace__rename(ztrace__stream *stream, ztrace__text name) {
     ztrace__set_name(stream, name);
     for (size_t i = 0; stream->newest && i < ZTRACE__NAME_WORDS; i++)
         ZTRACE__STORE(&stream->session->slots[stream->newest].block->header.name[i],
                       ZTRACE__LOAD(&stream->identity.name[i]));
 }
 
-ZTRACE__FN int ztrace__follows_system_name(const ztrace__stream *stream) {
+ZTRACE__SMALL int ztrace__follows_system_name(const ztrace__stream *stream) {
     return stream->identity.kind == ZTRACE__THREAD_STREAM && stream->identity.tid &&
            !ZTRACE__LOAD(&stream->is_named);
 }
 
 /* By the thread itself. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__read_system_name(ztrace__stream *stream) {
+ZTRACE__COLD void ztrace__read_system_name(ztrace__stream *stream) {
     char buffer[ZTRACE__SYSTEM_NAME_SIZE];
     stream->name_read_ns = stream->base_ns;
     if (ztrace__follows_system_name(stream))
@@ -53,7 +53,7 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__read_system_name(ztrace__stream *stream
 }
 
 /* Forgets the blocks and starts a new chain, in the same stream. With its lock. */
-ZTRACE__FN void ztrace__forget_blocks(ztrace__stream *stream) {
+ZTRACE__SMALL void ztrace__forget_blocks(ztrace__stream *stream) {
     stream->position += ZTRACE__USED(stream->ring.state) / 8;
     stream->newest = 0;
     stream->is_closed = 0;
@@ -63,7 +63,7 @@ ZTRACE__FN void ztrace__forget_blocks(ztrace__stream *stream) {
     ZTRACE__STORE(&stream->backlog, 0U);
 }
 
-ZTRACE__FN void ztrace__forget_zones(ztrace__stream *stream) {
+ZTRACE__SMALL void ztrace__forget_zones(ztrace__stream *stream) {
     while (stream->ring.top > stream->open)
         ztrace__pop(&stream->ring, stream->ring.top);
     ZTRACE__STORE(&stream->ring.state, ZTRACE__USED(stream->ring.state));
@@ -109,7 +109,7 @@ ZTRACE__COLD void ztrace__retire(ztrace__stream *stream) {
 
 /* A thread can record after its last destructor has run, so its stream is taken back only once the
  * thread is gone. Looking when the count has doubled keeps the cost for each thread constant. */
-ZTRACE__FN void ztrace__sweep_threads(void) {
+ZTRACE__SMALL void ztrace__sweep_threads(void) {
     ztrace__process_state *process = ztrace__process;
     if (++process->thread_count < process->sweep_at)
         return;
@@ -127,7 +127,7 @@ ZTRACE__FN void ztrace__sweep_threads(void) {
     process->sweep_at = process->thread_count * 2 + 16;
 }
 
-ZTRACE__FN ztrace__stream *ztrace__allocate_stream(void) {
+ZTRACE__SMALL ztrace__stream *ztrace__allocate_stream(void) {
     ztrace__stream *stream = ztrace__process->free_streams;
     if (stream) {
         ztrace__process->free_streams = stream->next_free;

@@ -94,8 +94,8 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__watch_event(ztrace__stream *stream, uns
 }
 
 /* The stack changes under us, but a zone that is seen in it after `now` was read was open then. */
-ZTRACE__FN void ztrace__check_open_zones(ztrace__session *session, ztrace__stream *stream,
-                                         uint64_t now) {
+ZTRACE__SMALL void ztrace__check_open_zones(ztrace__session *session, ztrace__stream *stream,
+                                            uint64_t now) {
     if (!ztrace__belongs_to(stream, session) || !ztrace__try_lock(&stream->lock))
         return;
     uint32_t id = ztrace__belongs_to(stream, session) ? stream->identity.stream : 0;
@@ -106,7 +106,7 @@ ZTRACE__FN void ztrace__check_open_zones(ztrace__session *session, ztrace__strea
             ztrace__check_zone(session, NULL, id, open, now);
 }
 
-ZTRACE__FN void ztrace__check_hangs(ztrace__session *session) {
+ZTRACE__SMALL void ztrace__check_hangs(ztrace__session *session) {
     uint64_t now = ztrace__read_counter(session);
     ZTRACE__EACH_STREAM(stream) {
         ztrace__check_open_zones(session, stream, now);
@@ -121,7 +121,7 @@ ZTRACE__FN void ztrace__check_hangs(ztrace__session *session) {
 }
 
 /* What began before a pause may have ended unseen. */
-ZTRACE__FN void ztrace__forget_watched(ztrace__session *session) {
+ZTRACE__SMALL void ztrace__forget_watched(ztrace__session *session) {
     ZTRACE__STORE(&session->resumed_at, ztrace__read_counter(session));
     for (size_t i = 0; i < ZTRACE__MAX_TRIGGERS; i++)
         ZTRACE__STORE(&session->frames[i].start, 0U);
@@ -132,7 +132,7 @@ ZTRACE__FN void ztrace__forget_watched(ztrace__session *session) {
 }
 
 /* Saves a trigger's snapshot if it is due by this time. With the tending lock. */
-ZTRACE__FN void ztrace__save_triggered(ztrace__session *session, uint64_t ns) {
+ZTRACE__SMALL void ztrace__save_triggered(ztrace__session *session, uint64_t ns) {
     uint64_t due = ZTRACE__LOAD(&session->save_at_ns);
     if (!due || due > ns)
         return;

@@ -16,7 +16,7 @@ ZTRACE__INLINE uint32_t ztrace__depth(const ztrace__stream *stream) {
 ZTRACE__FN ZTRACE__NOINLINE void ztrace__close_zone(ztrace__stream *stream, uint64_t code) {
     ztrace__open *top = stream->ring.top;
     ztrace__full_event event = ztrace__event_of(code, NULL);
-    if (top->zone)
+    if (ztrace__is_recorded(top))
         ztrace__put_event(stream, &event, 0U - ZTRACE__DEPTH_UNIT);
     if (!code && top->zone >> ZTRACE__ZONE_TRIGGER_SHIFT)
         ztrace__check_zone(stream->session, stream, stream->identity.stream, top, event.counter);
@@ -45,7 +45,8 @@ ZTRACE__INLINE void ztrace__write_begin(ztrace__stream *stream, ztrace__full_eve
         ztrace__renew(stream, bytes + ZTRACE__PAIR_BYTES, 0))
         ztrace__do_chores(stream, 1);
     bytes = ztrace__write_event(stream, event);
-    ztrace__push(ring, ring->top, bytes ? zone : 0, scope, event->counter);
+    ztrace__push(ring, ring->top, bytes ? zone : zone | ZTRACE__DROPPED_ZONE, scope,
+                 event->counter);
     if (ZTRACE__LIKELY(bytes))
         ztrace__commit(ring, ring->state + bytes + ZTRACE__DEPTH_UNIT);
 }
@@ -64,9 +65,8 @@ ZTRACE__INLINE unsigned ztrace__zone_mode(const ztrace__stream *stream,
 }
 
 /* `event` has the site, and may have a name and a stack. `by` is one of ZTRACE__BY_*. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__begin_event(ztrace__full_event *event, uint32_t by,
-                                                     const void *scope,
-                                                     const ztrace__caller *caller) {
+ZTRACE__HOT void ztrace__begin_event(ztrace__full_event *event, uint32_t by, const void *scope,
+                                     const ztrace__caller *caller) {
     ztrace__stream *stream = ztrace__claim(ZTRACE__TO_RECORD);
     if (!stream)
         return;
@@ -85,9 +85,8 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__begin_event(ztrace__full_event *event, 
     ztrace__unclaim(stream, 1);
 }
 
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__begin_from(uint32_t zone, const void *scope,
-                                                    const char *name, size_t size,
-                                                    ztrace__caller caller) {
+ZTRACE__HOT void ztrace__begin_from(uint32_t zone, const void *scope, const char *name, size_t size,
+                                    ztrace__caller caller) {
     ztrace__full_event event = ztrace__event_of(ZTRACE__CODE_SITE(zone), NULL);
     if (size)
         ztrace__give_text(&event, name, size);

@@ -57,6 +57,7 @@
 
 #include "record/auto.h"
 #include "record/fiber.h"
+#include "record/frame_image.h"
 #include "record/language.h"
 #include "record/message.h"
 

@@ -120,3 +120,18 @@ MODE(slow_write) {
     stalled_write = number_argument(0);
     work_in_two_threads(3L * BACKLOG, 3L * BACKLOG);
 }
+
+/* 100,001 zones and 200,000 values. Now and then room comes back inside a zone. */
+MODE(annotated) {
+    ZONE("outer");
+    stalled_write = 50;
+    for (long i = 1; i <= BACKLOG; i++) {
+        ZONE("inner");
+        ZONE_VALUE("first", i);
+        if (i % 20000 == 0)
+            ztrace_flush();
+        ZONE_VALUE("second", i);
+        ZONE_END();
+    }
+    ZONE_END();
+}
