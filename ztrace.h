@@ -45,7 +45,14 @@
 #if defined(__GNUC__) || defined(__clang__)
 #define ZTRACE__GNU 1
 #define ZTRACE__UNTRACED __attribute__((no_instrument_function))
-#define ZTRACE__FN static __attribute__((unused)) ZTRACE__UNTRACED
+#define ZTRACE__STATIC_FN static __attribute__((unused)) ZTRACE__UNTRACED
+/* clang unrolls and inlines far more than gcc, which in the library pays only where it is hot. */
+#if defined(__clang__) && defined(ZTRACE_IMPLEMENTATION)
+#define ZTRACE__FN ZTRACE__STATIC_FN __attribute__((minsize))
+#else
+#define ZTRACE__FN ZTRACE__STATIC_FN
+#endif
+#define ZTRACE__HOT ZTRACE__STATIC_FN __attribute__((hot, noinline))
 #define ZTRACE__INLINE static inline __attribute__((always_inline, unused)) ZTRACE__UNTRACED
 #ifdef __clang__
 #define ZTRACE__RARELY_RUN __attribute__((cold, minsize))
@@ -70,10 +77,12 @@
 #include <intrin.h>
 #include <string.h>
 #define ZTRACE__UNTRACED
+#define ZTRACE__STATIC_FN static
 #define ZTRACE__FN static
 #define ZTRACE__INLINE static __forceinline
 #define ZTRACE__COLD static __declspec(noinline)
 #define ZTRACE__SMALL static
+#define ZTRACE__HOT static __declspec(noinline)
 #define ZTRACE__NOINLINE __declspec(noinline)
 #define ZTRACE__LIKELY(condition) (condition)
 #define ZTRACE__UNLIKELY(condition) (condition)
@@ -159,7 +168,7 @@ ZTRACE__INLINE unsigned ztrace__end_bit(uint64_t value, int is_highest) {
 #endif
 
 #if defined(ZTRACE_STATIC)
-#define ZTRACE_API ZTRACE__FN
+#define ZTRACE_API ZTRACE__STATIC_FN
 #define ZTRACE__SHARED static
 #elif defined(__cplusplus)
 #define ZTRACE_API extern "C" ZTRACE__LINKAGE ZTRACE__UNTRACED
@@ -810,14 +819,19 @@ enum {
     ZTRACE__BY_MACRO = 0,
     ZTRACE__BY_CALL = 1 << 22,  /* ztrace_begin: any end closes it */
     ZTRACE__BY_SCOPE = 2 << 22, /* ZONE_SCOPED or a function's hook: only its own end does */
-    ZTRACE__ZONE_TRIGGER_SHIFT = 24
+    ZTRACE__ZONE_TRIGGER_SHIFT = 24,
+    ZTRACE__DROPPED_ZONE = 64 << ZTRACE__ZONE_TRIGGER_SHIFT /* its begin found no room */
 };
 
 typedef struct ztrace__open {
     const void *scope; /* what its end will show: compared, never followed */
     uint64_t start ZTRACE__ALIGNED64;
-    uint32_t zone; /* site | ZTRACE__BY_* | trigger; 0 if it is not recorded, and above the top */
+    uint32_t zone; /* site | ZTRACE__BY_* | trigger; 0 if it is left out, and above the top */
 } ztrace__open;
+
+ZTRACE__INLINE int ztrace__is_recorded(const ztrace__open *open) {
+    return open->zone - 1 < ZTRACE__DROPPED_ZONE - 1;
+}
 
 /* A ring's gate is one of these, or while an event is being written an address on the stack. */
 enum {
@@ -970,7 +984,8 @@ ZTRACE__INLINE int ztrace__try_end(const void *scope) {
     ztrace__take_gate(ring);
     uint64_t elapsed = ztrace__counter() - ring->base;
     uint32_t state = ring->state;
-    /* Either a trigger watches it, or a handler has just found that recording was paused. */
+    /* A trigger watches it, it was dropped, or a handler has just found that recording was paused.
+     */
     if (!ztrace__fits(ring, state, 8, elapsed) ||
         ZTRACE__UNLIKELY((top->zone - 1) >> ZTRACE__ZONE_TRIGGER_SHIFT))
         return ztrace__open_gate(ring, 0);
@@ -1013,7 +1028,7 @@ ZTRACE__INLINE int ztrace__try_event(uint64_t code, unsigned count, uint64_t fir
         ZTRACE__UNLIKELY(ZTRACE__LOAD(&ring->modes[ZTRACE__CODE_SITE(code)])))
         return 0;
     if (ztrace__has_trait(ZTRACE__CODE_KIND(code), ZTRACE__ANNOTATES) &&
-        ZTRACE__UNLIKELY(!ring->top->zone))
+        ZTRACE__UNLIKELY(!ztrace__is_recorded(ring->top)))
         return 0;
     ztrace__take_gate(ring);
     ztrace__order_event(ring, code);
@@ -1048,12 +1063,12 @@ ZTRACE__INLINE void ztrace__event(unsigned kind, uint32_t site, unsigned count, 
 #endif
 /* Zones. Names and categories are string literals, and options (options.h) are constants.
  *
- *   ZONE(), ZONE("name"), ZONE("name", options)    opens a zone, named after the function if not
- * here ZONE_END()                                     closes this thread's innermost zone
- *   ZONE_SCOPED(...)                               a declaration: as ZONE, closed on leaving the
- * scope ZONE_IN("category", "name"[, options])         one that ZTRACE_CATEGORIES can switch off
- *   ZONE_IF(condition, ...)                        as ZONE, recorded only if the condition holds
- *   ZONE_DYNAMIC(name[, options])                  named by a run-time string
+ *   ZONE(["name"[, options]])                opens a zone; without a name it has the function's
+ *   ZONE_END()                               closes this thread's innermost zone
+ *   ZONE_SCOPED(...)                         a declaration: as ZONE, closed on leaving the scope
+ *   ZONE_IN("category", "name"[, options])   one that ZTRACE_CATEGORIES can switch off
+ *   ZONE_IF(condition, ...)                  as ZONE, recorded only if the condition holds
+ *   ZONE_DYNAMIC(name[, options])            named by a run-time string
  *
  * Arguments are not evaluated while nothing is being recorded. */
 #ifndef ZTRACE__MACROS_H
@@ -1853,12 +1868,14 @@ ZTRACE__INLINE uint64_t ztrace__mix(uint64_t hash, uint64_t value) {
 }
 
 /* Part of the format: chunks' checksums are made of it. */
-ZTRACE__FN uint64_t ztrace__hash(uint64_t seed, const void *data, size_t size) {
+ZTRACE__HOT uint64_t ztrace__hash(uint64_t seed, const void *data, size_t size) {
     const uint8_t *bytes = (const uint8_t *)data;
     uint64_t hash = ztrace__mix(seed, size);
+    if (size < 8)
+        return ztrace__mix(hash, ztrace__load_short(bytes, size));
     for (; size >= 8; size -= 8, bytes += 8)
         hash = ztrace__mix(hash, ztrace__load64(bytes));
-    return ztrace__mix(hash, ztrace__load_short(bytes, size));
+    return ztrace__mix(hash, ztrace__load64(bytes + size - 8) >> 8 >> (56 - 8 * size));
 }
 
 #endif
@@ -4383,7 +4400,7 @@ typedef struct ztrace__entry {
     ztrace__text texts[ZTRACE__ENTRY_TEXTS];
 } ztrace__entry;
 
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__new_entry(ztrace__entry *entry, uint64_t tag) {
+ZTRACE__HOT void ztrace__new_entry(ztrace__entry *entry, uint64_t tag) {
     memset(entry, 0, sizeof *entry);
     entry->tag = tag;
     for (size_t i = 0; i < ZTRACE__ENTRY_TEXTS; i++)
@@ -4695,8 +4712,7 @@ ZTRACE__INLINE int ztrace__are_bytes(const uint64_t four[4]) {
 }
 
 /* In four tables, as counting a symbol has to wait for the last time that it was counted. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__count_symbols(const uint64_t *values, size_t count,
-                                                       uint32_t *counts) {
+ZTRACE__HOT void ztrace__count_symbols(const uint64_t *values, size_t count, uint32_t *counts) {
     uint16_t lanes[4][ZTRACE__SYMBOLS] = {{0}};
     for (size_t i = 0; i < count; i += 4) {
         const uint64_t *four = values + i;
@@ -4793,8 +4809,7 @@ ZTRACE__FN int ztrace__put_noise(ztrace__out *out, const uint64_t *values, size_
 }
 
 /* The reader must know the count. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_numbers(ztrace__out *out, const uint64_t *values,
-                                                     size_t count) {
+ZTRACE__HOT void ztrace__put_numbers(ztrace__out *out, const uint64_t *values, size_t count) {
     size_t equal = 1;
     if (!count)
         return;
@@ -4949,10 +4964,9 @@ ZTRACE__FN void ztrace__put_commonest(ztrace__out *out, ztrace__column_scratch *
 }
 
 /* Spoils `values`, as do the others here. The low bits that the mode drops must be gone. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_column(ztrace__out *out,
-                                                    ztrace__column_scratch *scratch,
-                                                    uint64_t *values, size_t count, unsigned mode,
-                                                    unsigned window) {
+ZTRACE__HOT void ztrace__put_column(ztrace__out *out, ztrace__column_scratch *scratch,
+                                    uint64_t *values, size_t count, unsigned mode,
+                                    unsigned window) {
     if (!count)
         return;
     ztrace__put_number(out, mode);
@@ -5014,10 +5028,8 @@ ZTRACE__FN ztrace__way ztrace__best_way(const ztrace__out *out, ztrace__column_s
 
 /* For values of any sort. `key` says which column this is, from chunk to chunk: trials cost as much
  * as all the rest, so a long column's way is kept for as long as it does about as well. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_value_column(ztrace__out *out,
-                                                          ztrace__column_scratch *scratch,
-                                                          uint64_t *values, size_t count,
-                                                          uint64_t key) {
+ZTRACE__HOT void ztrace__put_value_column(ztrace__out *out, ztrace__column_scratch *scratch,
+                                          uint64_t *values, size_t count, uint64_t key) {
     ztrace__habit *habit = &scratch->habits[key * ZTRACE__GOLDEN >> (64 - ZTRACE__HABIT_BITS)];
     unsigned shifted = ztrace__drop_low_zeros(values, count) * ZTRACE__SHIFT_UNIT;
     int is_long = count > ZTRACE__TRIAL_VALUES / 4,
@@ -5140,9 +5152,8 @@ ZTRACE__FN size_t ztrace__find_byte_matches(ztrace__column_scratch *scratch, con
     return matches;
 }
 
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_byte_column(ztrace__out *out,
-                                                         ztrace__column_scratch *scratch,
-                                                         const uint8_t *bytes, size_t count) {
+ZTRACE__HOT void ztrace__put_byte_column(ztrace__out *out, ztrace__column_scratch *scratch,
+                                         const uint8_t *bytes, size_t count) {
     size_t literals, matches = ztrace__find_byte_matches(scratch, bytes, count, &literals);
     ztrace__put_number(out, ZTRACE__MATCHES);
     ztrace__put_matches(out, scratch, matches, literals);
@@ -5366,7 +5377,7 @@ ZTRACE__INLINE size_t ztrace__end_of_run(const ztrace__payload *payload, size_t 
     return row;
 }
 
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__fill_columns(ztrace__payload *payload) {
+ZTRACE__HOT void ztrace__fill_columns(ztrace__payload *payload) {
     for (size_t row = 0, end; row < payload->row_count; row = end) {
         end = ztrace__end_of_run(payload, row);
         payload->groups[payload->rows[row].group].rows += (uint32_t)(end - row);
@@ -5675,9 +5686,8 @@ ZTRACE__INLINE const uint64_t *ztrace__add_simple_events(ztrace__encoder *encode
 }
 
 /* Of the records before `fresh`, only the times count. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__add_words(ztrace__encoder *encoder, const uint64_t *at,
-                                                   const uint64_t *fresh, const uint64_t *end,
-                                                   int sifts) {
+ZTRACE__HOT void ztrace__add_words(ztrace__encoder *encoder, const uint64_t *at,
+                                   const uint64_t *fresh, const uint64_t *end, int sifts) {
     uint64_t base = 0;
     while ((at = at < fresh || sifts ? at : ztrace__add_plain_events(encoder, at, end, base)) <
            end) {
@@ -5805,8 +5815,8 @@ ZTRACE__FN void ztrace__advance(ztrace__encoder *encoder, int depths_known) {
 
 /* Leaves the chunk in `chunk`, moves the stream's progress past it, and returns its size.
  * `stream` gives the stream's id, kind and name. */
-ZTRACE__FN size_t ztrace__end_chunk(ztrace__encoder *encoder, uint32_t run,
-                                    const ztrace__block_header *stream) {
+ZTRACE__HOT size_t ztrace__end_chunk(ztrace__encoder *encoder, uint32_t run,
+                                     const ztrace__block_header *stream) {
     const uint64_t *sifted = encoder->sieve.words;
     ztrace__add_words(encoder, sifted, sifted, sifted + encoder->sieve.size, 0);
     int depths_known = encoder->min_depth >= 0;
@@ -6414,7 +6424,7 @@ ZTRACE__FN int ztrace__try_lock(ztrace__lock *lock) {
 
 /* The whole process may have been stopped, by Ctrl-Z or a debugger: the write gets a last chance.
  */
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__output_is_stuck(ztrace__session *session) {
+ZTRACE__COLD int ztrace__output_is_stuck(ztrace__session *session) {
     uint64_t since = ZTRACE__LOAD(&session->trace.waiting_since);
     uint32_t nothing = 0;
     if (!since || (int64_t)(ztrace__os_monotonic() - since) < (int64_t)ZTRACE__PATIENCE)
@@ -7082,7 +7092,7 @@ ZTRACE__SMALL int ztrace__map_live(int descriptor, uint32_t first, uint32_t coun
 }
 
 /* Falls back on private memory: better to risk a few blocks in a crash than to drop them now. */
-ZTRACE__FN ztrace__block *ztrace__map_extent(ztrace__session *session, uint32_t count) {
+ZTRACE__SMALL ztrace__block *ztrace__map_extent(ztrace__session *session, uint32_t count) {
     void *memory = NULL;
     if (session->live.path[0]) {
         if (ztrace__map_live(ztrace__descriptor_of(&session->live), session->mapped_count, count,
@@ -7099,8 +7109,8 @@ ZTRACE__FN ztrace__block *ztrace__map_extent(ztrace__session *session, uint32_t 
     return (ztrace__block *)ztrace__os_reserve((size_t)count * ZTRACE__BLOCK_SIZE);
 }
 
-ZTRACE__FN void ztrace__add_extent(ztrace__session *session, ztrace__block *blocks,
-                                   uint32_t count) {
+ZTRACE__SMALL void ztrace__add_extent(ztrace__session *session, ztrace__block *blocks,
+                                      uint32_t count) {
     uint32_t first = session->block_count;
     session->slots[first].extent_size = (uint16_t)count;
     session->block_count += count;
@@ -7156,7 +7166,7 @@ ztrace__label_block(ztrace__block *block, const ztrace__block_header *identity, 
 
 /* Maps the first extent through a descriptor of its own, which holds the lock and is then closed:
  * the lock lasts as long as the mapping, and no child inherits it. */
-ZTRACE__FN void *ztrace__create_live(ztrace__file *live) {
+ZTRACE__SMALL void *ztrace__create_live(ztrace__file *live) {
     void *memory = NULL;
     int descriptor = ztrace__open_file(live, ZTRACE__CREATE_PRIVATE);
     if (descriptor < 0)
@@ -7173,7 +7183,7 @@ ZTRACE__FN void *ztrace__create_live(ztrace__file *live) {
     return memory;
 }
 
-ZTRACE__FN void *ztrace__create_live_in(ztrace__session *session, const char *directory) {
+ZTRACE__SMALL void *ztrace__create_live_in(ztrace__session *session, const char *directory) {
     ztrace__out out = ztrace__out_to(session->live.path, ZTRACE__PATH_SIZE - 1);
     ztrace__put_string(&out, directory);
     ztrace__put_pattern(&out, "/ztrace-%p-");
@@ -7183,7 +7193,7 @@ ZTRACE__FN void *ztrace__create_live_in(ztrace__session *session, const char *di
     return ztrace__create_live(&session->live);
 }
 
-ZTRACE__FN void *ztrace__place_live(ztrace__session *session) {
+ZTRACE__SMALL void *ztrace__place_live(ztrace__session *session) {
     void *memory = NULL;
     if (session->settings.live_dir[0] &&
         !(memory = ztrace__create_live_in(session, session->settings.live_dir)))
@@ -7216,7 +7226,7 @@ ZTRACE__COLD int ztrace__open_pool(ztrace__session *session) {
     return 0;
 }
 
-ZTRACE__FN void ztrace__each_extent(ztrace__session *session, void (*apply)(void *, size_t)) {
+ZTRACE__SMALL void ztrace__each_extent(ztrace__session *session, void (*apply)(void *, size_t)) {
     for (uint32_t i = 0; i < session->block_count; i += session->slots[i].extent_size)
         apply(session->slots[i].block, (size_t)session->slots[i].extent_size * ZTRACE__BLOCK_SIZE);
 }
@@ -7232,7 +7242,7 @@ ZTRACE__COLD void ztrace__close_pool(ztrace__session *session, int keep_live) {
     ztrace__unlock(&session->growth);
 }
 
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__release_session(ztrace__session *session) {
+ZTRACE__COLD void ztrace__release_session(ztrace__session *session) {
     if (session && ZTRACE__SUBTRACT(&session->users, 1U) == 1) {
         ztrace__each_extent(session, ztrace__os_release);
         ztrace__os_release(session, sizeof *session);
@@ -7575,14 +7585,14 @@ enum {
     ZTRACE__DRAIN_OPEN_ZONES /* writes a chunk even if it has no events */
 };
 
-ZTRACE__FN unsigned ztrace__encoder_count(void) {
+ZTRACE__SMALL unsigned ztrace__encoder_count(void) {
     unsigned cpus = ztrace__os_cpu_count();
     return cpus < ZTRACE__MAX_ENCODERS ? cpus + 1 : (unsigned)ZTRACE__MAX_ENCODERS;
 }
 
 /* Prefers the first, so that few are ever touched, and settles for it if there is no memory for
  * another. `turn` spreads those who must wait. Returns its index, or an error. */
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__take_encoder(ztrace__session *session, uint32_t turn) {
+ZTRACE__COLD int ztrace__take_encoder(ztrace__session *session, uint32_t turn) {
     for (unsigned count = ztrace__encoder_count(), index = 0;; count = 1, index = 0) {
         turn = count > 1 ? turn % count : 0;
         while (index < count && !ztrace__try_lock(&ztrace__process->encoders[index].lock))
@@ -7601,7 +7611,7 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__take_encoder(ztrace__session *session, u
 }
 
 /* In flight mode any earlier chunk may be gone, so each defines its own stacks. */
-ZTRACE__FN ztrace__encoder *ztrace__ready_encoder(ztrace__session *session, int index) {
+ZTRACE__SMALL ztrace__encoder *ztrace__ready_encoder(ztrace__session *session, int index) {
     ztrace__encoder *encoder = ztrace__process->encoders[index].encoder;
     uint32_t generation = ZTRACE__LOAD(&session->generation),
              *known = &ztrace__process->encoders[index].generation;
@@ -7614,8 +7624,8 @@ ZTRACE__FN ztrace__encoder *ztrace__ready_encoder(ztrace__session *session, int 
 }
 
 /* Returns how many full blocks went in. A block is full once it has a successor. */
-ZTRACE__FN uint32_t ztrace__add_blocks(ztrace__session *session, ztrace__stream *stream,
-                                       ztrace__encoder *encoder, int how) {
+ZTRACE__SMALL uint32_t ztrace__add_blocks(ztrace__session *session, ztrace__stream *stream,
+                                          ztrace__encoder *encoder, int how) {
     uint32_t index = ZTRACE__ACQUIRE(&stream->oldest), full = 0;
     while (index && full < ZTRACE__CHUNK_BLOCKS) {
         const ztrace__block *block = session->slots[index].block;
@@ -7628,8 +7638,8 @@ ZTRACE__FN uint32_t ztrace__add_blocks(ztrace__session *session, ztrace__stream 
     return full;
 }
 
-ZTRACE__FN void ztrace__free_oldest(ztrace__session *session, ztrace__stream *stream,
-                                    uint32_t count) {
+ZTRACE__SMALL void ztrace__free_oldest(ztrace__session *session, ztrace__stream *stream,
+                                       uint32_t count) {
     for (uint32_t i = 0; i < count; i++) {
         uint32_t index = ZTRACE__LOAD(&stream->oldest);
         ZTRACE__STORE(&stream->oldest, ZTRACE__LOAD(&session->slots[index].next));
@@ -7639,15 +7649,15 @@ ZTRACE__FN void ztrace__free_oldest(ztrace__session *session, ztrace__stream *st
     ZTRACE__SUBTRACT(&session->backlog, count);
 }
 
-ZTRACE__FN size_t ztrace__marks_in(const ztrace__payload *payload, unsigned kind) {
+ZTRACE__SMALL size_t ztrace__marks_in(const ztrace__payload *payload, unsigned kind) {
     uint32_t group = payload->group_of_kind[kind];
     return group ? payload->groups[group - 1].rows : 0;
 }
 
 /* A zone whose begin is lost counts as dropped, unless a later chunk carries it after all. Those
  * from depth `written_depth` on are such zones. The tracer's own marks do not count. */
-ZTRACE__FN void ztrace__account(ztrace__session *session, ztrace__stream *stream,
-                                const ztrace__encoder *encoder, size_t carried, int error) {
+ZTRACE__SMALL void ztrace__account(ztrace__session *session, ztrace__stream *stream,
+                                   const ztrace__encoder *encoder, size_t carried, int error) {
     if (error) {
         ztrace__count_dropped(session, encoder->count - encoder->closes -
                                            ztrace__marks_in(&encoder->payload, ZTRACE__STALL) -
@@ -7660,13 +7670,13 @@ ZTRACE__FN void ztrace__account(ztrace__session *session, ztrace__stream *stream
     stream->written_depth = stream->progress.depth;
 }
 
-ZTRACE__FN int ztrace__can_keep_live(const ztrace__session *session) {
+ZTRACE__SMALL int ztrace__can_keep_live(const ztrace__session *session) {
     return session->trace.status.is_regular && !session->is_unmapped &&
            !ZTRACE__LOAD(&session->has_private_blocks);
 }
 
-ZTRACE__FN int ztrace__write_stream_chunk(ztrace__session *session, ztrace__stream *stream,
-                                          ztrace__encoder *encoder, int how) {
+ZTRACE__SMALL int ztrace__write_stream_chunk(ztrace__session *session, ztrace__stream *stream,
+                                             ztrace__encoder *encoder, int how) {
     ztrace__block_header identity;
     size_t carried = stream->progress.known;
     memcpy(&identity, &stream->identity, offsetof(ztrace__block_header, name));
@@ -7684,7 +7694,7 @@ ZTRACE__FN int ztrace__write_stream_chunk(ztrace__session *session, ztrace__stre
 }
 
 /* One chunk, with the stream's lock. An error means that its blocks are still there. */
-ZTRACE__FN int ztrace__drain_chunk(ztrace__session *session, ztrace__stream *stream, int how) {
+ZTRACE__SMALL int ztrace__drain_chunk(ztrace__session *session, ztrace__stream *stream, int how) {
     int index = ztrace__take_encoder(session, stream->identity.stream), error = 0;
     if (index < 0) {
         ztrace__report_failure(session, index);
@@ -7704,13 +7714,13 @@ ZTRACE__FN int ztrace__drain_chunk(ztrace__session *session, ztrace__stream *str
     return error;
 }
 
-ZTRACE__FN int ztrace__belongs_to(const ztrace__stream *stream, const ztrace__session *session) {
+ZTRACE__SMALL int ztrace__belongs_to(const ztrace__stream *stream, const ztrace__session *session) {
     return ZTRACE__ACQUIRE(&stream->session) == session;
 }
 
 /* With the stream's lock. */
-ZTRACE__FN int ztrace__has_work(const ztrace__session *session, const ztrace__stream *stream,
-                                int how) {
+ZTRACE__SMALL int ztrace__has_work(const ztrace__session *session, const ztrace__stream *stream,
+                                   int how) {
     uint32_t needed = how == ZTRACE__DRAIN_WHOLE_CHUNKS ? (uint32_t)ZTRACE__CHUNK_BLOCKS
                                                         : how == ZTRACE__DRAIN_FULL_BLOCKS;
     return ztrace__belongs_to(stream, session) && !stream->is_closed &&
@@ -7750,14 +7760,14 @@ ZTRACE__COLD int ztrace__with_all_encoders(ztrace__session *session,
     return error;
 }
 
-ZTRACE__FN int ztrace__rotate_if_due(ztrace__session *session) {
+ZTRACE__SMALL int ztrace__rotate_if_due(ztrace__session *session) {
     return ztrace__is_time_to_rotate(session) && !ZTRACE__LOAD(&session->is_stopped)
                ? ztrace__rotate(session)
                : 0;
 }
 
 /* Keeps the history and the disk within their budgets. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__keep_in_bounds(ztrace__session *session) {
+ZTRACE__COLD void ztrace__keep_in_bounds(ztrace__session *session) {
     if (!ztrace__lock_unless_stuck(&session->output, session))
         return;
     if (session->part)
@@ -7774,8 +7784,7 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__keep_in_bounds(ztrace__session *session
 
 /* Drains what the stream holds now, however fast more comes. Returns 0, or an error if some of that
  * is still there. */
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__drain(ztrace__session *session, ztrace__stream *stream,
-                                              int how) {
+ZTRACE__COLD int ztrace__drain(ztrace__session *session, ztrace__stream *stream, int how) {
     uint32_t backlog = ZTRACE__LOAD(&stream->backlog), chunks = backlog / ZTRACE__CHUNK_BLOCKS;
     int error = 0;
     chunks += how >= ZTRACE__DRAIN_ALL ||
@@ -7794,7 +7803,7 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__drain(ztrace__session *session, ztrace__
 }
 
 /* One chunk, unless another thread is at it. Returns whether it made progress. */
-ZTRACE__FN int ztrace__help_drain(ztrace__session *session, ztrace__stream *stream, int how) {
+ZTRACE__SMALL int ztrace__help_drain(ztrace__session *session, ztrace__stream *stream, int how) {
     if (!ztrace__belongs_to(stream, session) || !ztrace__try_lock(&stream->lock))
         return 0;
     int helped =
@@ -7804,7 +7813,7 @@ ZTRACE__FN int ztrace__help_drain(ztrace__session *session, ztrace__stream *stre
     return helped;
 }
 
-ZTRACE__FN int ztrace__drain_streams(ztrace__session *session, int how) {
+ZTRACE__SMALL int ztrace__drain_streams(ztrace__session *session, int how) {
     int error = 0;
     ZTRACE__EACH_STREAM(stream) {
         int result = ztrace__drain(session, stream, how);
@@ -7814,7 +7823,7 @@ ZTRACE__FN int ztrace__drain_streams(ztrace__session *session, int how) {
 }
 
 /* Past half the cap, blocks that idle threads hold are worth small chunks. */
-ZTRACE__FN int ztrace__is_crowded(ztrace__session *session) {
+ZTRACE__SMALL int ztrace__is_crowded(ztrace__session *session) {
     return ZTRACE__LOAD(&session->backlog) * 2 >= ZTRACE__LOAD(&session->backlog_cap);
 }
 
@@ -7964,6 +7973,7 @@ ZTRACE__COLD void ztrace__drop(ztrace__stream *stream, uint64_t code) {
     int closes = !code || (ztrace__kind_traits(kind) & ZTRACE__CLOSES);
     if (!stream->lost_since)
         stream->lost_since = ztrace__read_clock(stream->session).ticks;
+    ZTRACE__STORE(&stream->ring.room, 0U); /* the next event says what was lost */
     stream->lost_ends += (uint32_t)closes;
     if (!closes && kind != ZTRACE__ENTRY && kind != ZTRACE__STALL && ztrace__is_current(stream)) {
         stream->lost_count++;
@@ -8011,6 +8021,8 @@ ZTRACE__INLINE uint32_t ztrace__write_event(ztrace__stream *stream, ztrace__full
         elapsed = 0;
     }
     uint64_t *at = ztrace__cursor_looking_ahead(ring, ring->state);
+    for (uint32_t line = 64; line < bytes; line += 64)
+        ztrace__cursor_looking_ahead(ring, ring->state + line);
     *at = elapsed << ZTRACE__TIME_SHIFT | event->record.code;
     ztrace__copy_payload(at + 1, &event->record);
     return bytes;
@@ -8032,7 +8044,7 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_event(ztrace__stream *stream,
 static const char ztrace__no_scope = 0;
 
 /* A fork must not wipe it: a handler of the program's may be running there. */
-ZTRACE__FN void ztrace__offer_signal_stack(ztrace__stream *stream) {
+ZTRACE__SMALL void ztrace__offer_signal_stack(ztrace__stream *stream) {
     if (stream->signal_stack ||
         (stream->signal_stack = ztrace__os_reserve(ZTRACE__SIGNAL_STACK_SIZE)) != NULL)
         ztrace__os_offer_signal_stack(stream->signal_stack);
@@ -8050,26 +8062,26 @@ ZTRACE__COLD int ztrace__store_name(uint64_t place[ZTRACE__NAME_WORDS], ztrace__
     return changes != 0;
 }
 
-ZTRACE__FN void ztrace__set_name(ztrace__stream *stream, ztrace__text name) {
+ZTRACE__SMALL void ztrace__set_name(ztrace__stream *stream, ztrace__text name) {
     if (ztrace__store_name(stream->identity.name, name))
         ZTRACE__STORE(&stream->is_renamed, 1);
 }
 
 /* By its writer: so that the name is in the live file too. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__rename(ztrace__stream *stream, ztrace__text name) {
+ZTRACE__COLD void ztrace__rename(ztrace__stream *stream, ztrace__text name) {
     ztrace__set_name(stream, name);
     for (size_t i = 0; stream->newest && i < ZTRACE__NAME_WORDS; i++)
         ZTRACE__STORE(&stream->session->slots[stream->newest].block->header.name[i],
                       ZTRACE__LOAD(&stream->identity.name[i]));
 }
 
-ZTRACE__FN int ztrace__follows_system_name(const ztrace__stream *stream) {
+ZTRACE__SMALL int ztrace__follows_system_name(const ztrace__stream *stream) {
     return stream->identity.kind == ZTRACE__THREAD_STREAM && stream->identity.tid &&
            !ZTRACE__LOAD(&stream->is_named);
 }
 
 /* By the thread itself. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__read_system_name(ztrace__stream *stream) {
+ZTRACE__COLD void ztrace__read_system_name(ztrace__stream *stream) {
     char buffer[ZTRACE__SYSTEM_NAME_SIZE];
     stream->name_read_ns = stream->base_ns;
     if (ztrace__follows_system_name(stream))
@@ -8077,7 +8089,7 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__read_system_name(ztrace__stream *stream
 }
 
 /* Forgets the blocks and starts a new chain, in the same stream. With its lock. */
-ZTRACE__FN void ztrace__forget_blocks(ztrace__stream *stream) {
+ZTRACE__SMALL void ztrace__forget_blocks(ztrace__stream *stream) {
     stream->position += ZTRACE__USED(stream->ring.state) / 8;
     stream->newest = 0;
     stream->is_closed = 0;
@@ -8087,7 +8099,7 @@ ZTRACE__FN void ztrace__forget_blocks(ztrace__stream *stream) {
     ZTRACE__STORE(&stream->backlog, 0U);
 }
 
-ZTRACE__FN void ztrace__forget_zones(ztrace__stream *stream) {
+ZTRACE__SMALL void ztrace__forget_zones(ztrace__stream *stream) {
     while (stream->ring.top > stream->open)
         ztrace__pop(&stream->ring, stream->ring.top);
     ZTRACE__STORE(&stream->ring.state, ZTRACE__USED(stream->ring.state));
@@ -8133,7 +8145,7 @@ ZTRACE__COLD void ztrace__retire(ztrace__stream *stream) {
 
 /* A thread can record after its last destructor has run, so its stream is taken back only once the
  * thread is gone. Looking when the count has doubled keeps the cost for each thread constant. */
-ZTRACE__FN void ztrace__sweep_threads(void) {
+ZTRACE__SMALL void ztrace__sweep_threads(void) {
     ztrace__process_state *process = ztrace__process;
     if (++process->thread_count < process->sweep_at)
         return;
@@ -8151,7 +8163,7 @@ ZTRACE__FN void ztrace__sweep_threads(void) {
     process->sweep_at = process->thread_count * 2 + 16;
 }
 
-ZTRACE__FN ztrace__stream *ztrace__allocate_stream(void) {
+ZTRACE__SMALL ztrace__stream *ztrace__allocate_stream(void) {
     ztrace__stream *stream = ztrace__process->free_streams;
     if (stream) {
         ztrace__process->free_streams = stream->next_free;
@@ -8333,12 +8345,12 @@ ZTRACE__COLD void ztrace__restate_if_due(ztrace__session *session) {
 #define ZTRACE__SITE_MODE_H
 
 
-ZTRACE__FN ztrace__text ztrace__list(int which) {
+ZTRACE__SMALL ztrace__text ztrace__list(int which) {
     return ztrace__interned_text(ZTRACE__ACQUIRE(&ztrace__lasting.lists[which]));
 }
 
 /* A pattern may end with a star. */
-ZTRACE__FN int ztrace__name_matches(ztrace__text pattern, ztrace__text name) {
+ZTRACE__SMALL int ztrace__name_matches(ztrace__text pattern, ztrace__text name) {
     if (pattern.size && pattern.data[pattern.size - 1] == '*' && name.size >= pattern.size - 1)
         name.size = --pattern.size;
     return ztrace__same_word(pattern, name);
@@ -8346,7 +8358,7 @@ ZTRACE__FN int ztrace__name_matches(ztrace__text pattern, ztrace__text name) {
 
 /* The last item that matches decides; a minus excludes. A list that begins with one, and for
  * categories an empty list, has everything else in it. */
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__is_listed(int which, ztrace__text name) {
+ZTRACE__COLD int ztrace__is_listed(int which, ztrace__text name) {
     ztrace__text rest = ztrace__trim(ztrace__list(which));
     int listed = rest.size ? rest.data[0] == '-' : which == ZTRACE__CATEGORIES_LIST;
     while (rest.size) {
@@ -8358,8 +8370,22 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__is_listed(int which, ztrace__text name) 
     return listed;
 }
 
+/* Programs ask this in their loops, so answers are kept, each under a hash of the lists' version
+ * and the name. */
+ZTRACE__FN int ztrace__category_is_on(ztrace__text name) {
+    static ztrace__shared64 answers[64];
+    uint32_t version = ZTRACE__ACQUIRE(&ztrace__lasting.lists_version);
+    uint64_t key = ztrace__hash(ztrace__mix(1, version), name.data, name.size) << 1;
+    ztrace__shared64 *slot = &answers[key >> 58];
+    uint64_t answer = ZTRACE__LOAD(slot);
+    if ((answer ^ key) > 1)
+        ZTRACE__STORE(slot,
+                      answer = key | (uint64_t)ztrace__is_listed(ZTRACE__CATEGORIES_LIST, name));
+    return (int)(answer & 1);
+}
+
 /* Splits `name>limit` at its last '>', as a name may hold one. Returns 0 if there is none. */
-ZTRACE__FN int ztrace__split_trigger(ztrace__text *name, ztrace__text *limit) {
+ZTRACE__SMALL int ztrace__split_trigger(ztrace__text *name, ztrace__text *limit) {
     size_t at = name->size;
     while (at && name->data[at - 1] != '>')
         at--;
@@ -8371,7 +8397,7 @@ ZTRACE__FN int ztrace__split_trigger(ztrace__text *name, ztrace__text *limit) {
 }
 
 /* Counted from 1; 0 if no trigger watches this name. The main series of frames has no name. */
-ZTRACE__FN unsigned ztrace__trigger_of(ztrace__text name) {
+ZTRACE__SMALL unsigned ztrace__trigger_of(ztrace__text name) {
     ztrace__text rest = ztrace__list(ZTRACE__TRIGGER_LIST), limit;
     for (unsigned trigger = 0; rest.size;) {
         ztrace__text pattern = ztrace__take_item(&rest, ',');
@@ -8385,13 +8411,13 @@ ZTRACE__FN unsigned ztrace__trigger_of(ztrace__text name) {
 }
 
 /* What the lists ask for a zone or other event of this name. */
-ZTRACE__FN ZTRACE__NOINLINE unsigned ztrace__mode_of_name(ztrace__text name) {
+ZTRACE__COLD unsigned ztrace__mode_of_name(ztrace__text name) {
     unsigned frames =
         ztrace__is_listed(ZTRACE__STACKS_LIST, name) ? (unsigned)ZTRACE__DEFAULT_FRAMES : 0;
     return frames | ztrace__trigger_of(name) << ZTRACE__MODE_TRIGGER_SHIFT;
 }
 
-ZTRACE__FN void ztrace__set_mode(const ztrace__entry *site) {
+ZTRACE__SMALL void ztrace__set_mode(const ztrace__entry *site) {
     uint64_t options = site->numbers[2];
     unsigned mode = ztrace__mode_of_name(options & ZTRACE__MAIN_FRAME ? ztrace__string("frame")
                                                                       : site->texts[0]);
@@ -8405,7 +8431,7 @@ ZTRACE__FN void ztrace__set_mode(const ztrace__entry *site) {
 }
 
 /* Sets one site's mode, or with NULL all. Starts over if a list changed meanwhile. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__update_modes(const ztrace__entry *site) {
+ZTRACE__COLD void ztrace__update_modes(const ztrace__entry *site) {
     uint32_t version;
     do {
         version = ZTRACE__ADD(&ztrace__lasting.lists_version, 0U);
@@ -8752,8 +8778,8 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__watch_event(ztrace__stream *stream, uns
 }
 
 /* The stack changes under us, but a zone that is seen in it after `now` was read was open then. */
-ZTRACE__FN void ztrace__check_open_zones(ztrace__session *session, ztrace__stream *stream,
-                                         uint64_t now) {
+ZTRACE__SMALL void ztrace__check_open_zones(ztrace__session *session, ztrace__stream *stream,
+                                            uint64_t now) {
     if (!ztrace__belongs_to(stream, session) || !ztrace__try_lock(&stream->lock))
         return;
     uint32_t id = ztrace__belongs_to(stream, session) ? stream->identity.stream : 0;
@@ -8764,7 +8790,7 @@ ZTRACE__FN void ztrace__check_open_zones(ztrace__session *session, ztrace__strea
             ztrace__check_zone(session, NULL, id, open, now);
 }
 
-ZTRACE__FN void ztrace__check_hangs(ztrace__session *session) {
+ZTRACE__SMALL void ztrace__check_hangs(ztrace__session *session) {
     uint64_t now = ztrace__read_counter(session);
     ZTRACE__EACH_STREAM(stream) {
         ztrace__check_open_zones(session, stream, now);
@@ -8779,7 +8805,7 @@ ZTRACE__FN void ztrace__check_hangs(ztrace__session *session) {
 }
 
 /* What began before a pause may have ended unseen. */
-ZTRACE__FN void ztrace__forget_watched(ztrace__session *session) {
+ZTRACE__SMALL void ztrace__forget_watched(ztrace__session *session) {
     ZTRACE__STORE(&session->resumed_at, ztrace__read_counter(session));
     for (size_t i = 0; i < ZTRACE__MAX_TRIGGERS; i++)
         ZTRACE__STORE(&session->frames[i].start, 0U);
@@ -8790,7 +8816,7 @@ ZTRACE__FN void ztrace__forget_watched(ztrace__session *session) {
 }
 
 /* Saves a trigger's snapshot if it is due by this time. With the tending lock. */
-ZTRACE__FN void ztrace__save_triggered(ztrace__session *session, uint64_t ns) {
+ZTRACE__SMALL void ztrace__save_triggered(ztrace__session *session, uint64_t ns) {
     uint64_t due = ZTRACE__LOAD(&session->save_at_ns);
     if (!due || due > ns)
         return;
@@ -11625,7 +11651,7 @@ ZTRACE__FN int ztrace__needs_watching(ztrace__session *session) {
 }
 
 /* Threads that never wait cannot wake us, grow the pool or map the registry's next segment. */
-ZTRACE__FN void ztrace__look_ahead(ztrace__session *session) {
+ZTRACE__SMALL void ztrace__look_ahead(ztrace__session *session) {
     uint32_t reserve = ZTRACE__LOAD(&session->reserve);
     if (!reserve)
         return;
@@ -11636,7 +11662,7 @@ ZTRACE__FN void ztrace__look_ahead(ztrace__session *session) {
 }
 
 /* A chunk from each stream in turn. Returns whether there was any. */
-ZTRACE__FN int ztrace__flush_round(ztrace__session *session) {
+ZTRACE__SMALL int ztrace__flush_round(ztrace__session *session) {
     int how = ztrace__is_crowded(session) ? ZTRACE__DRAIN_FULL_BLOCKS : ZTRACE__DRAIN_WHOLE_CHUNKS,
         worked = 0;
     ZTRACE__EACH_STREAM(stream) {
@@ -11647,7 +11673,7 @@ ZTRACE__FN int ztrace__flush_round(ztrace__session *session) {
     return worked;
 }
 
-ZTRACE__FN void ztrace__isolate_flusher(ztrace__session *session) {
+ZTRACE__SMALL void ztrace__isolate_flusher(ztrace__session *session) {
     ztrace__descriptor *trace = session->trace.descriptors, *live = session->live.descriptors;
     if (!ztrace__lock_unless_stuck(&session->output, session))
         return;
@@ -11663,7 +11689,7 @@ ZTRACE__FN void ztrace__isolate_flusher(ztrace__session *session) {
     ztrace__unlock(&session->output);
 }
 
-ZTRACE__FN void ztrace__flush_until_idle(ztrace__session *session) {
+ZTRACE__SMALL void ztrace__flush_until_idle(ztrace__session *session) {
     ztrace__process_state *process = ztrace__process;
     uint64_t worked_at = ztrace__os_monotonic(), rush_until = 0;
     for (;;) {
@@ -11702,7 +11728,7 @@ ZTRACE__FN void ztrace__flush_until_idle(ztrace__session *session) {
 
 /* Once main has called pthread_exit this may be the last thread, which runs the program's exit
  * handlers: they need the program's descriptors, and may record. */
-ZTRACE__FN void *ztrace__flusher_main(void *argument) {
+ZTRACE__SMALL void *ztrace__flusher_main(void *argument) {
     ztrace__session *session = (ztrace__session *)argument;
     ztrace__process_state *process = ztrace__process;
     ztrace__this_ring = ztrace__muted;
@@ -11734,12 +11760,12 @@ ZTRACE__FN int ztrace__flusher_is_awake(void) {
            !(ZTRACE__LOAD(&ztrace__process->flusher.requests) & ZTRACE__ASLEEP);
 }
 
-ZTRACE__FN void ztrace__wake_flusher(void) {
+ZTRACE__SMALL void ztrace__wake_flusher(void) {
     if (ZTRACE__ADD(&ztrace__process->flusher.requests, 2U) & ZTRACE__ASLEEP)
         ztrace__os_wake(&ztrace__process->flusher.requests);
 }
 
-ZTRACE__FN void ztrace__join_flusher(void) {
+ZTRACE__SMALL void ztrace__join_flusher(void) {
     if (ztrace__process->flusher.is_joinable)
         ztrace__os_join_thread(ztrace__process->flusher.thread);
     ztrace__process->flusher.is_joinable = 0;
@@ -11747,7 +11773,7 @@ ZTRACE__FN void ztrace__join_flusher(void) {
 
 /* A forked child of a threaded parent does without, unless something has to be watched. So does a
  * library whose thread could be killed in mid-chunk. */
-ZTRACE__FN int ztrace__wants_flusher(ztrace__session *session) {
+ZTRACE__SMALL int ztrace__wants_flusher(ztrace__session *session) {
     return !ZTRACE__LOAD(&session->settings.inline_flush) &&
            !ZTRACE__LOAD(&ztrace__process->flusher.cannot_start) &&
            !ZTRACE__LOAD(&session->is_stopped) &&
@@ -12275,7 +12301,7 @@ ZTRACE__COLD void ztrace__append_late_events(ztrace__stream *stream) {
 }
 
 /* A signal stack may be too small to encode on. */
-ZTRACE__FN void ztrace__hand_on_backlog(ztrace__stream *stream) {
+ZTRACE__SMALL void ztrace__hand_on_backlog(ztrace__stream *stream) {
     ztrace__session *session = stream->session;
     uint32_t backlog = ZTRACE__LOAD(&stream->backlog);
     int is_crowded = ztrace__is_crowded(session);
@@ -12294,7 +12320,7 @@ ZTRACE__FN void ztrace__hand_on_backlog(ztrace__stream *stream) {
 }
 
 /* After a rotation by the flush thread, the program's table still has the old part open. */
-ZTRACE__FN void ztrace__follow_rotation(ztrace__session *session) {
+ZTRACE__SMALL void ztrace__follow_rotation(ztrace__session *session) {
     if (ZTRACE__LOAD(&session->settings.max_size) && ztrace__try_lock(&session->output)) {
         if (!ZTRACE__LOAD(&session->is_stopped) &&
             !ztrace__is_same_file(session->trace.descriptors, &session->trace.status))
@@ -12303,7 +12329,7 @@ ZTRACE__FN void ztrace__follow_rotation(ztrace__session *session) {
     }
 }
 
-ZTRACE__FN void ztrace__do_guarded_chores(ztrace__stream *stream, int may_start_thread) {
+ZTRACE__SMALL void ztrace__do_guarded_chores(ztrace__stream *stream, int may_start_thread) {
     ztrace__session *session = stream->session;
     if (!ztrace__flusher_is_running()) {
         uint32_t defined = ZTRACE__LOAD(&ztrace__lasting.registry_end);
@@ -12335,7 +12361,7 @@ ZTRACE__FN int ztrace__has_guarded_chores(ztrace__stream *stream) {
             (ztrace__needs_watching(session) || ztrace__has_mail(session)));
 }
 
-ZTRACE__FN void ztrace__put_stall(ztrace__stream *stream) {
+ZTRACE__SMALL void ztrace__put_stall(ztrace__stream *stream) {
     uint64_t ticks = ztrace__ns_to_ticks(stream->session, stream->stalled_ns);
     ztrace__full_event event = ztrace__event_of(ZTRACE__CODE(ZTRACE__STALL, 0, 1), &ticks);
     int is_worth_it =
@@ -12390,15 +12416,15 @@ enum {
 
 /* A handler that left by siglongjmp never gave the gate back. Whatever interrupts an event runs
  * further down the same stack, or on the signal stack. */
-ZTRACE__FN int ztrace__gate_is_stale(uintptr_t gate, uintptr_t stack_pointer) {
+ZTRACE__SMALL int ztrace__gate_is_stale(uintptr_t gate, uintptr_t stack_pointer) {
     return stack_pointer - gate < (8U << 20) && !ztrace__os_on_signal_stack();
 }
 
 /* The innermost zone may be on the stack and not in the ring, or the event not yet published. */
-ZTRACE__FN void ztrace__recover_gate(ztrace__stream *stream) {
+ZTRACE__SMALL void ztrace__recover_gate(ztrace__stream *stream) {
     uint32_t recorded = 0;
     for (const ztrace__open *open = stream->ring.top; open > stream->open; open--)
-        recorded += open->zone != 0;
+        recorded += (uint32_t)ztrace__is_recorded(open);
     if (recorded > ZTRACE__DEPTH(stream->ring.state))
         ztrace__pop(&stream->ring, stream->ring.top);
     if (stream->newest)
@@ -12417,7 +12443,7 @@ ZTRACE__FN ztrace__ring *ztrace__thread_ring(ztrace__ring *ring) {
 }
 
 /* With the life lock; takes effect when the guard is left. */
-ZTRACE__FN ztrace__stream *ztrace__own_stream(ztrace__guard *guard) {
+ZTRACE__SMALL ztrace__stream *ztrace__own_stream(ztrace__guard *guard) {
     ztrace__stream *stream = (ztrace__stream *)guard->ring;
     if (ztrace__is_muted(guard->ring))
         return NULL;
@@ -12432,7 +12458,7 @@ ZTRACE__FN ztrace__stream *ztrace__own_stream(ztrace__guard *guard) {
     return stream;
 }
 
-ZTRACE__FN ztrace__stream *ztrace__side_stream(ztrace__stream *parent) {
+ZTRACE__SMALL ztrace__stream *ztrace__side_stream(ztrace__stream *parent) {
     if (!parent->side &&
         (parent->side = ztrace__new_stream(ZTRACE__HANDLER_STREAM, parent->identity.tid)) != NULL) {
         parent->side->ring.gate = parent->side->resting_gate;
@@ -12460,7 +12486,7 @@ ZTRACE__COLD ztrace__stream *ztrace__make_stream(ztrace__stream *parent, int pur
 }
 
 /* With the life lock. */
-ZTRACE__FN void ztrace__join_session(ztrace__stream *stream, ztrace__session *session) {
+ZTRACE__SMALL void ztrace__join_session(ztrace__stream *stream, ztrace__session *session) {
     if (stream->session == session)
         return;
     if (stream->parent)
@@ -12470,7 +12496,7 @@ ZTRACE__FN void ztrace__join_session(ztrace__stream *stream, ztrace__session *se
 }
 
 /* Zones that were open when recording paused end there, unfinished. */
-ZTRACE__FN void ztrace__abandon_zones(ztrace__stream *stream) {
+ZTRACE__SMALL void ztrace__abandon_zones(ztrace__stream *stream) {
     stream->lost_ends += ZTRACE__DEPTH(stream->ring.state);
     if (stream->lost_ends && !stream->lost_since)
         stream->lost_since = ZTRACE__LOAD(&stream->session->paused_at);
@@ -12478,7 +12504,7 @@ ZTRACE__FN void ztrace__abandon_zones(ztrace__stream *stream) {
 }
 
 /* Brings a stream that has no room up to date. Returns whether it is to record. */
-ZTRACE__FN ZTRACE__NOINLINE int ztrace__catch_up(ztrace__stream *stream) {
+ZTRACE__COLD int ztrace__catch_up(ztrace__stream *stream) {
     if (!stream->session || ZTRACE__ORDERED_LOAD(&stream->session->is_stopped)) {
         ztrace__guard guard;
         if (ZTRACE__LOAD(&ztrace__lasting.is_stopped) || !ztrace__enter_life(&guard, 1))
@@ -12508,7 +12534,7 @@ ZTRACE__INLINE void ztrace__unclaim(ztrace__stream *stream, int may_start_thread
     ZTRACE__RELEASE(&stream->ring.gate, stream->resting_gate);
 }
 
-ZTRACE__FN int ztrace__child_is_silent(void) {
+ZTRACE__SMALL int ztrace__child_is_silent(void) {
     if (ZTRACE__ACQUIRE(&ztrace__lasting.stage) != ZTRACE__READY)
         return ztrace__lasting.pid && ztrace__lasting.pid != ztrace__os_pid();
     return !ZTRACE__ACQUIRE(&ztrace__process->session) &&
@@ -12698,10 +12724,16 @@ ZTRACE__INLINE unsigned ztrace__mode_of(const ztrace__stream *stream, uint64_t c
     return ZTRACE__LOAD(&stream->ring.modes[ZTRACE__CODE_SITE(code)]);
 }
 
-/* An annotation of a zone that is not recorded would pass for its parent's. */
-ZTRACE__INLINE int ztrace__is_orphan(const ztrace__ring *ring, uint64_t code) {
-    return ztrace__has_trait(ZTRACE__CODE_KIND(code), ZTRACE__ANNOTATES) && !ring->top->zone &&
-           ring->top->scope != &ztrace__no_scope;
+/* An annotation of a zone that is not recorded would pass for its parent's, so it shares that
+ * zone's fate. */
+ZTRACE__INLINE int ztrace__goes_with_zone(ztrace__stream *stream, uint64_t code) {
+    const ztrace__open *top = stream->ring.top;
+    if (!ztrace__has_trait(ZTRACE__CODE_KIND(code), ZTRACE__ANNOTATES) ||
+        ztrace__is_recorded(top) || top->scope == &ztrace__no_scope)
+        return 0;
+    if (top->zone)
+        ztrace__drop(stream, code);
+    return 1;
 }
 
 ZTRACE__SMALL uint64_t ztrace__module_of(uintptr_t function) {
@@ -12723,15 +12755,14 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__allows_thread(ztrace__stream *stream, un
 }
 
 /* Any event but a zone's begin or end. With site 0 it is always recorded, and needs no caller. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__record_event(ztrace__full_event *event,
-                                                      const ztrace__caller *caller) {
+ZTRACE__HOT void ztrace__record_event(ztrace__full_event *event, const ztrace__caller *caller) {
     ztrace__stream *stream = ztrace__claim(ZTRACE__TO_RECORD);
     if (!stream)
         return;
     unsigned kind = ZTRACE__CODE_KIND(event->record.code),
              mode = ztrace__mode_of(stream, event->record.code);
     if ((ZTRACE__LIKELY(mode != ZTRACE__MODE_OFF) || !ZTRACE__CODE_SITE(event->record.code)) &&
-        !ztrace__is_orphan(&stream->ring, event->record.code)) {
+        !ztrace__goes_with_zone(stream, event->record.code)) {
         ztrace__give_stack(stream, event, mode, caller);
         ztrace__order_event(&stream->ring, event->record.code);
         uint32_t bytes = ztrace__write_event(stream, event);
@@ -12791,7 +12822,7 @@ ZTRACE__INLINE uint32_t ztrace__depth(const ztrace__stream *stream) {
 ZTRACE__FN ZTRACE__NOINLINE void ztrace__close_zone(ztrace__stream *stream, uint64_t code) {
     ztrace__open *top = stream->ring.top;
     ztrace__full_event event = ztrace__event_of(code, NULL);
-    if (top->zone)
+    if (ztrace__is_recorded(top))
         ztrace__put_event(stream, &event, 0U - ZTRACE__DEPTH_UNIT);
     if (!code && top->zone >> ZTRACE__ZONE_TRIGGER_SHIFT)
         ztrace__check_zone(stream->session, stream, stream->identity.stream, top, event.counter);
@@ -12820,7 +12851,8 @@ ZTRACE__INLINE void ztrace__write_begin(ztrace__stream *stream, ztrace__full_eve
         ztrace__renew(stream, bytes + ZTRACE__PAIR_BYTES, 0))
         ztrace__do_chores(stream, 1);
     bytes = ztrace__write_event(stream, event);
-    ztrace__push(ring, ring->top, bytes ? zone : 0, scope, event->counter);
+    ztrace__push(ring, ring->top, bytes ? zone : zone | ZTRACE__DROPPED_ZONE, scope,
+                 event->counter);
     if (ZTRACE__LIKELY(bytes))
         ztrace__commit(ring, ring->state + bytes + ZTRACE__DEPTH_UNIT);
 }
@@ -12839,9 +12871,8 @@ ZTRACE__INLINE unsigned ztrace__zone_mode(const ztrace__stream *stream,
 }
 
 /* `event` has the site, and may have a name and a stack. `by` is one of ZTRACE__BY_*. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__begin_event(ztrace__full_event *event, uint32_t by,
-                                                     const void *scope,
-                                                     const ztrace__caller *caller) {
+ZTRACE__HOT void ztrace__begin_event(ztrace__full_event *event, uint32_t by, const void *scope,
+                                     const ztrace__caller *caller) {
     ztrace__stream *stream = ztrace__claim(ZTRACE__TO_RECORD);
     if (!stream)
         return;
@@ -12860,9 +12891,8 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__begin_event(ztrace__full_event *event, 
     ztrace__unclaim(stream, 1);
 }
 
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__begin_from(uint32_t zone, const void *scope,
-                                                    const char *name, size_t size,
-                                                    ztrace__caller caller) {
+ZTRACE__HOT void ztrace__begin_from(uint32_t zone, const void *scope, const char *name, size_t size,
+                                    ztrace__caller caller) {
     ztrace__full_event event = ztrace__event_of(ZTRACE__CODE_SITE(zone), NULL);
     if (size)
         ztrace__give_text(&event, name, size);
@@ -13122,8 +13152,7 @@ ZTRACE_API int ztrace_is_on(const char *category) {
     if (!stream)
         return 0;
     ztrace__unclaim(stream, 1);
-    return !category || !*category ||
-           ztrace__is_listed(ZTRACE__CATEGORIES_LIST, ztrace__string(category));
+    return !category || !*category || ztrace__category_is_on(ztrace__string(category));
 }
 
 /* With the life lock. */
@@ -14423,73 +14452,17 @@ __attribute__((used)) void __cyg_profile_func_exit(void *function, void *caller)
 #ifndef ZTRACE__FIBER_H
 #define ZTRACE__FIBER_H
 
-/* The functions of event_api.h, but for fibers and messages. Each is the frame that a stack starts
- * outside of.
+/* The functions of event_api.h, but for fibers, messages and pictures. Each is the frame that a
+ * stack starts outside of.
  */
 #ifndef ZTRACE__PLAIN_EVENTS_H
 #define ZTRACE__PLAIN_EVENTS_H
 
-/* A frame's picture, in bands of four rows. A band is a row of 4 by 4 tiles, each its darkest
- * pixel, its brightest, and for every pixel which of four steps from one to the other is nearest.
- */
-#ifndef ZTRACE__PICTURE_H
-#define ZTRACE__PICTURE_H
-
-
-enum {
-    ZTRACE__PICTURE_SIDE = 320,
-    ZTRACE__TILE_BYTES = 10,
-    ZTRACE__BAND_BYTES = ZTRACE__PICTURE_SIDE / 4 * ZTRACE__TILE_BYTES,
-    ZTRACE__BAND_RGB_BYTES = 4 * ZTRACE__PICTURE_SIDE * 3
-};
-
-/* `columns` are offsets in each of `rows` of pixels that begin with red, green and blue. */
-ZTRACE__INLINE void ztrace__put_tile(uint8_t tile[ZTRACE__TILE_BYTES], const uint8_t *const rows[4],
-                                     const size_t columns[4]) {
-    uint32_t lights[16], darkest = UINT32_MAX, brightest = 0, steps = 0;
-    for (size_t y = 0, i = 0; y < 4; y++) {
-        for (size_t x = 0; x < 4; x++, i++) {
-            const uint8_t *pixel = rows[y] + columns[x];
-            lights[i] = 2U * pixel[0] + 5U * pixel[1] + pixel[2];
-            darkest = ZTRACE__MIN(darkest, lights[i] << 4 | (uint32_t)i);
-            brightest = ZTRACE__MAX(brightest, lights[i] << 4 | (uint32_t)i);
-        }
-    }
-    uint32_t scale = (3U << 20) / ZTRACE__MAX((brightest >> 4) - (darkest >> 4), 1U);
-    for (size_t i = 16; i--;)
-        steps = steps << 2 | ((lights[i] - (darkest >> 4)) * scale + (1U << 19)) >> 20;
-    memcpy(tile, rows[darkest / 4 % 4] + columns[darkest % 4], 3);
-    memcpy(tile + 3, rows[brightest / 4 % 4] + columns[brightest % 4], 3);
-    for (size_t i = 0; i < 4; i++)
-        tile[6 + i] = (uint8_t)(steps >> 8 * i);
-}
-
-/* Gives the band that begins at `row` as whole rows of RGB bytes. Returns how many bytes: none if
- * the numbers make no sense. */
-ZTRACE__FN size_t ztrace__get_band(ztrace__text tiles, uint64_t width, uint64_t height,
-                                   uint64_t row, uint8_t *rgb) {
-    size_t size = 0;
-    if (width > ZTRACE__PICTURE_SIDE || row >= height ||
-        tiles.size < (width + 3) / 4 * ZTRACE__TILE_BYTES)
-        return 0;
-    for (size_t y = 0; y < ZTRACE__MIN(height - row, 4); y++) {
-        for (size_t x = 0; x < width; x++) {
-            const uint8_t *tile = (const uint8_t *)tiles.data + x / 4 * ZTRACE__TILE_BYTES;
-            unsigned step = (unsigned)tile[6 + y] >> 2 * (x % 4) & 3;
-            for (size_t part = 0; part < 3; part++)
-                rgb[size++] = (uint8_t)((tile[part] * (3 - step) + tile[3 + part] * step) / 3);
-        }
-    }
-    return size;
-}
-
-#endif
 
 /* An id that no site has counts as none. */
-ZTRACE__FN ZTRACE__NOINLINE void ztrace__record_values(uint64_t first, uint64_t second,
-                                                       uint64_t third, uint64_t code,
-                                                       ztrace_site_id site,
-                                                       const ztrace__caller *caller) {
+ZTRACE__HOT void ztrace__record_values(uint64_t first, uint64_t second, uint64_t third,
+                                       uint64_t code, ztrace_site_id site,
+                                       const ztrace__caller *caller) {
     uint64_t values[3] = {first, second, third};
     code |= ztrace__checked_site(site);
     if (ztrace__is_off() ||
@@ -14591,32 +14564,6 @@ ZTRACE__SITELESS(ztrace_gpu_end(ztrace_track_id gpu, uint64_t query), ZTRACE__GP
 ZTRACE__SITELESS(ztrace_gpu_time(ztrace_track_id gpu, uint64_t query, uint64_t gpu_ns), ZTRACE__GPU_TIME, 3, gpu, query, gpu_ns)
 ZTRACE__SITELESS(ztrace_gpu_calibrate(ztrace_track_id gpu, uint64_t gpu_ns, uint64_t ns), ZTRACE__GPU_CALIBRATE, 3, gpu, gpu_ns, ns)
 /* clang-format on */
-
-/* Takes every nth pixel of every nth row, so that the cost does not grow with the picture. Tiles at
- * the edges repeat the last row and column. */
-ZTRACE_API void ztrace_frame_image(const void *top_row, uint32_t width, uint32_t height,
-                                   int32_t stride, uint32_t frames_ago) {
-    if (!top_row || !width || !height || ztrace__is_off())
-        return;
-    size_t step = (ZTRACE__MAX(width, height) - 1) / ZTRACE__PICTURE_SIDE + 1,
-           last_column = (width - 1) / step, last_row = (height - 1) / step;
-    ptrdiff_t down = (ptrdiff_t)step * (stride ? stride : 4 * (ptrdiff_t)width);
-    for (size_t y = 0; y <= last_row; y += 4) {
-        const uint64_t values[4] = {last_column + 1, last_row + 1, y, frames_ago};
-        const uint8_t *rows[4];
-        uint8_t band[ZTRACE__BAND_BYTES], *tile = band;
-        size_t columns[4];
-        for (size_t i = 0; i < 4; i++)
-            rows[i] = (const uint8_t *)top_row + (ptrdiff_t)ZTRACE__MIN(y + i, last_row) * down;
-        for (size_t x = 0; x <= last_column; x += 4, tile += ZTRACE__TILE_BYTES) {
-            for (size_t i = 0; i < 4; i++)
-                columns[i] = 4 * step * ZTRACE__MIN(x + i, last_column);
-            ztrace__put_tile(tile, rows, columns);
-        }
-        ztrace__emit(ZTRACE__CODE(ZTRACE__FRAME_IMAGE, 0, 4) | ZTRACE__WITH_TEXT, values,
-                     (const char *)band, (size_t)(tile - band));
-    }
-}
 
 /* Saying the same thing again takes no more memory. */
 ZTRACE__COLD void ztrace__define_once(ztrace__entry *entry) {
@@ -14818,8 +14765,121 @@ ZTRACE_API void ztrace_fiber_destroy(ztrace_fiber_id id) {
 }
 
 #endif
-/* ztrace_message and the functions of language_api.h. Beside an interpreter they cost little, so
- * they are built for size. */
+/* ztrace_frame_image: thins a picture, and records it a band (format/picture.h) at a time. */
+#ifndef ZTRACE__FRAME_IMAGE_H
+#define ZTRACE__FRAME_IMAGE_H
+
+/* A frame's picture, in bands of four rows. A band is a row of 4 by 4 tiles, each its darkest
+ * pixel, its brightest, and for every pixel which of four steps from one to the other is nearest.
+ */
+#ifndef ZTRACE__PICTURE_H
+#define ZTRACE__PICTURE_H
+
+
+enum {
+    ZTRACE__PICTURE_SIDE = 320,
+    ZTRACE__TILE_BYTES = 10,
+    ZTRACE__BAND_BYTES = ZTRACE__PICTURE_SIDE / 4 * ZTRACE__TILE_BYTES,
+    ZTRACE__BAND_RGB_BYTES = 4 * ZTRACE__PICTURE_SIDE * 3
+};
+
+ZTRACE__INLINE uint32_t ztrace__pixel_at(const uint8_t bytes[4]) {
+    return bytes[0] | (uint32_t)bytes[1] << 8 | (uint32_t)bytes[2] << 16 | (uint32_t)bytes[3] << 24;
+}
+
+/* The loops are of a shape that compilers
+ * turn into vector code. */
+ZTRACE__INLINE void ztrace__put_tile(uint8_t tile[ZTRACE__TILE_BYTES], const uint32_t pixels[16]) {
+    static const uint16_t places[8] = {1, 4, 16, 64, 256, 1024, 4096, 16384};
+    int16_t lights[16], darkest = INT16_MAX, brightest = 0; /* brightness << 4 | the pixel */
+    for (uint32_t i = 0; i < 16; i++)
+        lights[i] =
+            (int16_t)((2 * (pixels[i] & 255) + 5 * (pixels[i] >> 8 & 255) + (pixels[i] >> 16 & 255))
+                          << 4 |
+                      i);
+    for (size_t i = 0; i < 16; i++) {
+        darkest = ZTRACE__MIN(darkest, lights[i]);
+        brightest = ZTRACE__MAX(brightest, lights[i]);
+    }
+    int sixth = ((brightest >> 4) - (darkest >> 4)) * 16 / 6;
+    const int16_t low = (int16_t)((darkest | 15) + sixth), middle = (int16_t)(low + 2 * sixth),
+                  high = (int16_t)(low + 4 * sixth);
+    for (size_t part = 0; part < 3; part++) {
+        tile[part] = (uint8_t)(pixels[darkest & 15] >> 8 * part);
+        tile[3 + part] = (uint8_t)(pixels[brightest & 15] >> 8 * part);
+    }
+    for (size_t half = 0; half < 2; half++) {
+        const int16_t *eight = lights + 8 * half;
+        uint16_t steps = 0;
+        for (size_t i = 0; i < 8; i++)
+            steps =
+                (uint16_t)(steps + places[i] * (uint16_t)((eight[i] > low) + (eight[i] > middle) +
+                                                          (eight[i] > high)));
+        tile[6 + 2 * half] = (uint8_t)steps;
+        tile[7 + 2 * half] = (uint8_t)(steps >> 8);
+    }
+}
+
+/* Gives the band that begins at `row` as whole rows of RGB bytes. Returns how many bytes: none if
+ * the numbers make no sense. */
+ZTRACE__FN size_t ztrace__get_band(ztrace__text tiles, uint64_t width, uint64_t height,
+                                   uint64_t row, uint8_t *rgb) {
+    size_t size = 0;
+    if (width > ZTRACE__PICTURE_SIDE || row >= height ||
+        tiles.size < (width + 3) / 4 * ZTRACE__TILE_BYTES)
+        return 0;
+    for (size_t y = 0; y < ZTRACE__MIN(height - row, 4); y++) {
+        for (size_t x = 0; x < width; x++) {
+            const uint8_t *tile = (const uint8_t *)tiles.data + x / 4 * ZTRACE__TILE_BYTES;
+            unsigned step = (unsigned)tile[6 + y] >> 2 * (x % 4) & 3;
+            for (size_t part = 0; part < 3; part++)
+                rgb[size++] = (uint8_t)((tile[part] * (3 - step) + tile[3 + part] * step) / 3);
+        }
+    }
+    return size;
+}
+
+#endif
+
+/* Takes every `step`th pixel of four rows, tile by tile. The last tile repeats the last column. */
+ZTRACE__INLINE void ztrace__gather_band(uint32_t *pixels, const uint8_t *const rows[4], size_t step,
+                                        size_t last_column) {
+    for (size_t x = 0; x <= (last_column | 3); x++) {
+        size_t column = 4 * step * ZTRACE__MIN(x, last_column);
+        uint32_t *to = pixels + x / 4 * 16 + x % 4;
+        to[0] = ztrace__pixel_at(rows[0] + column);
+        to[4] = ztrace__pixel_at(rows[1] + column);
+        to[8] = ztrace__pixel_at(rows[2] + column);
+        to[12] = ztrace__pixel_at(rows[3] + column);
+    }
+}
+
+/* The cost does not grow with the picture. */
+ZTRACE_API void ztrace_frame_image(const void *top_row, uint32_t width, uint32_t height,
+                                   int32_t stride, uint32_t frames_ago) {
+    uint32_t pixels[4 * ZTRACE__PICTURE_SIDE];
+    uint8_t band[ZTRACE__BAND_BYTES];
+    if (!top_row || !width || !height || ztrace__is_off())
+        return;
+    size_t step = (ZTRACE__MAX(width, height) - 1) / ZTRACE__PICTURE_SIDE + 1,
+           last_column = (width - 1) / step, last_row = (height - 1) / step,
+           tiles = last_column / 4 + 1;
+    ptrdiff_t down = (ptrdiff_t)step * (stride ? stride : 4 * (ptrdiff_t)width);
+    for (size_t y = 0; y <= last_row; y += 4) {
+        const uint64_t values[4] = {last_column + 1, last_row + 1, y, frames_ago};
+        const uint8_t *rows[4];
+        for (size_t i = 0; i < 4; i++)
+            rows[i] = (const uint8_t *)top_row + (ptrdiff_t)ZTRACE__MIN(y + i, last_row) * down;
+        ztrace__gather_band(pixels, rows, step, last_column);
+        for (size_t i = 0; i < tiles; i++)
+            ztrace__put_tile(band + i * ZTRACE__TILE_BYTES, pixels + 16 * i);
+        ztrace__emit(ZTRACE__CODE(ZTRACE__FRAME_IMAGE, 0, 4) | ZTRACE__WITH_TEXT, values,
+                     (const char *)band, tiles * ZTRACE__TILE_BYTES);
+    }
+}
+
+#endif
+/* ztrace_message and the functions of language_api.h. */
 #ifndef ZTRACE__LANGUAGE_H
 #define ZTRACE__LANGUAGE_H
 
@@ -14832,7 +14892,7 @@ ZTRACE_API void ztrace_fiber_destroy(ztrace_fiber_id id) {
 
 /* A NUL at the end, as of a size taken with sizeof, would make a text look like a message's list of
  * strings. */
-ZTRACE__COLD ztrace__text ztrace__sized(const char *data, size_t size) {
+ZTRACE__FN ztrace__text ztrace__sized(const char *data, size_t size) {
     size = data ? size : 0;
     while (size && !data[size - 1])
         size--;
@@ -14842,10 +14902,11 @@ ZTRACE__COLD ztrace__text ztrace__sized(const char *data, size_t size) {
 /* Keeps a byte more than any name may have, so that whoever takes it notes the cut. */
 typedef char ztrace__name_copy[ZTRACE__MAX_ENTRY_TEXT + 2];
 
-ZTRACE__COLD const char *ztrace__terminated(const char *data, size_t size, ztrace__name_copy copy) {
+ZTRACE__FN ZTRACE__NOINLINE const char *ztrace__terminated(const char *data, size_t size,
+                                                           ztrace__name_copy copy) {
     size = data ? ZTRACE__MIN(size, sizeof(ztrace__name_copy) - 1) : 0;
-    for (copy[size] = 0; size--;)
-        copy[size] = data[size];
+    copy[size] = 0;
+    memcpy(copy, size ? data : "", size);
     return copy;
 }
 
@@ -14920,10 +14981,12 @@ ZTRACE__SMALL_API ztrace_track_id ztrace_track_in_n(ztrace_track_id group, const
 
 /* A zone's begin, a message, or an event with two values. With no stack of the script's it gets the
  * machine's, if its site asks for one. `first` and `second` are a message's text and size. */
-ZTRACE__COLD void ztrace__record_script(uint64_t code, uint64_t first, uint64_t second,
-                                        const ztrace_site_id *stack, size_t depth,
-                                        const ztrace__caller *caller) {
+ZTRACE__HOT void ztrace__record_script(uint64_t code, uint64_t first, uint64_t second,
+                                       const ztrace_site_id *stack, size_t depth,
+                                       const ztrace__caller *caller) {
     uint64_t values[2] = {first, second}, frames[ZTRACE__DEFAULT_FRAMES + 1];
+    if (ztrace__is_off())
+        return;
     ztrace__full_event event = ztrace__event_of(code, values);
     uint32_t count = stack ? (uint32_t)ZTRACE__MIN(depth, ZTRACE__COUNT(frames)) : 0;
     for (uint32_t i = 0; i < count; i++)
@@ -14944,7 +15007,7 @@ ZTRACE__COLD void ztrace__record_script(uint64_t code, uint64_t first, uint64_t 
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot have them. */
 #define ZTRACE__SCRIPT(declaration, kind, site, count, first, second, stack, depth)         \
-    ZTRACE__SMALL_API void declaration {                                                    \
+    ZTRACE_API ZTRACE__NOINLINE void declaration {                                          \
         ztrace__caller caller = ZTRACE__CALLER();                                           \
         ztrace__record_script(ZTRACE__CODE(kind, ztrace__checked_site(site), count), first, \
                               second, stack, depth, &caller);                               \

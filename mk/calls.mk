@@ -40,5 +40,6 @@ $(CALLS)/rank:
 
 .PHONY: bench-calls
 BENCHES += bench-calls
-bench-calls: $(addprefix $(CALLS)/,c cpp shared zig tracy relinked rank) $(BUILD)/ztrace
+bench-calls: $(addprefix $(CALLS)/,c cpp shared zig tracy relinked rank) $(BUILD)/ztrace \
+		$(BUILD)/libztrace-preload.so
 	cd $(CALLS) && ./rank ../ztrace $(if $(ONLY),'$(ONLY)')

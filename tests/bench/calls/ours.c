@@ -4,6 +4,7 @@
 #include "ztrace.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 
 static ztrace_site_id site, script[12];
 static ztrace_track_id track, gpu;
@@ -52,6 +53,7 @@ static ztrace_fiber_id fiber_for(long i) {
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 /* clang-format off */
 CALL("clock", 1, OFTEN, 0, KEEP(ztrace__counter()))
+CALL("clock, after earlier loads", 1, OFTEN, 0, ztrace__await_loads(); KEEP(ztrace__counter()))
 
 CALL("ZONE", 2, OFTEN, 2.2, ZONE("zone"); ZONE_END())
 CALL("ZONE_SCOPED", 2, OFTEN, 2.2, ZONE_SCOPED("zone"))
@@ -104,6 +106,9 @@ CALL("ZTRACE_REALLOC", 2, OFTEN, 0, KEEP(ZTRACE_REALLOC(ADDRESS, SIZE, (void *)(
 CALL("ztrace_alloc, _free", 2, OFTEN, 0, ztrace_alloc(site, ADDRESS, SIZE); ztrace_free(site, ADDRESS))
 CALL("ztrace_realloc_failed", 1, OFTEN, 0, ztrace_realloc_failed(site, ADDRESS))
 CALL("ZTRACE_POOL_RESET, ztrace_pool_reset", 2, OFTEN, 0, ZTRACE_POOL_RESET("pool"); ztrace_pool_reset(site))
+
+CALL("hooked malloc, free", 2, OFTEN, 0, void *block = malloc(SIZE); KEEP(block); free(block))
+CALL("hooked pthread_mutex_lock, _unlock", 3, OFTEN, 0, pthread_mutex_lock(&mutex); pthread_mutex_unlock(&mutex))
 
 CALL("ZTRACE_TRACK_BEGIN, _END", 2, OFTEN, 0, ZTRACE_TRACK_BEGIN(track, "zone", i * 900); ZTRACE_TRACK_END(track, i * 900 + noise(i) % 800))
 CALL("ztrace_track_begin, _end", 2, OFTEN, 0, ztrace_track_begin(track, ROUTE, (uint64_t)i * 900); ztrace_track_end(track, (uint64_t)i * 900 + noise(i) % 800))

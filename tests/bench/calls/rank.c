@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-#define TRACED "rm -rf out; mkdir out; ZTRACE_FILE=out/t.ztrace exec "
+#define TRACED "rm -rf out; mkdir out; ZTRACE_FILE=out/t.ztrace LD_PRELOAD=$HOOKS exec "
 
 struct row {
     char label[64];
@@ -23,6 +23,8 @@ static struct measured run(const char *program, const struct row *row, long roun
 }
 
 static void time_row(struct row *row, const char *tool) {
+    setenv("ZTRACE_HOOKS", "malloc,locks", 1);
+    setenv("HOOKS", strstr(row->label, "hooked") ? "../libztrace-preload.so" : "", 1);
     double idle = run(TRACED "./c", row, 0).cpu;
     long rounds = row->rounds, few = rounds / 4000 + 10;
     struct measured c = run(TRACED "./c", row, rounds);
