@@ -9,7 +9,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
-#include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -122,37 +121,6 @@ FILE *os_open_to_update(const char *path) {
 
 FILE *os_temporary_file(void) {
     return tmpfile();
-}
-
-static const char *_Atomic doomed_path;
-
-static void remove_doomed(void) {
-    const char *path = doomed_path;
-    if (path)
-        unlink(path);
-}
-
-static void remove_and_die(int number) {
-    remove_doomed();
-    raise(number);
-}
-
-static void watch_signals(void) {
-    static const int fatal_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGXFSZ};
-    struct sigaction action = {.sa_handler = remove_and_die, .sa_flags = (int)SA_RESETHAND}, old;
-    for (size_t i = 0; i < ZTRACE__COUNT(fatal_signals); i++)
-        if (sigaction(fatal_signals[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL)
-            sigaction(fatal_signals[i], &action, NULL);
-}
-
-void os_remove_at_exit(const char *path) {
-    static bool watching;
-    doomed_path = path;
-    if (path && !watching) {
-        watching = true;
-        atexit(remove_doomed);
-        watch_signals();
-    }
 }
 
 #endif

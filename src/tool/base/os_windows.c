@@ -255,28 +255,4 @@ FILE *os_temporary_file(void) {
     return file;
 }
 
-static const char *_Atomic doomed_path;
-
-static void remove_doomed(void) {
-    const char *path = doomed_path;
-    if (path)
-        DeleteFileA(path);
-}
-
-static BOOL WINAPI remove_and_pass_on(DWORD event) {
-    (void)event;
-    remove_doomed();
-    return FALSE;
-}
-
-void os_remove_at_exit(const char *path) {
-    static bool watching;
-    doomed_path = path;
-    if (path && !watching) {
-        watching = true;
-        atexit(remove_doomed);
-        SetConsoleCtrlHandler(remove_and_pass_on, TRUE);
-    }
-}
-
 #endif
