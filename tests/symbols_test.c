@@ -248,7 +248,7 @@ TEST(symbols_survive_damaged_packs_and_binaries) {
         damage(round % 4 ? copy + file_size - 2048 : copy, round % 4 ? 2048 : 64, &seed);
         write_whole_file("damaged.so", copy, file_size);
         free(copy);
-        object_file_inspect("damaged.so", &object);
+        object_file_inspect("damaged.so", "", &object);
         object_file_extents("damaged.so", &extents);
         array_free(&extents.sorted);
         identified += strlen(object.build_id) == 40;

@@ -36,7 +36,7 @@ int main(int argc, char **argv) {
     static struct module module;
     if (argc != 3 || !symbolizer_name())
         return fprintf(stderr, "usage: symbols BINARY TITLE, with a symbolizer installed\n"), 2;
-    object_file_inspect(argv[1], &object);
+    object_file_inspect(argv[1], "", &object);
     module = (struct module){argv[1], object.build_id, object.stamp.size, object.stamp.time};
     size_t count = pick_addresses(&module, addresses), with_lines = 0;
     int64_t start = os_now();

@@ -27,31 +27,40 @@ TEST(macos_library_compiles_whatever_the_feature_macros) {
                    ways[i]);
 }
 
-static uint64_t offset_of(const char *function) {
+static uint64_t offset_of_main(const char *program) {
     char *listed =
-        run_ok("llvm-nm app | grep -e ' _%s$' -e ' __mh_execute_header$' | sort", function).out;
+        run_ok("llvm-nm %s | grep -e ' _main$' -e ' __mh_execute_header$' | sort", program).out;
     return strtoull(strchr(listed, '\n'), NULL, 16) - strtoull(listed, NULL, 16);
 }
 
-/* The module as the library would describe it. */
-static void check_names(void) {
+/* The module as the library would describe it, had the `thin` program run from `path`. */
+static void check_names(const char *thin, const char *path) {
     char *uuid =
-        run_ok("llvm-dwarfdump --uuid app | cut -d' ' -f2 | tr -d '\\n-' | tr A-F a-f").out;
-    struct module module = {.path = os_real_path("app"), .build_id = uuid};
+        run_ok("llvm-dwarfdump --uuid %s | cut -d' ' -f2 | tr -d '\\n-' | tr A-F a-f", thin).out;
+    struct module module = {.path = os_real_path(path), .build_id = uuid};
     CHECK_EQ(strlen(uuid), 32);
-    const struct location *found = symbols_function(&module, offset_of("main"));
+    run_ok("rm -rf .cache");
+    const struct location *found = symbols_function(&module, offset_of_main(thin));
     CHECK_TEXT(found->label, "main");
     CHECK_HAS(found->file, "ported/macos.c");
 }
 
 /* Linking proves that the system has every function that is declared under a private name. */
 TEST(macos_programs_link_and_their_symbols_are_read) {
-    for (size_t cpu = 0; cpu < 2; cpu++) {
-        run_ok(ZIG_CC "-target %s-macos.11.0 -O0 -g " STRICT_FLAGS "-c " PORTED "macos.c -o app.o",
-               cpus[cpu]);
-        run_ok(ZIG_CC "-target %s-macos.11.0 -g app.o -o app && dsymutil app", cpus[cpu]);
-        check_names();
+    for (size_t i = 0; i < 2; i++) {
+        run_ok("cpu=%s; " ZIG_CC "-target $cpu-macos.11.0 -O0 -g " STRICT_FLAGS "-c " PORTED
+               "macos.c -o $cpu.o && " ZIG_CC
+               "-target $cpu-macos.11.0 -g $cpu.o -o $cpu && dsymutil $cpu",
+               cpus[i]);
+        check_names(cpus[i], cpus[i]);
     }
+    run_ok("lipo=$(dirname \"$(realpath \"$(command -v llvm-nm)\")\")/llvm-lipo;"
+           "$lipo -create aarch64 x86_64 -output both && mkdir -p "
+           "both.dSYM/Contents/Resources/DWARF &&"
+           "$lipo -create *64.dSYM/Contents/Resources/DWARF/* -output "
+           "both.dSYM/Contents/Resources/DWARF/both");
+    for (size_t i = 0; i < 2; i++)
+        check_names(cpus[i], "both");
 }
 
 TEST(windows_library_compiles_with_each_option) {
@@ -99,7 +108,7 @@ TEST(damaged_pe_and_mach_o_files_are_harmless) {
             write_whole_file(is_pdb ? "clang.pdb" : "binary", bytes,
                              round % 4 ? size : next_random(&seed) % 2048);
             *place = before;
-            object_file_inspect("binary", &object);
+            object_file_inspect("binary", "none", &object);
             identified += *object.build_id != 0;
         }
         CHECK_BETWEEN(identified, 100, 200);

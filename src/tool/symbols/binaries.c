@@ -34,7 +34,7 @@ static bool is_module(const struct module *module, const struct object_file *obj
 static void consider_file(struct search *search, char *path, bool is_copy) {
     struct object_file object = {0};
     if (path && search->best.object.detail < DETAIL_LINES)
-        object_file_inspect(path, &object);
+        object_file_inspect(path, search->module->build_id, &object);
     bool matches = is_module(search->module, &object) || (is_copy && !*search->module->build_id);
     if (matches && object.debug_link[0])
         memcpy(search->link, object.debug_link, sizeof search->link);
@@ -104,7 +104,7 @@ struct binary find_binary_with_code(const struct module *module) {
 
 bool binary_unchanged(const struct binary *binary) {
     struct object_file now;
-    object_file_inspect(binary->path, &now);
+    object_file_inspect(binary->path, binary->object.build_id, &now);
     if (binary->object.build_id[0])
         return strcmp(now.build_id, binary->object.build_id) == 0;
     /* The cache's copies never change, but their times tell when they were last used. */
@@ -117,7 +117,7 @@ void symbols_remember(const struct module *module) {
     if (!path)
         return;
     struct object_file kept;
-    object_file_inspect(path, &kept);
+    object_file_inspect(path, module->build_id, &kept);
     os_touch(path);
     struct binary binary = kept.detail < DETAIL_LINES ? find_binary(module) : (struct binary){0};
     if (binary.object.detail > kept.detail && cache_copy(binary.path, path) &&

@@ -107,7 +107,7 @@ static enum object_detail detail_of(struct section section) {
     return section.type == SECTION_SYMBOLS ? DETAIL_FUNCTIONS : DETAIL_EXPORTS;
 }
 
-void object_file_inspect(const char *path, struct object_file *object) {
+void object_file_inspect(const char *path, const char *wanted_id, struct object_file *object) {
     struct elf elf;
     *object = (struct object_file){0};
     if (!open_elf(path, &elf, &object->stamp))
@@ -115,7 +115,7 @@ void object_file_inspect(const char *path, struct object_file *object) {
     object->detail = DETAIL_EXPORTS;
     if (!elf.word) {
         inspect_pe(elf.file, path, object);
-        inspect_mach_o(elf.file, object);
+        inspect_mach_o(elf.file, wanted_id, object);
     }
     for (size_t i = 0; i < elf.count; i++) {
         struct section section = section_at(&elf, i);

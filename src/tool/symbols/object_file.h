@@ -17,12 +17,14 @@ enum object_detail {
 struct object_file {
     struct file_stamp stamp;
     enum object_detail detail;
-    uint64_t base;        /* what the symbolizer needs added to a frame's offset */
-    char build_id[129];   /* in hex, or empty */
-    char debug_link[256]; /* the name of its separate debug file, or empty */
+    uint64_t base;            /* what the symbolizer needs added to a frame's offset */
+    const char *architecture; /* Mach-O only: what the symbolizer calls the slice */
+    char build_id[129];       /* in hex, or empty */
+    char debug_link[256];     /* the name of its separate debug file, or empty */
 };
 
-void object_file_inspect(const char *path, struct object_file *object);
+/* Of a universal Mach-O file it describes the slice with this build id, if there is one. */
+void object_file_inspect(const char *path, const char *wanted_id, struct object_file *object);
 
 struct extent {
     uint64_t start, size;

@@ -1,6 +1,7 @@
 #include "tool/symbols/object_formats.h"
 
 #include "tool/base/os.h"
+
 bool open_binary(const char *path, struct opened *file, struct file_stamp *stamp) {
     if (!os_file_stamp(path, stamp))
         return false;

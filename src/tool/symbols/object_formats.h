@@ -36,6 +36,6 @@ void set_build_id(struct object_file *object, struct bytes bytes, uint64_t offse
 
 /* These leave `object` alone if the file is of another format. */
 void inspect_pe(struct opened file, const char *path, struct object_file *object);
-void inspect_mach_o(struct opened file, struct object_file *object);
+void inspect_mach_o(struct opened file, const char *wanted_id, struct object_file *object);
 
 #endif

@@ -26,11 +26,15 @@ const char *symbolizer_name(void) {
     return os_has_program("addr2line") ? "addr2line" : NULL;
 }
 
-static void start_job(struct job *job, const char *path) {
+static void start_job(struct job *job, const struct binary *binary) {
     const char *name = symbolizer_name();
     bool llvm = name && name[0] == 'l';
-    const char *arguments[] = {
-        name, "-a", "-f", "-i", "-C", "-e", path, llvm ? "--output-style=GNU" : NULL, NULL};
+    const char *architecture = binary->object.architecture;
+    /* clang-format off */
+    const char *arguments[] = {name, "-a", "-f", "-i", "-C", "-e", binary->path,
+                               llvm ? "--output-style=GNU" : NULL,
+                               architecture ? "--default-arch" : NULL, architecture, NULL};
+    /* clang-format on */
     job->input = os_temporary_file();
     job->output = os_temporary_file();
     job->process = -1;
@@ -135,15 +139,16 @@ static bool finish_job(const struct job *job, struct answers *answers) {
     return done;
 }
 
-bool symbolizer_run(const char *path, uint64_t base, const uint64_t *addresses, size_t count,
+bool symbolizer_run(const struct binary *binary, const uint64_t *addresses, size_t count,
                     struct answers *answers) {
     struct job jobs[MAX_PROCESSES];
     size_t most = ZTRACE__MIN(os_core_count(), MAX_PROCESSES);
     size_t job_count = ZTRACE__MIN(1 + count / ADDRESSES_WORTH_A_PROCESS, most);
     for (size_t i = 0; i < job_count; i++) {
         size_t first = count * i / job_count, end = count * (i + 1) / job_count;
-        jobs[i] = (struct job){.addresses = addresses + first, .base = base, .count = end - first};
-        start_job(&jobs[i], path);
+        jobs[i] = (struct job){
+            .addresses = addresses + first, .base = binary->object.base, .count = end - first};
+        start_job(&jobs[i], binary);
     }
     bool done = true;
     for (size_t i = 0; i < job_count; i++)

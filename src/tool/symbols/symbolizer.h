@@ -2,6 +2,7 @@
 #ifndef TOOL_SYMBOLS_SYMBOLIZER_H
 #define TOOL_SYMBOLS_SYMBOLIZER_H
 
+#include "tool/symbols/binaries.h"
 #include "tool/symbols/store.h"
 
 /* The one that will be run, or NULL if neither is installed. */
@@ -13,7 +14,7 @@ struct answers {
 };
 
 /* Returns false unless every address got an answer, which may be one empty place. */
-bool symbolizer_run(const char *path, uint64_t base, const uint64_t *addresses, size_t count,
+bool symbolizer_run(const struct binary *binary, const uint64_t *addresses, size_t count,
                     struct answers *answers);
 
 #endif

@@ -74,7 +74,7 @@ static const char *symbolize(struct known_module *known, const uint64_t *address
     else if (!binary.path)
         problem =
             "has been rebuilt since the trace: give the folder of the old build with --symbols";
-    else if (!symbolizer_run(binary.path, binary.object.base, addresses, count, &answers))
+    else if (!symbolizer_run(&binary, addresses, count, &answers))
         problem = "could not be read by the symbolizer";
     else if (!binary_unchanged(&binary))
         problem = "was rebuilt while it was being read";
