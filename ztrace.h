@@ -501,6 +501,7 @@ enum {
     X(53, CPU_TIME, "cpu_time", 0)          /* where sampling is refused: ns that the thread ran since the last */ \
     X(54, UNWATCHED, "unwatched", 0)        /* the thread's switches are not recorded from here to the next */ \
     X(56, REALLOC_FAILED, "realloc_failed", ZTRACE__IN_MALLOC) /* address: the block that this thread just freed there lives on */ \
+    X(57, RESUMED, "resumed", 0)            /* a pause ends: any thread may have done things unrecorded */ \
     X(62, PLACED_ZONE, "placed_zone", 0)    /* in a placed stream only: ZTRACE__PLACED_* */ \
     X(63, ENTRY, "entry", 0)                /* in the ring only; text: an entry (file.h), for a reader after a crash */
 /* clang-format on */
@@ -8857,6 +8858,8 @@ ZTRACE__COLD void ztrace__set_paused(ztrace__session *session, int is_paused) {
         ZTRACE__STORE(&session->paused_at, ztrace__read_clock(session).ticks);
     else
         ztrace__forget_watched(session);
+    if (!is_paused && session->was_ever_on)
+        ztrace__announce(session, ZTRACE__CODE(ZTRACE__RESUMED, 0, 0), NULL);
     ZTRACE__STORE(&session->saw_the_start, 0);
     session->was_ever_on = 1;
     ZTRACE__SWAP(&session->is_paused, is_paused);

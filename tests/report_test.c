@@ -3,6 +3,8 @@
 #include "support/test.h"
 #include "tool/base/buffer.h"
 
+#include <stdlib.h>
+
 static const char *report(const char *arguments, const char *marker) {
     const char *out = run_ok("ztrace %s --json", arguments).out;
     CHECK_HAS(out, marker);
@@ -100,6 +102,68 @@ TEST(reports_say_what_the_holder_of_a_lock_was_doing) {
     CHECK_EQ(json_number_at(waits, "time_ns"), 910);
     CHECK_EQ(count_of(waits, "\"zone\":\"save\""), 1);
     report("report span a.ztrace --name idle", "\"lock_waits\":[]");
+}
+
+TEST(report_locks_blames_a_hold_from_before_the_record) {
+    write_script("a.ztrace", "a 0 zone save; a 400 lock_release -@9 1; a 400 end;"
+                             "b 100 lock_wait - 1; b 400 lock_obtain - 1; b 410 lock_release - 1");
+    const char *blame = report("report locks a.ztrace", "\"holder\":{\"track\":\"a\"");
+    CHECK(json_number_at(blame, "line") == 9 && json_number_at(blame, "time_ns") == 300);
+}
+
+TEST(report_locks_forgets_a_hold_whose_release_went_unrecorded) {
+    static const char *const gaps[] = {"ztrace 500 resumed", "a 500 dropped - 1 400"};
+    for (size_t i = 0; i < ZTRACE__COUNT(gaps); i++) {
+        char *script =
+            format_text("a 0 lock_obtain - 1; %s; b 600 lock_wait - 1; b 610 lock_obtain - 1;"
+                        "b 620 lock_release - 1; a 700 lock_obtain - 1; a 707 lock_release - 1",
+                        gaps[i]);
+        write_script("a.ztrace", script);
+        CHECK_HAS(report("report locks a.ztrace", "\"contended\":0"),
+                  "\"hold\":{\"count\":2,\"total_ns\":17,");
+        free(script);
+    }
+}
+
+TEST(report_locks_blames_a_place_and_no_thread_in_a_crowd) {
+    struct buffer script = {0};
+    buffer_text(&script, "t0 0 lock_obtain -@5 1;");
+    for (int i = 1; i <= 100; i++)
+        buffer_printf(&script,
+                      "t%d 0 lock_wait -@5 1; t%d %d lock_release - 1; t%d %d lock_obtain -@5 1;",
+                      i, i - 1, i * 10, i, i * 10);
+    write_script("a.ztrace", buffer_string(&script));
+    const char *out = report("report locks a.ztrace --track t100", "\"blocked\":[{");
+    CHECK_HAS(out, "\"holder\":{\"function\":\"work\",\"file\":\"app.c\",\"line\":5");
+    CHECK_EQ(json_number_at(out, "time_ns"), 360);
+    CHECK_EQ(count_of(out, "\"count\":1,\"time_ns\":10}"), 64);
+    CHECK_HAS(run_ok("ztrace report locks a.ztrace").out, "(many)");
+    buffer_free(&script);
+}
+
+TEST(report_span_finds_a_holder_from_long_before_that_never_lets_go) {
+    write_script("a.ztrace",
+                 "a 0 zone hog; a 0 lock_obtain - 1; a 9000 end; b 5000 zone request;"
+                 "b 5000 lock_wait - 1; b 5300 lock_fail - 1; b 5400 end; b 6000 lock_obtain - 2;"
+                 "b 7000 lock_name - 1 =late");
+    CHECK_HAS(report("report span a.ztrace --name request", "\"lock_waits\":[{\"lock\":\"late\""),
+              "\"zone\":\"hog\"");
+}
+
+TEST(report_span_adds_up_a_zone_over_its_threads) {
+    write_script("a.ztrace",
+                 "a 0 zone shared; a 0 flow - 1; a 60 end; b 0 zone shared; b 0 flow - 2;"
+                 "b 60 end; c 0 zone alone; c 0 flow - 3; c 100 end; d 0 zone other; d 900 end");
+    report("report span a.ztrace", "\"root\":{\"name\":\"shared\"");
+}
+
+TEST(a_pause_is_no_frame_and_is_told_of_beside_leaks) {
+    run_ok("ZTRACE_FILE=a.ztrace program nesting paused");
+    CHECK_EQ(count_of(run_ok("ztrace dump a.ztrace").out, "\"resumed\""), 1);
+    write_script("b.ztrace", "a 0 frame -; a 10 frame -; a 15 alloc - 16 1; ztrace 900 resumed; a "
+                             "905 frame -; a 917 frame -");
+    CHECK_HAS(report("report frames b.ztrace", "\"count\":2,"), "\"max_ns\":12,");
+    CHECK_HAS(run_ok("ztrace report memory b.ztrace").err, "paused");
 }
 
 TEST(a_cut_keeps_the_names_of_locks) {

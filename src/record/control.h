@@ -30,6 +30,8 @@ ZTRACE__COLD void ztrace__set_paused(ztrace__session *session, int is_paused) {
         ZTRACE__STORE(&session->paused_at, ztrace__read_clock(session).ticks);
     else
         ztrace__forget_watched(session);
+    if (!is_paused && session->was_ever_on)
+        ztrace__announce(session, ZTRACE__CODE(ZTRACE__RESUMED, 0, 0), NULL);
     ZTRACE__STORE(&session->saw_the_start, 0);
     session->was_ever_on = 1;
     ZTRACE__SWAP(&session->is_paused, is_paused);

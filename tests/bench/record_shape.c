@@ -221,6 +221,24 @@ static void fibers(long zones) {
     }
 }
 
+/* A thousand fibers queue for one lock. */
+static void convoy(long zones) {
+    static ztrace_fiber_id all[1000];
+    for (int i = 0; i < 1000; i++)
+        all[i] = ztrace_fiber("client");
+    for (long i = 0; i < zones + 1000; i++) {
+        ztrace_fiber_enter(all[i % 1000]);
+        if (i >= 1000) {
+            ZTRACE_LOCK_OBTAIN(1);
+            few_sites((void *)1);
+            ZTRACE_LOCK_RELEASE(1);
+        }
+        if (i < zones)
+            ZTRACE_LOCK_WAIT(1);
+        ztrace_fiber_leave();
+    }
+}
+
 __attribute__((noinline)) static void branch(uint32_t route) {
     if (route <= 1)
         spin(10000);
@@ -253,11 +271,17 @@ static void sampled(long zones) {
 static const struct shape {
     const char *name;
     void (*record)(long zones);
-} shapes[] = {{"irregular", irregular},     {"random-sites", random_sites},
-              {"64-threads", many_threads}, {"10000-deep", deep},
-              {"new-names", names},         {"game", game},
-              {"server", server},           {"fibers", fibers},
-              {"sampled", sampled},         {0}};
+} shapes[] = {{"irregular", irregular},
+              {"random-sites", random_sites},
+              {"64-threads", many_threads},
+              {"10000-deep", deep},
+              {"new-names", names},
+              {"game", game},
+              {"server", server},
+              {"fibers", fibers},
+              {"convoy", convoy},
+              {"sampled", sampled},
+              {0}};
 
 static void make_sites(void) {
     for (uint32_t i = 0; i < sizeof sites / sizeof *sites; i++) {

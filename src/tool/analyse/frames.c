@@ -23,8 +23,20 @@ static struct frame_series *series_of(struct search *search, const struct event 
     return &search->frames.series.items[*number - 1];
 }
 
+/* A frame that was under way at a pause may be any number of frames. */
+static void forget_open_frames(struct search *search, uint32_t process) {
+    for (size_t i = 0; i < search->frames.series.count; i++)
+        if (search->frames.series.items[i].process == process)
+            search->frames.series.items[i].open = false;
+}
+
 static bool add_mark(void *context, const struct event *event) {
-    struct frame_series *series = series_of(context, event);
+    struct search *search = context;
+    if (event->kind == ZTRACE__RESUMED) {
+        forget_open_frames(search, trace_track(search->trace, event->track)->process);
+        return true;
+    }
+    struct frame_series *series = series_of(search, event);
     if (series->open && event->kind != ZTRACE__FRAME_BEGIN)
         array_push(&series->frames, (struct time_range){series->open_since, event->time});
     series->open = event->kind != ZTRACE__FRAME_END;
@@ -34,10 +46,10 @@ static bool add_mark(void *context, const struct event *event) {
 
 struct frames frames_find(struct trace *trace, const struct scan *scan) {
     struct search search = {.trace = trace};
-    struct scan marks = scan_unfiltered(scan, &search,
-                                        KIND_BIT(ZTRACE__FRAME) | KIND_BIT(ZTRACE__FRAME_BEGIN) |
-                                            KIND_BIT(ZTRACE__FRAME_END));
-    if (trace_kinds(trace) & marks.kinds)
+    uint64_t kinds =
+        KIND_BIT(ZTRACE__FRAME) | KIND_BIT(ZTRACE__FRAME_BEGIN) | KIND_BIT(ZTRACE__FRAME_END);
+    struct scan marks = scan_unfiltered(scan, &search, kinds | KIND_BIT(ZTRACE__RESUMED));
+    if (trace_kinds(trace) & kinds)
         scan_events(trace, &marks, add_mark);
     interner_free(&search.names);
     map_free(&search.numbers);

@@ -1,5 +1,6 @@
 /* The series of frames in a trace. A frame runs from one mark to the next, or from a begin to its
- * end; what comes before the first mark, usually loading, is not a frame. */
+ * end; what comes before the first mark, usually loading, is not a frame, nor is what
+ * spans a pause. */
 #ifndef TOOL_ANALYSE_FRAMES_H
 #define TOOL_ANALYSE_FRAMES_H
 

@@ -2,24 +2,38 @@
  * holder. So it does no harm when an obtain is timed just before the release that allowed it. */
 #include "tool/analyse/locks.h"
 
-#include "tool/base/buffer.h"
 #include "tool/base/map.h"
 
-#include <inttypes.h>
+#define NAMING_KINDS (KIND_BIT(ZTRACE__LOCK_NAME) | KIND_BIT(ZTRACE__LOCK_DESTROY))
+#define USING_KINDS                                                \
+    (KIND_BIT(ZTRACE__LOCK_WAIT) | KIND_BIT(ZTRACE__LOCK_OBTAIN) | \
+     KIND_BIT(ZTRACE__LOCK_RELEASE) | KIND_BIT(ZTRACE__LOCK_FAIL))
+#define GAP_KINDS (KIND_BIT(ZTRACE__DROPPED) | KIND_BIT(ZTRACE__RESUMED))
 
 /* A thread's wait or hold in progress. */
 struct claim {
     struct lock_interval interval;
     bool counted;
     uint32_t extra_obtains; /* of a recursive lock */
-    int64_t charged_until;  /* of a wait, so that shared holders do not count its time twice */
-    struct map charges;     /* of a wait: a blame's index -> time */
 };
 
-typedef ARRAY(struct claim) claim_list;
+struct holder {
+    uint32_t track;
+    struct lock_place place;
+};
+
+struct wait {
+    struct claim claim;
+    int64_t charged_until; /* so that shared holders do not count its time twice */
+    struct holder debtor;  /* the latest to be charged, */
+    int64_t debt;          /* and its time that is not yet among the charges */
+    struct map charges;    /* a blame's index -> time */
+};
 
 struct lock_state {
-    claim_list waits, holds;
+    ARRAY(struct wait) waits;
+    ARRAY(struct claim) holds;
+    uint64_t gaps_seen;
 };
 
 struct replay {
@@ -31,6 +45,11 @@ struct replay {
     ARRAY(struct lock_state) states;
     struct map *numbers; /* by process: address -> 1 + the lock's index */
     struct interner site_keys, blame_keys;
+    struct map gap_ends; /* process and track, or TRACE_NONE for all -> when the latest gap ended */
+    uint64_t gaps;
+    int64_t now, until; /* until: the end of the filter's time */
+    uint64_t open;      /* claims that began before that and count */
+    bool stopped;
 };
 
 static uint32_t lock_at(struct replay *replay, uint32_t process, uint64_t address) {
@@ -51,55 +70,89 @@ static struct lock_site *site_of(struct replay *replay, const struct lock_interv
     return &replay->result.sites.items[index];
 }
 
-static uint32_t blame_of(struct replay *replay, const struct lock_interval *hold,
+static uint32_t blame_of(struct replay *replay, const struct holder *holder,
                          const struct lock_interval *wait) {
-    const uint32_t key[] = {hold->lock,        hold->track,           hold->place.site,
-                            hold->place.stack, hold->place.zone_site, wait->track,
-                            wait->place.site,  wait->place.stack,     wait->place.zone_site};
+    const uint32_t key[] = {wait->lock,          holder->track,           holder->place.site,
+                            holder->place.stack, holder->place.zone_site, wait->track,
+                            wait->place.site,    wait->place.stack,       wait->place.zone_site};
     uint32_t index = intern(&replay->blame_keys, key, sizeof key);
     if (index == replay->result.blames.count)
-        array_push(&replay->result.blames, (struct lock_blame){hold->lock, hold->track, wait->track,
-                                                               hold->place, wait->place, 0, 0});
+        array_push(&replay->result.blames,
+                   (struct lock_blame){wait->lock, holder->track, wait->track, holder->place,
+                                       wait->place, 0, 0});
     return index;
 }
 
-static struct claim *find_claim(const claim_list *claims, uint32_t track) {
-    for (size_t i = 0; i < claims->count; i++)
-        if (claims->items[i].interval.track == track)
-            return &claims->items[i];
+static struct claim *find_hold(const struct lock_state *state, uint32_t track) {
+    for (size_t i = 0; i < state->holds.count; i++)
+        if (state->holds.items[i].interval.track == track)
+            return &state->holds.items[i];
     return NULL;
 }
 
-/* Keeps the order, oldest first. */
-static void remove_claim(claim_list *claims, struct claim *claim) {
-    map_free(&claim->charges);
-    memmove(claim, claim + 1, (size_t)(claims->items + --claims->count - claim) * sizeof *claim);
+static struct wait *find_wait(const struct lock_state *state, uint32_t track) {
+    for (size_t i = 0; i < state->waits.count; i++)
+        if (state->waits.items[i].claim.interval.track == track)
+            return &state->waits.items[i];
+    return NULL;
 }
 
-static void charge(struct replay *replay, struct claim *wait, const struct claim *hold,
+static bool matters(const struct replay *replay, const struct claim *claim) {
+    return claim->counted && claim->interval.start < replay->until;
+}
+
+/* Keeps the order, oldest first. */
+static void remove_hold(struct replay *replay, struct lock_state *state, struct claim *hold) {
+    replay->open -= matters(replay, hold);
+    memmove(hold, hold + 1,
+            (size_t)(state->holds.items + --state->holds.count - hold) * sizeof *hold);
+}
+
+static void remove_wait(struct replay *replay, struct lock_state *state, struct wait *wait) {
+    replay->open -= matters(replay, &wait->claim);
+    map_free(&wait->charges);
+    *wait = state->waits.items[--state->waits.count];
+}
+
+static void enter_debt(struct replay *replay, struct wait *wait) {
+    if (wait->debt)
+        *map_at(&wait->charges, blame_of(replay, &wait->debtor, &wait->claim.interval)) +=
+            (uint64_t)wait->debt;
+    wait->debt = 0;
+}
+
+static void add_debt(struct replay *replay, struct wait *wait, const struct lock_interval *held,
+                     int64_t time) {
+    bool is_crowded = replay->states.items[held->lock].waits.count > LOCK_CROWD;
+    struct holder holder = {is_crowded ? TRACE_NONE : held->track, held->place};
+    if (memcmp(&holder, &wait->debtor, sizeof holder) != 0)
+        enter_debt(replay, wait);
+    wait->debtor = holder;
+    wait->debt = add_clamped(wait->debt, time);
+}
+
+static void charge(struct replay *replay, struct wait *wait, const struct lock_interval *held,
                    int64_t now) {
-    const struct lock_interval *held = &hold->interval;
+    struct lock_interval *waited = &wait->claim.interval;
     int64_t from = ZTRACE__MAX(wait->charged_until, held->start);
-    if (from >= now || held->track == wait->interval.track ||
-        (held->shared && wait->interval.shared))
+    if (from >= now || held->track == waited->track || (held->shared && waited->shared))
         return;
     wait->charged_until = now;
-    wait->interval.blocker = held->track;
-    wait->interval.blocker_place = held->place;
-    struct time_range *most = &wait->interval.culprit_time;
+    waited->blocker = held->track;
+    waited->blocker_place = held->place;
+    struct time_range *most = &waited->culprit_time;
     if (subtract_clamped(now, from) > subtract_clamped(most->to, most->from)) {
         *most = (struct time_range){from, now};
-        wait->interval.culprit = held->track;
+        waited->culprit = held->track;
     }
-    int64_t time = filter_overlap(&replay->scan->filter, from, now);
-    if (wait->counted && time > 0)
-        *map_at(&wait->charges, blame_of(replay, held, &wait->interval)) += (uint64_t)time;
+    if (wait->claim.counted)
+        add_debt(replay, wait, held, filter_overlap(&replay->scan->filter, from, now));
 }
 
-static void charge_holders(struct replay *replay, struct claim *wait, int64_t now) {
-    const claim_list *holds = &replay->states.items[wait->interval.lock].holds;
-    for (size_t i = 0; i < holds->count; i++)
-        charge(replay, wait, &holds->items[i], now);
+static void charge_holders(struct replay *replay, struct wait *wait, int64_t now) {
+    const struct lock_state *state = &replay->states.items[wait->claim.interval.lock];
+    for (size_t i = 0; i < state->holds.count; i++)
+        charge(replay, wait, &state->holds.items[i].interval, now);
 }
 
 /* Ends the claim's interval. Returns its time inside the ranges, or -1 if it is filtered out. */
@@ -125,71 +178,94 @@ static void count_wait(struct lock_site *site, const struct lock_interval *wait,
         site->longest_wait = *wait;
 }
 
-static void end_wait(struct replay *replay, struct claim *wait, int64_t now) {
-    charge_holders(replay, wait, now);
-    int64_t time = close_claim(replay, wait, now);
-    if (time >= 0) {
-        count_wait(site_of(replay, &wait->interval), &wait->interval, time);
-        size_t position = 0;
-        for (const struct map_entry *entry; (entry = map_next(&wait->charges, &position));) {
-            struct lock_blame *blame = &replay->result.blames.items[entry->key];
-            blame->time = add_clamped(blame->time, (int64_t)entry->value);
-            blame->count++;
-        }
-    }
-    remove_claim(&replay->states.items[wait->interval.lock].waits, wait);
+static void add_blame(struct replay *replay, uint64_t index, int64_t time) {
+    struct lock_blame *blame = &replay->result.blames.items[index];
+    blame->time = add_clamped(blame->time, time);
+    blame->count++;
 }
 
-static void release(struct replay *replay, struct lock_state *state, const struct event *event) {
-    struct claim *hold = find_claim(&state->holds, event->track);
+static void settle_charges(struct replay *replay, struct wait *wait) {
+    size_t position = 0;
+    if (wait->charges.count)
+        enter_debt(replay, wait);
+    else if (wait->debt)
+        add_blame(replay, blame_of(replay, &wait->debtor, &wait->claim.interval), wait->debt);
+    for (const struct map_entry *entry; (entry = map_next(&wait->charges, &position));)
+        add_blame(replay, entry->key, (int64_t)entry->value);
+}
+
+static void end_wait(struct replay *replay, struct wait *wait, const struct event *event) {
+    struct lock_interval *interval = &wait->claim.interval;
+    interval->given_up = event->kind == ZTRACE__LOCK_FAIL;
+    charge_holders(replay, wait, event->time);
+    int64_t time = close_claim(replay, &wait->claim, event->time);
+    if (time >= 0) {
+        count_wait(site_of(replay, interval), interval, time);
+        settle_charges(replay, wait);
+    }
+    remove_wait(replay, &replay->states.items[interval->lock], wait);
+}
+
+static struct lock_interval interval_from(uint32_t lock, const struct event *event) {
+    return (struct lock_interval){.lock = lock,
+                                  .track = event->track,
+                                  .start = event->time,
+                                  .place = {event->site, event->stack, event->zone_site},
+                                  .waiting = event->kind == ZTRACE__LOCK_WAIT,
+                                  .shared = event_value(event, 1) != 0,
+                                  .blocker = TRACE_NONE};
+}
+
+static void charge_waiters(struct replay *replay, const struct lock_interval *held, int64_t now) {
+    struct lock_state *state = &replay->states.items[held->lock];
+    for (size_t i = 0; i < state->waits.count; i++)
+        charge(replay, &state->waits.items[i], held, now);
+}
+
+/* One that was obtained before the record begins is blamed all the same, at its release's place. */
+static void release(struct replay *replay, uint32_t lock, const struct event *event) {
+    struct lock_state *state = &replay->states.items[lock];
+    struct claim *hold = find_hold(state, event->track);
     if (!hold && state->holds.count && !state->holds.items->interval.shared)
         hold = state->holds.items; /* a semaphore, released by another thread */
-    if (!hold || hold->extra_obtains--)
-        return;
-    for (size_t i = 0; i < state->waits.count; i++)
-        charge(replay, &state->waits.items[i], hold, event->time);
-    int64_t time = close_claim(replay, hold, event->time);
-    if (time >= 0)
-        histogram_add(&site_of(replay, &hold->interval)->figures.hold, time);
-    remove_claim(&state->holds, hold);
+    if (!hold) {
+        struct lock_interval held = interval_from(lock, event);
+        held.start = INT64_MIN;
+        charge_waiters(replay, &held, event->time);
+    } else if (!hold->extra_obtains--) {
+        charge_waiters(replay, &hold->interval, event->time);
+        int64_t time = close_claim(replay, hold, event->time);
+        if (time >= 0)
+            histogram_add(&site_of(replay, &hold->interval)->figures.hold, time);
+        remove_hold(replay, state, hold);
+    }
 }
 
-static void obtain(struct lock_state *state, const struct claim *claim) {
-    struct claim *held = find_claim(&state->holds, claim->interval.track);
-    if (held)
+static void obtain(struct replay *replay, struct lock_state *state, const struct claim *claim) {
+    struct claim *held = find_hold(state, claim->interval.track);
+    if (held) {
         held->extra_obtains++;
-    else
-        array_push(&state->holds, *claim);
-}
-
-static struct claim claim_of(const struct replay *replay, uint32_t lock,
-                             const struct event *event) {
-    struct lock_interval interval = {.lock = lock,
-                                     .track = event->track,
-                                     .start = event->time,
-                                     .place = {event->site, event->stack, event->zone_site},
-                                     .waiting = event->kind == ZTRACE__LOCK_WAIT,
-                                     .shared = event_value(event, 1) != 0,
-                                     .blocker = TRACE_NONE};
-    return (struct claim){.interval = interval,
-                          .counted = gate_passes(&replay->gate, event),
-                          .charged_until = event->time};
+        return;
+    }
+    array_push(&state->holds, *claim);
+    replay->open += matters(replay, claim);
 }
 
 /* A wait, an obtain or a failure. */
 static void attempt(struct replay *replay, uint32_t lock, const struct event *event) {
     struct lock_state *state = &replay->states.items[lock];
-    struct claim claim = claim_of(replay, lock, event),
-                 *wait = find_claim(&state->waits, event->track);
+    struct claim claim = {interval_from(lock, event), gate_passes(&replay->gate, event), 0};
+    struct wait *wait = find_wait(state, event->track);
     if (event->kind == ZTRACE__LOCK_WAIT) {
         if (wait)
-            remove_claim(&state->waits, wait);
-        array_push(&state->waits, claim);
+            remove_wait(replay, state, wait);
+        array_push(&state->waits, (struct wait){.claim = claim, .charged_until = event->time});
+        replay->open += matters(replay, &claim);
         return;
     }
     if (wait) {
-        claim.interval.place = wait->interval.place; /* one row, though they are two lines */
-        end_wait(replay, wait, event->time);
+        claim.interval.place = wait->claim.interval.place; /* one row, though they are two lines */
+        end_wait(replay, wait, event);
     }
     if (claim.counted && filter_has_time(&replay->scan->filter, event->time)) {
         struct lock_figures *figures = &site_of(replay, &claim.interval)->figures;
@@ -197,22 +273,44 @@ static void attempt(struct replay *replay, uint32_t lock, const struct event *ev
         figures->failed += event->kind == ZTRACE__LOCK_FAIL;
     }
     if (event->kind == ZTRACE__LOCK_OBTAIN)
-        obtain(state, &claim);
+        obtain(replay, state, &claim);
 }
 
-static void close_unfinished(struct replay *replay, uint32_t lock, int64_t now) {
-    struct lock_state *state = &replay->states.items[lock];
-    for (size_t i = 0; i < state->waits.count; i++) {
-        struct claim *wait = &state->waits.items[i];
-        wait->interval.unfinished = true;
+static bool began_before_gap(const struct replay *replay, const struct lock_interval *interval) {
+    uint32_t process = replay->result.locks.items[interval->lock].process;
+    const uint64_t *own = map_find(&replay->gap_ends, pair_key(process, interval->track));
+    const uint64_t *all = map_find(&replay->gap_ends, pair_key(process, TRACE_NONE));
+    return (own && interval->start < (int64_t)*own) || (all && interval->start < (int64_t)*all);
+}
+
+/* They may have ended in the gap, and would then seem to last for ever. */
+static void forget_claims_before_gaps(struct replay *replay, struct lock_state *state) {
+    if (state->gaps_seen == replay->gaps)
+        return;
+    state->gaps_seen = replay->gaps;
+    for (size_t i = state->waits.count; i-- > 0;)
+        if (began_before_gap(replay, &state->waits.items[i].claim.interval))
+            remove_wait(replay, state, &state->waits.items[i]);
+    for (size_t i = state->holds.count; i-- > 0;)
+        if (began_before_gap(replay, &state->holds.items[i].interval))
+            remove_hold(replay, state, &state->holds.items[i]);
+}
+
+static void close_unfinished(struct replay *replay, struct lock_state *state, int64_t now) {
+    forget_claims_before_gaps(replay, state);
+    while (state->waits.count) {
+        struct wait *wait = state->waits.items;
+        wait->claim.interval.unfinished = true;
         charge_holders(replay, wait, add_clamped(now, 1));
-        if (close_claim(replay, wait, now) >= 0)
-            array_push(&replay->result.stuck, wait->interval);
-        map_free(&wait->charges);
+        if (close_claim(replay, &wait->claim, now) >= 0)
+            array_push(&replay->result.stuck, wait->claim.interval);
+        remove_wait(replay, state, wait);
     }
-    for (size_t i = 0; i < state->holds.count; i++) {
-        state->holds.items[i].interval.unfinished = true;
-        close_claim(replay, &state->holds.items[i], now);
+    while (state->holds.count) {
+        struct claim *hold = array_last(&state->holds);
+        hold->interval.unfinished = true;
+        close_claim(replay, hold, now);
+        remove_hold(replay, state, hold);
     }
     array_free(&state->waits);
     array_free(&state->holds);
@@ -221,143 +319,76 @@ static void close_unfinished(struct replay *replay, uint32_t lock, int64_t now) 
 static bool add_event(void *context, const struct event *event) {
     struct replay *replay = context;
     uint32_t process = trace_track(replay->trace, event->track)->process;
+    if (KIND_BIT(event->kind) & GAP_KINDS) {
+        uint32_t track = event->kind == ZTRACE__DROPPED ? event->track : TRACE_NONE;
+        *map_at(&replay->gap_ends, pair_key(process, track)) = (uint64_t)event->time;
+        replay->gaps++;
+        return true;
+    }
     uint32_t index = lock_at(replay, process, event_value(event, 0));
     struct lock *lock = &replay->result.locks.items[index];
+    forget_claims_before_gaps(replay, &replay->states.items[index]);
     if (event->kind == ZTRACE__LOCK_NAME) {
         free(lock->name);
         lock->name = copy_bytes(event->text, event->text_size);
     } else if (event->kind == ZTRACE__LOCK_DESTROY) {
-        close_unfinished(replay, index, event->time);
+        close_unfinished(replay, &replay->states.items[index], event->time);
         map_remove(&replay->numbers[process], lock->address);
     } else if (event->kind == ZTRACE__LOCK_RELEASE) {
-        release(replay, &replay->states.items[index], event);
+        release(replay, index, event);
     } else {
         attempt(replay, index, event);
     }
     return true;
 }
 
-static void lock_figures_add(struct lock_figures *into, const struct lock_figures *from) {
-    into->obtained += from->obtained;
-    into->contended += from->contended;
-    into->failed += from->failed;
-    histogram_add_all(&into->wait, &from->wait);
-    histogram_add_all(&into->hold, &from->hold);
+/* It stops between two moments, so that another scan can go on from there. */
+static bool add_event_while_it_matters(void *context, const struct event *event) {
+    struct replay *replay = context;
+    replay->stopped = event->time >= replay->until && event->time > replay->now && !replay->open;
+    replay->now = event->time;
+    return !replay->stopped && add_event(replay, event);
 }
 
-static void lock_figures_free(struct lock_figures *figures) {
-    histogram_free(&figures->wait);
-    histogram_free(&figures->hold);
+static void replay_between(struct trace *trace, struct replay *replay, struct time_range time,
+                           uint64_t kinds, scan_events_fn *visit) {
+    struct scan scan = scan_unfiltered(replay->scan, replay, kinds);
+    scan.filter = (struct filter){.ranges = &time, .range_count = 1};
+    if (time.from < time.to && trace_kinds(trace) & kinds)
+        scan_events(trace, &scan, visit);
 }
 
-int lock_figures_compare(const struct lock_figures *a, const struct lock_figures *b) {
-    return a->wait.sum != b->wait.sum ? COMPARE(b->wait.sum, a->wait.sum)
-                                      : COMPARE(b->hold.sum, a->hold.sum);
+static void replay_free(struct replay *replay) {
+    for (uint32_t process = 0; process < trace_process_count(replay->trace); process++)
+        map_free(&replay->numbers[process]);
+    free(replay->numbers);
+    array_free(&replay->states);
+    interner_free(&replay->site_keys);
+    interner_free(&replay->blame_keys);
+    map_free(&replay->gap_ends);
+    gate_close(&replay->gate);
 }
 
-static int by_wait(const void *a, const void *b) {
-    return lock_figures_compare(&((const struct lock_site *)a)->figures,
-                                &((const struct lock_site *)b)->figures);
-}
-
-static int by_time(const void *a, const void *b) {
-    return COMPARE(((const struct lock_blame *)b)->time, ((const struct lock_blame *)a)->time);
-}
-
-/* Only at the end is each lock's name known. */
-static void keep_selected(struct locks *result) {
-    size_t sites = 0, blames = 0, stuck = 0;
-    struct lock *locks = result->locks.items;
-    for (size_t i = 0; i < result->sites.count; i++) {
-        struct lock_site *site = &result->sites.items[i];
-        if (locks[site->lock].selected) {
-            lock_figures_add(&locks[site->lock].figures, &site->figures);
-            result->sites.items[sites++] = *site;
-        } else {
-            lock_figures_free(&site->figures);
-        }
-    }
-    for (size_t i = 0; i < result->blames.count; i++)
-        if (locks[result->blames.items[i].lock].selected && result->blames.items[i].count)
-            result->blames.items[blames++] = result->blames.items[i];
-    for (size_t i = 0; i < result->stuck.count; i++)
-        if (locks[result->stuck.items[i].lock].selected)
-            result->stuck.items[stuck++] = result->stuck.items[i];
-    result->sites.count = sites;
-    result->blames.count = blames;
-    result->stuck.count = stuck;
-}
-
-static void finish(struct replay *replay) {
-    for (uint32_t i = 0; i < replay->result.locks.count; i++) {
-        struct lock *lock = &replay->result.locks.items[i];
-        close_unfinished(replay, i, trace_process(replay->trace, lock->process)->end);
-        if (!lock->name)
-            lock->name = format_text("0x%" PRIx64, lock->address);
-        lock->selected = filter_has_name(&replay->scan->filter, lock->name);
-    }
-    keep_selected(&replay->result);
-    array_sort(&replay->result.sites, by_wait);
-    array_sort(&replay->result.blames, by_time);
-}
-
-struct locks locks_collect(struct trace *trace, const struct scan *scan, lock_interval_fn *visit) {
-    struct replay replay = {
-        .trace = trace, .scan = scan, .visit = visit, .gate = gate_open(trace, scan)};
-    struct scan all = scan_unfiltered(scan, &replay, 0);
-    all.kinds = KIND_BIT(ZTRACE__LOCK_NAME) | KIND_BIT(ZTRACE__LOCK_WAIT) |
-                KIND_BIT(ZTRACE__LOCK_OBTAIN) | KIND_BIT(ZTRACE__LOCK_RELEASE) |
-                KIND_BIT(ZTRACE__LOCK_FAIL) | KIND_BIT(ZTRACE__LOCK_DESTROY);
+/* Outside the time that matters only the names are read, which few chunks have. */
+struct locks locks_collect_since(struct trace *trace, const struct scan *scan, int64_t since,
+                                 lock_interval_fn *visit) {
+    struct replay replay = {.trace = trace,
+                            .scan = scan,
+                            .visit = visit,
+                            .gate = gate_open(trace, scan),
+                            .now = INT64_MIN,
+                            .until = filter_end(&scan->filter)};
     replay.numbers = allocate(trace_process_count(trace), sizeof *replay.numbers);
-    scan_events(trace, &all, add_event);
-    finish(&replay);
-    for (uint32_t process = 0; process < trace_process_count(trace); process++)
-        map_free(&replay.numbers[process]);
-    free(replay.numbers);
-    array_free(&replay.states);
-    interner_free(&replay.site_keys);
-    interner_free(&replay.blame_keys);
-    gate_close(&replay.gate);
+    replay_between(trace, &replay, (struct time_range){INT64_MIN, since}, NAMING_KINDS, add_event);
+    replay_between(trace, &replay, (struct time_range){since, INT64_MAX},
+                   NAMING_KINDS | USING_KINDS | GAP_KINDS, add_event_while_it_matters);
+    if (replay.stopped)
+        replay_between(trace, &replay, (struct time_range){replay.now, INT64_MAX}, NAMING_KINDS,
+                       add_event);
+    for (size_t i = 0; i < replay.states.count; i++)
+        close_unfinished(&replay, &replay.states.items[i],
+                         trace_process(trace, replay.result.locks.items[i].process)->end);
+    locks_finish(&replay.result, &scan->filter);
+    replay_free(&replay);
     return replay.result;
-}
-
-void locks_free(struct locks *locks) {
-    for (size_t i = 0; i < locks->locks.count; i++) {
-        free(locks->locks.items[i].name);
-        lock_figures_free(&locks->locks.items[i].figures);
-    }
-    for (size_t i = 0; i < locks->sites.count; i++)
-        lock_figures_free(&locks->sites.items[i].figures);
-    array_free(&locks->locks);
-    array_free(&locks->sites);
-    array_free(&locks->blames);
-    array_free(&locks->stuck);
-}
-
-/* Site 0 starts with all the time, and keeps what is in no zone. */
-static bool add_self_times(void *context, unsigned worker, uint32_t track, const struct zone *zones,
-                           size_t count) {
-    (void)worker, (void)track;
-    for (size_t i = 0; i < count; i++) {
-        *map_at(context, zones[i].site) += (uint64_t)zones[i].self;
-        *map_at(context, 0) -= (uint64_t)zones[i].self;
-    }
-    return true;
-}
-
-uint32_t lock_culprit_zone(struct trace *trace, const struct lock_interval *wait) {
-    struct map times = {0};
-    struct filter filter = {.ranges = &wait->culprit_time,
-                            .range_count = 1,
-                            .tracks = &wait->culprit,
-                            .track_count = 1};
-    *map_at(&times, 0) = (uint64_t)subtract_clamped(wait->culprit_time.to, wait->culprit_time.from);
-    scan_zones(trace, &(struct scan){.filter = filter, .context = &times}, add_self_times);
-    struct map_entry most = {0};
-    size_t position = 0;
-    for (const struct map_entry *entry; (entry = map_next(&times, &position));)
-        if ((int64_t)entry->value > (int64_t)most.value)
-            most = *entry;
-    map_free(&times);
-    return (uint32_t)most.key;
 }

@@ -9,6 +9,11 @@
 #include "tool/analyse/ranges.h"
 #include "tool/base/units.h"
 
+enum {
+    LOCK_CROWD =
+        64 /* with more waiters at once, a row for each pair of threads would be too many */
+};
+
 struct lock_figures {
     uint64_t obtained;
     uint64_t contended;          /* waits during which another thread held it */
@@ -30,7 +35,8 @@ struct lock_place {
     uint32_t site, stack, zone_site;
 };
 
-/* The waiter spent this time waiting while the holder had the lock. */
+/* The waiter spent this time waiting while the holder had the lock. In a crowd the holder's
+ * track is TRACE_NONE, for all that took it at that place. */
 struct lock_blame {
     uint32_t lock, holder_track, waiter_track;
     struct lock_place holder, waiter;
@@ -42,7 +48,7 @@ struct lock_interval {
     uint32_t lock, track;
     struct lock_place place;
     int64_t start, end;
-    bool waiting, shared, unfinished;
+    bool waiting, shared, unfinished, given_up;
     uint32_t blocker; /* of a wait: the track that held the lock last, or TRACE_NONE */
     struct lock_place blocker_place;
     uint32_t culprit;               /* of a wait: the track of the hold that took most of it, */
@@ -64,14 +70,24 @@ struct locks {
     ARRAY(struct lock) locks;          /* `lock` elsewhere is an index here */
     ARRAY(struct lock_site) sites;     /* longest wait first */
     ARRAY(struct lock_blame) blames;   /* longest first */
-    ARRAY(struct lock_interval) stuck; /* waits that never ended: a deadlock, or the trace's end */
+    ARRAY(struct lock_interval) stuck; /* waits that never ended, earliest first */
 };
 
 /* Told of each wait and hold as it ends, with scan->context. */
 typedef void lock_interval_fn(void *context, const struct lock_interval *interval);
 
-/* `visit` may be NULL. */
-struct locks locks_collect(struct trace *trace, const struct scan *scan, lock_interval_fn *visit);
+/* Knows of the waits and holds that begin at `since` or later, and of earlier holds only that they
+ * blocked others up to their release. `visit` may be NULL. */
+struct locks locks_collect_since(struct trace *trace, const struct scan *scan, int64_t since,
+                                 lock_interval_fn *visit);
+
+static inline struct locks locks_collect(struct trace *trace, const struct scan *scan,
+                                         lock_interval_fn *visit) {
+    return locks_collect_since(trace, scan, INT64_MIN, visit);
+}
+
+/* The replay's last step, as only then is each lock's name known: selects, sums and sorts. */
+void locks_finish(struct locks *locks, const struct filter *filter);
 void locks_free(struct locks *locks);
 
 /* The site of the zone in which the culprit spent most of its part of the wait, or 0. */

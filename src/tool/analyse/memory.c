@@ -337,14 +337,11 @@ struct memory memory_collect(struct trace *trace, const struct scan *scan, memor
     struct replay replay = {
         .trace = trace, .scan = scan, .visit = visit, .gate = gate_open(trace, scan)};
     struct scan all = scan_unfiltered(scan, &replay, 0);
-    struct time_range so_far = {trace_start(trace), 0};
+    struct time_range so_far = {trace_start(trace), filter_end(&scan->filter)};
+    all.filter = (struct filter){.ranges = &so_far, .range_count = 1};
     all.kinds = KIND_BIT(ZTRACE__ALLOC) | KIND_BIT(ZTRACE__FREE) | KIND_BIT(ZTRACE__POOL_RESET) |
                 KIND_BIT(ZTRACE__REALLOC_FAILED);
     replay.last_frees = allocate(trace_track_count(trace), sizeof *replay.last_frees);
-    if (scan->filter.range_count) {
-        so_far.to = scan->filter.ranges[scan->filter.range_count - 1].to;
-        all.filter = (struct filter){.ranges = &so_far, .range_count = 1};
-    }
     scan_events(trace, &all, add_event);
     finish(&replay);
     replay_free(&replay);

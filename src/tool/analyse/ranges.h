@@ -28,6 +28,10 @@ static inline bool filter_keeps_children(const struct filter *filter) {
     return !filter->name_count && !filter->condition_count && !filter->longer_than;
 }
 
+static inline int64_t filter_end(const struct filter *filter) {
+    return filter->range_count ? filter->ranges[filter->range_count - 1].to : INT64_MAX;
+}
+
 bool filter_has_time(const struct filter *filter, int64_t time);
 
 /* Whether the pattern fits the name, or is PROCESS/NAME with the process's name or pid. */

@@ -33,6 +33,7 @@ struct search {
     struct trace *trace;
     const struct instance *root;
     ARRAY(struct lead) leads;
+    size_t open_leads;        /* those being traced whose end has not come */
     struct map lead_numbers;  /* id -> 1 + the lead's index */
     ARRAY(struct part) parts; /* by track and start; none inside another */
 
@@ -54,7 +55,7 @@ static struct lead *lead_of(const struct search *search, uint64_t id) {
 
 /* A flow reaches from one end of its id to the next, or to its use by another request. */
 static bool trace_flow(void *context, const struct event *event) {
-    const struct search *search = context;
+    struct search *search = context;
     const struct instance *root = search->root;
     struct lead *lead = lead_of(search, event_value(event, 0));
     if (!lead || lead->traced || lead->ended)
@@ -64,12 +65,13 @@ static bool trace_flow(void *context, const struct event *event) {
     if (event->time >= lead->seen) {
         lead->flow.to = foreign ? lead->flow.to : event->time;
         lead->ended = foreign || event->kind == ZTRACE__FLOW_END;
+        search->open_leads -= lead->ended;
     } else if (event->kind == ZTRACE__FLOW_END) {
         lead->flow.from = INT64_MAX;
     } else {
         lead->flow.from = foreign ? root->start : ZTRACE__MIN(lead->flow.from, event->time);
     }
-    return true;
+    return search->open_leads > 0;
 }
 
 static void trace_flows(struct search *search, const struct scan *scan) {
@@ -82,6 +84,7 @@ static void trace_flows(struct search *search, const struct scan *scan) {
         lead->known.to = ZTRACE__MAX(lead->known.to, lead->flow.to);
         lead->traced = true;
     }
+    search->open_leads = 0;
 }
 
 static int by_place(const void *first, const void *second) {
@@ -219,6 +222,7 @@ static void take_new_ids(struct search *search, const struct scan *scan) {
                                                  .known = found->time,
                                                  .flow = {INT64_MAX, INT64_MIN}});
         *map_at(&search->lead_numbers, found->id) = search->leads.count;
+        search->open_leads++;
     }
     if (search->new_ids.count)
         trace_flows(search, scan);
@@ -321,24 +325,49 @@ static bool count_flow(void *context, const struct event *event) {
     return true;
 }
 
-uint32_t request_likely_site(struct trace *trace, const struct scan *scan) {
+/* Of the sites in `among`, or of all if it is NULL. */
+static uint32_t site_with_most_time(struct trace *trace, const struct scan *scan,
+                                    const struct map *among) {
+    struct stats stats = stats_collect(trace, scan, GROUP_NONE, NULL);
+    for (size_t i = 0; among && i < stats.rows.count; i++)
+        if (!map_find(among, stats.rows.items[i].site))
+            histogram_free(&stats.rows.items[i].durations); /* it then sorts last */
+    stats_sort(trace, &stats, BY_TOTAL, 1);
+    uint32_t site =
+        stats.rows.count && stats.rows.items->durations.count ? stats.rows.items->site : 0;
+    stats_free(&stats);
+    return site;
+}
+
+static uint32_t site_that_starts_flows(struct trace *trace, const struct scan *scan) {
     struct map flows = {0};
     struct scan starts = scan_unfiltered(scan, &flows, KIND_BIT(ZTRACE__FLOW));
     scan_events(trace, &starts, count_flow);
-    struct stats stats = stats_collect(trace, scan, GROUP_THREAD, NULL);
-    stats_sort(trace, &stats, BY_TOTAL, SIZE_MAX);
-    uint32_t site = 0;
-    int best = 0;
-    for (size_t i = 0; i < stats.rows.count; i++) {
-        const struct zone_stats *row = &stats.rows.items[i];
-        bool is_span = trace_track(trace, row->group)->kind == TRACK_SPANS;
-        int rank = is_span ? 3 : map_find(&flows, row->site) ? 2 : scan->filter.name_count > 0;
-        if (rank > best && row->durations.count) {
-            best = rank;
-            site = row->site;
-        }
-    }
-    stats_free(&stats);
+    uint32_t site = flows.count ? site_with_most_time(trace, scan, &flows) : 0;
     map_free(&flows);
     return site;
+}
+
+static void list_span_tracks(const struct trace *trace, const struct filter *filter,
+                             struct request_kind *kind) {
+    size_t count = filter->track_count ? filter->track_count : trace_track_count(trace);
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t track = filter->track_count ? filter->tracks[i] : i;
+        if (trace_track(trace, track)->kind == TRACK_SPANS)
+            array_push(&kind->span_tracks, track);
+    }
+}
+
+struct request_kind request_likely_kind(struct trace *trace, const struct scan *scan) {
+    struct request_kind kind = {.scan = *scan};
+    list_span_tracks(trace, &scan->filter, &kind);
+    kind.scan.filter.tracks = kind.span_tracks.items;
+    kind.scan.filter.track_count = kind.span_tracks.count;
+    if (kind.span_tracks.count && (kind.site = site_with_most_time(trace, &kind.scan, NULL)))
+        return kind;
+    kind.scan = *scan;
+    kind.site = site_that_starts_flows(trace, scan);
+    if (!kind.site && scan->filter.name_count)
+        kind.site = site_with_most_time(trace, scan, NULL);
+    return kind;
 }

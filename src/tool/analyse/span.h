@@ -28,8 +28,14 @@ void request_free(struct request *request);
 /* Whether the track was working for the request then. */
 bool request_has_time(const struct request *request, uint32_t track, int64_t time);
 
+struct request_kind {
+    uint32_t site;               /* 0 if there is none */
+    struct scan scan;            /* that finds them, and reads no thread if they are async spans */
+    ARRAY(uint32_t) span_tracks; /* for the caller to free */
+};
+
 /* The site that requests most likely start from: of async spans, else of zones that start flows,
- * else of any that the filter names, the one with most time. 0 if there is none. */
-uint32_t request_likely_site(struct trace *trace, const struct scan *scan);
+ * else of any that the filter names, the one with most time. */
+struct request_kind request_likely_kind(struct trace *trace, const struct scan *scan);
 
 #endif

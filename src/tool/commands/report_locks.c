@@ -21,9 +21,11 @@ struct report {
     ARRAY(const struct lock *) ranked;
 };
 
-static int by_wait(const void *a, const void *b) {
-    return lock_figures_compare(&(*(const struct lock *const *)a)->figures,
-                                &(*(const struct lock *const *)b)->figures);
+static int by_wait(const void *first, const void *second) {
+    const struct lock *a = *(const struct lock *const *)first,
+                      *b = *(const struct lock *const *)second;
+    int order = lock_figures_compare(&a->figures, &b->figures);
+    return order ? order : COMPARE(a, b);
 }
 
 static size_t shown_of(const struct report *report, size_t count) {
@@ -60,14 +62,19 @@ static void json_where(const struct report *report, const struct lock_place *at)
                 at->zone_site ? trace_site(report->trace, at->zone_site)->name : NULL);
 }
 
+static const struct lock_place *blocker_place(const struct lock_interval *wait) {
+    return wait->blocker == TRACE_NONE ? NULL : &wait->blocker_place;
+}
+
 static void json_party(const struct report *report, const char *key, uint32_t track,
                        const struct lock_place *at) {
-    if (track == TRACE_NONE) {
+    if (!at) {
         json_null(report->json, key);
         return;
     }
     json_object(report->json, key);
-    json_track_members(report->json, report->trace, track);
+    if (track != TRACE_NONE)
+        json_track_members(report->json, report->trace, track);
     json_where(report, at);
     json_end_object(report->json);
 }
@@ -92,7 +99,7 @@ static void json_conflicts(const struct report *report) {
         const struct lock_interval *wait = &locks->stuck.items[i];
         json_object(json, NULL);
         json_lock_members(report, &locks->locks.items[wait->lock]);
-        json_party(report, "holder", wait->blocker, &wait->blocker_place);
+        json_party(report, "holder", wait->blocker, blocker_place(wait));
         json_party(report, "waiter", wait->track, &wait->place);
         json_int(json, "start_ns", wait->start);
         json_int(json, "time_ns", subtract_clamped(wait->end, wait->start));
@@ -104,7 +111,8 @@ static void json_conflicts(const struct report *report) {
 static void show_longest_waits(const struct report *report) {
     lock_wait_list waits = {0};
     for (size_t i = 0; i < report->locks.sites.count; i++)
-        array_push(&waits, report->locks.sites.items[i].longest_wait);
+        if (report->locks.sites.items[i].figures.contended)
+            array_push(&waits, report->locks.sites.items[i].longest_wait);
     lock_waits_keep_longest(&waits, rows_to_show(waits.count, limit, USUAL_ROWS, NULL));
     show_lock_waits(report->trace, &report->locks, &waits, report->json, "longest_waits",
                     "The longest wait at each call site");
@@ -170,12 +178,15 @@ static void add_where(struct table *table, const struct report *report,
 
 static void add_party(struct table *table, const struct report *report, uint32_t track,
                       const struct lock_place *at) {
-    if (track == TRACE_NONE) {
+    if (!at) {
         table_text(table, "(unknown)");
         table_text(table, "");
         return;
     }
-    table_track(table, report->trace, track);
+    if (track == TRACE_NONE)
+        table_text(table, "(many)");
+    else
+        table_track(table, report->trace, track);
     add_where(table, report, at);
 }
 
@@ -223,7 +234,7 @@ static void print_stuck(const struct report *report) {
         const struct lock_interval *wait = &report->locks.stuck.items[i];
         add_lock(&table, report, &report->locks.locks.items[wait->lock]);
         table_duration(&table, subtract_clamped(wait->end, wait->start));
-        add_party(&table, report, wait->blocker, &wait->blocker_place);
+        add_party(&table, report, wait->blocker, blocker_place(wait));
         add_party(&table, report, wait->track, &wait->place);
     }
     end_table(&table, report, report->locks.stuck.count);
@@ -253,7 +264,7 @@ static int run(struct invocation *call) {
         if (figures->obtained || figures->failed || figures->wait.count || figures->hold.count)
             array_push(&report.ranked, &report.locks.locks.items[i]);
     }
-    array_sort(&report.ranked, by_wait);
+    array_sort_first(&report.ranked, shown_of(&report, report.ranked.count), by_wait);
     (call->json ? print_json : print_text)(&report);
     array_free(&report.ranked);
     locks_free(&report.locks);

@@ -213,6 +213,8 @@ static int run(struct invocation *call) {
     report.lines = memory_by_line(report.trace, &report.memory);
     call->input.names_checked = report.lines.count > 0;
     (call->json ? print_json : print_text)(&report);
+    if (report.lines.count && trace_kinds(report.trace) & KIND_BIT(ZTRACE__RESUMED))
+        note("recording was paused: what was freed meanwhile counts as live, and as never freed");
     array_free(&report.lines);
     memory_free(&report.memory);
     return STATUS_DONE;

@@ -29,6 +29,7 @@ struct report {
     struct followed slow, typical;
     const struct request_step **partners; /* for each slow step, the typical one, or NULL */
     lock_wait_list waits;
+    bool lacks_holder;
 };
 
 static const struct instance *root_of(const struct followed *followed) {
@@ -85,17 +86,29 @@ static void json_request(struct json *json, const char *key, const struct trace 
 
 static void take_wait(void *context, const struct lock_interval *wait) {
     struct report *report = context;
-    if (wait->waiting && request_has_time(&report->slow.request, wait->track, wait->start))
-        array_push(&report->waits, *wait);
+    if (!wait->waiting || !request_has_time(&report->slow.request, wait->track, wait->start))
+        return;
+    report->lacks_holder |= wait->blocker == TRACE_NONE && (wait->unfinished || wait->given_up);
+    array_push(&report->waits, *wait);
     if (report->waits.count / 2 > LOCK_WAITS_SHOWN)
         lock_waits_keep_longest(&report->waits, LOCK_WAITS_SHOWN);
 }
 
-static void show_waits(struct report *report, struct json *json) {
+/* What came before the request matters only if it waited for a lock that was never let go. */
+static struct locks find_waits(struct report *report) {
     const struct request *slow = &report->slow.request;
     struct time_range time = {slow->start, slow->end};
     struct scan scan = {.filter = {.ranges = &time, .range_count = 1}, .context = report};
-    struct locks locks = locks_collect(report->trace, &scan, take_wait);
+    struct locks locks = locks_collect_since(report->trace, &scan, slow->start, take_wait);
+    if (!report->lacks_holder)
+        return locks;
+    locks_free(&locks);
+    report->waits.count = 0;
+    return locks_collect(report->trace, &scan, take_wait);
+}
+
+static void show_waits(struct report *report, struct json *json) {
+    struct locks locks = find_waits(report);
     lock_waits_keep_longest(&report->waits, LOCK_WAITS_SHOWN);
     show_lock_waits(report->trace, &locks, &report->waits, json, "lock_waits",
                     "Its longest waits for locks");
@@ -146,23 +159,41 @@ static void add_step(struct table *table, const struct report *report, size_t in
     table_source(table, site->file, site->line);
 }
 
-static int longest_first(const void *a, const void *b) {
-    return COMPARE(*(const int64_t *)b, *(const int64_t *)a);
+static int longest_first(const void *first, const void *second) {
+    const struct request_step *a = *(const struct request_step *const *)first,
+                              *b = *(const struct request_step *const *)second;
+    return a->total != b->total ? COMPARE(b->total, a->total) : COMPARE(a, b);
 }
 
-/* The total of the shortest step among the `shown` longest. */
-static int64_t shortest_shown(const struct request *request, size_t shown) {
-    int64_t *totals = allocate(request->steps.count, sizeof *totals);
+/* By step: whether it is among so many of the longest. */
+static bool *mark_longest(const struct request *request, size_t count) {
+    ARRAY(const struct request_step *) steps = {0};
+    bool *marks = allocate(request->steps.count, sizeof *marks);
     for (size_t i = 0; i < request->steps.count; i++)
-        totals[i] = request->steps.items[i].total;
-    sort(totals, request->steps.count, sizeof *totals, longest_first);
-    int64_t shortest = shown ? totals[shown - 1] : 0;
-    free(totals);
-    return shortest;
+        array_push(&steps, &request->steps.items[i]);
+    array_sort_first(&steps, count, longest_first);
+    for (size_t i = 0; i < count && i < steps.count; i++)
+        marks[steps.items[i] - request->steps.items] = true;
+    array_free(&steps);
+    return marks;
+}
+
+static void print_steps(const struct report *report) {
+    const struct request *slow = &report->slow.request;
+    size_t shown = rows_to_show(slow->steps.count, limit, USUAL_ROWS, NULL);
+    bool *is_shown = mark_longest(slow, shown);
+    print_heading("The slow request, step by step");
+    struct table table =
+        table_start("Track|Zone|>Calls?|>Begins|>Typical?|>Time|>Typical|>Extra self|Source?");
+    for (size_t i = 0; i < slow->steps.count; i++)
+        if (is_shown[i])
+            add_step(&table, report, i);
+    table_print(&table);
+    print_rows_left_out(slow->steps.count, shown);
+    free(is_shown);
 }
 
 static void print_text(struct report *report) {
-    const struct request *slow = &report->slow.request;
     print_line(STYLE_BOLD, "%s: %s request%s",
                trace_site(report->trace, root_of(&report->slow)->site)->name,
                show_count(report->count).text, plural(report->count));
@@ -170,19 +201,7 @@ static void print_text(struct report *report) {
     add_summary(&table, rank == 1 ? "Slowest" : "Slow", report->trace, &report->slow);
     add_summary(&table, "Typical", report->trace, &report->typical);
     table_print(&table);
-    print_heading("The slow request, step by step");
-    table = table_start("Track|Zone|>Calls?|>Begins|>Typical?|>Time|>Typical|>Extra self|Source?");
-    size_t shown = 0;
-    int64_t shortest =
-        shortest_shown(slow, rows_to_show(slow->steps.count, limit, USUAL_ROWS, NULL));
-    for (size_t i = 0; i < slow->steps.count; i++) {
-        if (slow->steps.items[i].total >= shortest) {
-            add_step(&table, report, i);
-            shown++;
-        }
-    }
-    table_print(&table);
-    print_rows_left_out(slow->steps.count, shown);
+    print_steps(report);
     show_waits(report, NULL);
 }
 
@@ -218,18 +237,19 @@ static void followed_free(struct followed *followed) {
 static int run(struct invocation *call) {
     struct input *input = &call->input;
     struct report report = {.trace = input->trace};
-    uint32_t site = request_likely_site(input->trace, &input->scan);
-    if (!site) {
+    struct request_kind kind = request_likely_kind(input->trace, &input->scan);
+    if (!kind.site) {
         bool named = input->scan.filter.name_count;
         input_close(input);
         fatal("%s", named ? "no finished zone passes the filters"
                           : "found no async span or flow; give the request's zone with --name");
     }
     report.slow.found =
-        instances_slowest(input->trace, &input->scan, site, (size_t)ZTRACE__MIN(rank, SIZE_MAX));
+        instances_slowest(input->trace, &kind.scan, kind.site, (size_t)ZTRACE__MIN(rank, SIZE_MAX));
     if (!rank || report.slow.found.count < rank)
         fatal("--rank counts the requests from 1%s", rank ? ", and there are not so many" : "");
-    find_typical(&report, input->trace, input->scan, site);
+    find_typical(&report, input->trace, kind.scan, kind.site);
+    array_free(&kind.span_tracks);
     if (!report.typical.found.count)
         fatal("the trace changed while it was read");
     follow(input, &report.slow);
