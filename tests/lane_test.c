@@ -69,10 +69,38 @@ TEST(lane_index_draws_like_the_bars_at_every_zoom) {
     }
 }
 
+TEST(lane_index_covers_as_much_with_its_coarse_runs_as_they_are) {
+    bar_array bars = random_bars(4, 20000);
+    struct raster exact = {0}, rough = {0};
+    struct grid grid = grid_of(0, 0, (double)array_last(&bars)->end / 500, 500);
+    raster_add_runs(&exact, &grid, &bars);
+    raster_add_runs(&rough, &grid, index_bars(&bars, 50, bars.count)->levels.items);
+    CHECK(rough.coarse.count);
+    raster_accept_coarse(&rough, &grid);
+    double missed = busy_columns(&exact, &grid) - busy_columns(&rough, &grid);
+    for (size_t i = 0; i < exact.wide.count; i++)
+        missed += (double)bar_length(&exact.wide.items[i]) / grid.step;
+    for (size_t i = 0; i < rough.wide.count; i++)
+        missed -= (double)bar_length(&rough.wide.items[i]) / grid.step;
+    CHECK(!rough.coarse.count && fabs(missed) < 0.1);
+}
+
 TEST(lane_index_keeps_near_its_allowance_when_bars_are_far_more_than_expected) {
     bar_array bars = random_bars(3, 400000);
     CHECK_BETWEEN(index_bars(&bars, 5000, 0)->levels.items[0].count, 5000, 9000);
     array_free(&bars);
+}
+
+TEST(lane_index_spreads_its_runs_evenly_over_thousands_of_levels) {
+    struct lane *lane = layer_lane(layer_new(400000, 3000 * 1000, 1), 0);
+    for (int64_t start = 0; start < 1000 * 100000; start += 100000)
+        for (uint32_t level = 3000; level--;)
+            lane_add(lane, level,
+                     &(struct bar){start + 10 * level, start + 90000 - 10 * level, 1, 0, {0}});
+    const bar_array *runs = lane->levels.items;
+    CHECK_BETWEEN(runs->count * 3000, 300000, 460000);
+    for (size_t i = 0; i < runs->count; i++)
+        CHECK_BETWEEN(bar_length(&runs->items[i]), 1, 20 * 100000);
 }
 
 TEST(curve_keeps_a_spike_among_a_million_points) {

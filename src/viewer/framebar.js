@@ -138,6 +138,11 @@ export function startFrameBar() {
   );
   listen(surface);
   watch(["info", "series", "budget"], load);
-  watch(["zone", "series"], loadShares);
+  watch(["series"], loadShares);
+  let site = state.zone?.site.id;
+  watch(["zone"], () => {
+    if (state.zone?.site.id !== site || state.info.running) loadShares();
+    site = state.zone?.site.id;
+  });
   watch(["view", "selection", "dark"], () => surface.redraw());
 }

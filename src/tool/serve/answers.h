@@ -48,7 +48,9 @@ void write_place(const struct query *query, const struct instance *zone);
 void write_plot(const struct query *query, const struct grid *grid, uint64_t id);
 
 /* The index of the first frame that ends after the time. */
-size_t frame_after(const struct frame_series *series, int64_t time);
+static inline size_t frame_after(const struct frame_series *series, int64_t time) {
+    return ranges_first_ending_after(series->frames.items, series->frames.count, time);
+}
 
 /* The tightest of the usual frame rates that the series mostly keeps to. */
 int64_t usual_budget(const struct frame_series *series);

@@ -11,18 +11,6 @@ enum {
     MAX_IMAGE_DELAY = 8 /* frames */
 };
 
-size_t frame_after(const struct frame_series *series, int64_t time) {
-    size_t low = 0, high = series->frames.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (series->frames.items[middle].to <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 static int64_t frame_length(const struct frame_series *series, size_t index) {
     struct time_range time = series->frames.items[index];
     return ZTRACE__MAX(subtract_clamped(time.to, time.from), 0);
@@ -230,8 +218,10 @@ void answer_frame(struct query *query) {
     scan.filter.ranges = &around;
     scan.filter.range_count = 1;
     scan.filter.longer_than = 0;
+    /* Each frame over this budget takes a scan to explain. */
+    int64_t budget = ZTRACE__MAX(frame_length(series, index) - 1, 0);
     struct frame_report report =
-        frame_report_make(query->trace, &scan, series, 0, 2 * NEIGHBOURS + 1);
+        frame_report_make(query->trace, &scan, series, budget, 2 * NEIGHBOURS + 1);
     json_int(query->json, "budget", query_budget(query, series));
     json_int(query->json, "typical", histogram_percentile(&report.durations, 0.5));
     struct slow_frame frame = {.number = index + 1};

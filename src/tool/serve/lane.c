@@ -5,7 +5,8 @@
 enum {
     MIN_WINDOW = 64,
     MAX_WINDOW = 2048,
-    WINDOW_PER_LEVEL = 24
+    WINDOW_PER_LEVEL = 24,
+    LEAST_PER_LEVEL = 4 /* else a window sees only part of one descent, which is no fair sample */
 };
 
 struct lane *lane_new(uint64_t id, struct lane_budget *budget) {
@@ -63,12 +64,14 @@ static double next_grain(const struct lane *lane, double ratio, int64_t now) {
 /* A window ends with its quota of runs or of bars, whichever comes first. */
 void lane_tune(struct lane *lane, int64_t now) {
     double ratio = wanted_ratio(lane->budget, lane->window_runs);
-    double quota = fmin(MIN_WINDOW + WINDOW_PER_LEVEL * (double)lane->levels.count, MAX_WINDOW);
+    double levels = (double)lane->levels.count;
+    double quota =
+        fmax(fmin(MIN_WINDOW + WINDOW_PER_LEVEL * levels, MAX_WINDOW), LEAST_PER_LEVEL * levels);
     lane->runs += lane->window_runs;
     if (lane->run_quota)
         lane->grain = (uint64_t)fmin(next_grain(lane, ratio, now), 0x1p62);
     lane->run_quota = (uint32_t)quota;
-    lane->bar_quota = (uint32_t)(quota * fmax(1, ratio));
+    lane->bar_quota = (uint32_t)fmin(quota * fmax(1, ratio), INT32_MAX);
     lane->window_bars = lane->window_runs = 0;
     lane->window_start = now;
 }

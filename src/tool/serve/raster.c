@@ -82,6 +82,12 @@ void raster_add_runs(struct raster *raster, const struct grid *grid, const bar_a
     }
 }
 
+void raster_accept_coarse(struct raster *raster, const struct grid *grid) {
+    for (size_t i = 0; i < raster->coarse.count; i++)
+        raster_add(raster, grid, &raster->coarse.items[i]);
+    raster->coarse.count = 0;
+}
+
 void raster_free(struct raster *raster) {
     array_free(&raster->wide);
     array_free(&raster->coarse);

@@ -43,6 +43,9 @@ void raster_add(struct raster *raster, const struct grid *grid, const struct bar
 /* Adds the runs in view, setting aside those that are too coarse. */
 void raster_add_runs(struct raster *raster, const struct grid *grid, const bar_array *runs);
 
+/* Adds those runs as they are, after all. */
+void raster_accept_coarse(struct raster *raster, const struct grid *grid);
+
 /* Adds the bar if it is part of a run that was set aside. Bars must come in order. */
 static inline void raster_refine(struct raster *raster, const struct grid *grid,
                                  const struct bar *bar) {

@@ -87,6 +87,8 @@ static void answer(struct session *session, struct http_request *request, answer
     if (!query_abandoned(&query))
         write(&query);
     json_end_object(query.json);
+    if (query_abandoned(&query))
+        request_refuse(request, HTTP_BAD_REQUEST, "the connection was closed before the answer");
     buffer_printf(&request->headers, "Json-Length: %zu\r\n", request->body.size);
     if (request->file)
         request->body.size = 0;

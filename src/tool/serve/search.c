@@ -97,18 +97,10 @@ static struct shortlist shortlist_for(struct search *search, size_t count) {
     return shortlist_make(search->query, &wanted);
 }
 
-static struct scan scan_within(struct scan scan, const range_list *ranges) {
-    if (ranges->count) {
-        scan.filter.ranges = ranges->items;
-        scan.filter.range_count = ranges->count;
-    }
-    return scan;
-}
-
 static void search_slowest(struct search *search, struct scan scan) {
     struct shortlist list = shortlist_for(search, 1);
-    search_in(search, scan_within(scan, &list.ranges));
-    array_free(&list.ranges);
+    search_in(search, shortlist_scan(&list, scan));
+    shortlist_free(&list);
 }
 
 /* In ever larger steps, so that a match nearby is found at once in a trace of any size. */
@@ -184,7 +176,7 @@ void answer_find(struct query *query) {
 static instance_list slowest_zones(struct search *search, const struct scan *scan) {
     struct trace *trace = search->query->trace;
     struct shortlist list = shortlist_for(search, SLOWEST_SHOWN);
-    struct scan narrow = scan_within(*scan, &list.ranges);
+    struct scan narrow = shortlist_scan(&list, *scan);
     instance_list zones = instances_slowest(trace, &narrow, 0, SLOWEST_SHOWN);
     if (list.least && list.ranges.count &&
         (zones.count < SLOWEST_SHOWN ||
@@ -192,7 +184,7 @@ static instance_list slowest_zones(struct search *search, const struct scan *sca
         instances_free(&zones);
         zones = instances_slowest(trace, scan, 0, SLOWEST_SHOWN);
     }
-    array_free(&list.ranges);
+    shortlist_free(&list);
     return zones;
 }
 

@@ -62,9 +62,12 @@ static bool sift(struct sieve *sieve, const struct layer *layer, run_visitor *vi
             continue;
         if (lane->too_deep)
             return false;
+        size_t before = sieve->list.ranges.count;
         for (size_t level = 0; level < lane->levels.count; level++)
             if (wanted->level < 0 || level == (uint64_t)wanted->level)
                 sift_runs(sieve, &lane->levels.items[level], visit);
+        if (sieve->list.ranges.count > before)
+            array_push(&sieve->list.tracks, lane_owner(lane->id));
     }
     return true;
 }
@@ -81,4 +84,19 @@ struct shortlist shortlist_make(const struct query *query, const struct wanted_z
     ranges_join(&sieve.list.ranges);
     array_free(&sieve.longest);
     return sieve.list;
+}
+
+struct scan shortlist_scan(const struct shortlist *list, struct scan scan) {
+    if (list->ranges.count) {
+        scan.filter.ranges = list->ranges.items;
+        scan.filter.range_count = list->ranges.count;
+        scan.filter.tracks = list->tracks.items;
+        scan.filter.track_count = list->tracks.count;
+    }
+    return scan;
+}
+
+void shortlist_free(struct shortlist *list) {
+    array_free(&list->ranges);
+    array_free(&list->tracks);
 }

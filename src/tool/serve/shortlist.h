@@ -14,9 +14,14 @@ struct wanted_zones {
 
 struct shortlist {
     range_list ranges; /* within the query's; none if the index is no help */
-    int64_t least;     /* they touch every zone that matches and is this long */
+    ARRAY(uint32_t) tracks;
+    int64_t least; /* they touch every zone that matches and is this long */
 };
 
 struct shortlist shortlist_make(const struct query *query, const struct wanted_zones *wanted);
+
+/* The scan, narrowed to the list. */
+struct scan shortlist_scan(const struct shortlist *list, struct scan scan);
+void shortlist_free(struct shortlist *list);
 
 #endif

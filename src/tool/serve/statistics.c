@@ -139,8 +139,8 @@ static void write_tree(const struct query *query, const struct tree *tree) {
     uint32_t id = 0, depth = 0;
     do {
         const struct tree_node *node = &tree->nodes.items[id];
-        bool shown =
-            depth < MAX_FLAME_DEPTH && node->total >= tree->nodes.items->total / FLAME_DETAIL;
+        bool shown = (!id || node->site || node->location) && depth < MAX_FLAME_DEPTH &&
+                     node->total >= tree->nodes.items->total / FLAME_DETAIL;
         if (shown) {
             write_node(query, node, parents[depth]);
             parents[depth + 1] = written++;
@@ -149,12 +149,19 @@ static void write_tree(const struct query *query, const struct tree *tree) {
     } while (id && written < MAX_FLAME_NODES);
 }
 
-void answer_flame(struct query *query) {
+static struct tree tree_to_draw(const struct query *query, bool to_invert) {
     const char *measure = request_text(query->request, "measure");
-    struct tree tree = !strcmp(measure, "memory")    ? tree_of_allocations(query)
-                       : !strcmp(measure, "samples") ? tree_of_samples(query)
-                                                     : tree_of_zones(query->trace, &query->scan);
-    if (tree.nodes.count && request_integer(query->request, "inverted", 0)) {
+    if (!strcmp(measure, "memory"))
+        return tree_of_allocations(query);
+    if (!strcmp(measure, "samples"))
+        return tree_of_samples(query);
+    return tree_of_larger_zones(query->trace, &query->scan, to_invert ? 0 : 1.0 / FLAME_DETAIL);
+}
+
+void answer_flame(struct query *query) {
+    bool to_invert = request_integer(query->request, "inverted", 0);
+    struct tree tree = tree_to_draw(query, to_invert);
+    if (tree.nodes.count && to_invert) {
         struct tree inverted =
             tree_invert(&tree, tree.nodes.items->total / FLAME_DETAIL, MAX_FLAME_DEPTH);
         tree_free(&tree);

@@ -11,8 +11,9 @@ enum {
     MAX_SHOWN_LANES = 512,
     MAX_SHOWN_LEVELS = 1024,
     MAX_SHOWN_PLOTS = 128,
-    SMALL_GAP = 64,       /* runs on each level */
-    QUICK_ZONES = 4000000 /* read straight from the trace while the index is unfinished */
+    SMALL_GAP = 64,           /* runs on each level */
+    MOST_TO_REFINE = 8000000, /* bars */
+    QUICK_ZONES = 4000000     /* read straight from the trace while the index is unfinished */
 };
 
 /* The levels of one lane that the page asked for. */
@@ -46,6 +47,23 @@ static void add_frames(struct band *band) {
     }
 }
 
+/* About how many bars, of all levels, would be read to refine the runs that are too coarse. */
+static double cost_to_refine(const struct band *band, const struct lane *lane) {
+    struct time_range shown = band->grid->range;
+    double share = 0, runs = 0;
+    for (const struct raster *raster = band->rasters; raster < band->rasters + band->count;
+         raster++) {
+        double coarse = 0;
+        for (size_t i = 0; i < raster->coarse.count; i++)
+            coarse += (double)bar_length(&raster->coarse.items[i]);
+        share = fmax(share, coarse / (band->grid->step * band->grid->columns));
+    }
+    for (size_t level = 0; share > 0 && level < lane->levels.count; level++)
+        runs += (double)(first_ending_after(&lane->levels.items[level], shown.to) -
+                         first_ending_after(&lane->levels.items[level], shown.from));
+    return fmin(share, 1) * runs * lane->budget->ratio;
+}
+
 static void add_indexed(struct band *band, struct lane *lane) {
     pthread_mutex_lock(&lane->lock);
     for (uint32_t i = 0, level = band->first; i < band->count && level < lane->levels.count;
@@ -54,6 +72,10 @@ static void add_indexed(struct band *band, struct lane *lane) {
         if (level < lane->open.count && lane->open.items[level].flags)
             raster_add(&band->rasters[i], band->grid, &lane->open.items[level]);
     }
+    /* Thousands of levels share the runs so thinly that even the whole trace is too close. */
+    if (cost_to_refine(band, lane) > MOST_TO_REFINE)
+        for (uint32_t i = 0; i < band->count; i++)
+            raster_accept_coarse(&band->rasters[i], band->grid);
     pthread_mutex_unlock(&lane->lock);
 }
 
