@@ -28,6 +28,7 @@ lint-js:
 
 test-viewer: $(BUILD)/ztrace $(BUILD)/examples/demo $(BUILD)/tests/programs/scene
 	BUILD='$(BUILD)' node --test-reporter=spec tests/full/viewer.test.js
+	BUILD='$(BUILD)' node --test-reporter=spec tests/full/viewer_scenes.test.js
 	$(MAKE) demo | grep 'To look at it'
 
 # VIEWER_CASES='1000000000 1' measures other sizes: pairs of zones and threads.
