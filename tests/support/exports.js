@@ -60,7 +60,9 @@ export function checkZones(perfetto, ...words) {
   const bytes = (zone) => Buffer.from(zone.name).toString("latin1");
   const zones = dumped("zone", ...words).map((zone) => ({ ...zone, key: bytes(zone) }));
   const byKey = (a, b) => (a.key > b.key) - (a.key < b.key);
-  zones.sort((a, b) => byKey(a, b) || Number(a.start_ns - b.start_ns) || b.duration_ns - a.duration_ns);
+  zones.sort(
+    (a, b) => byKey(a, b) || Number(a.start_ns - b.start_ns) || b.duration_ns - a.duration_ns,
+  );
   assert.ok(zones.length > 0);
   assert.equal(slices.length, zones.length);
   assert.equal(perfetto.zones, zones.length);
