@@ -54,6 +54,7 @@ static bool add_zones(void *context, unsigned worker, uint32_t track, const stru
 range_list *ranges_of_zones(struct trace *trace, const struct scan *scan) {
     range_list *by_track = allocate(trace_track_count(trace), sizeof *by_track);
     struct scan own = scan_for(scan, by_track);
+    own.without_annotations = true;
     scan_zones(trace, &own, add_zones);
     for (uint32_t track = 0; track < trace_track_count(trace); track++)
         ranges_join(&by_track[track]);

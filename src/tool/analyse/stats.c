@@ -226,6 +226,7 @@ static struct stats collect(struct trace *trace, const struct scan *scan, enum g
     for (unsigned worker = 0; worker < scan_workers(); worker++)
         intern_text(&collector.by_worker[worker].labels, "");
     struct scan own = scan_for(scan, &collector);
+    own.without_annotations = grouping != GROUP_TEXT && grouping != GROUP_VALUE;
     scan_zones(trace, &own, add_zones);
     for (unsigned worker = 1; worker < scan_workers(); worker++)
         merge_tally(collector.by_worker, &collector.by_worker[worker], grouping);

@@ -70,7 +70,7 @@ static struct path_tally tally_paths(struct trace *trace, const struct scan *sca
                                   allocate(scan_workers(), sizeof *collector.by_worker)};
     struct scan own = scan_for(scan, &collector);
     struct path_tally tally = {0};
-    own.paths = true;
+    own.paths = own.without_annotations = true;
     scan_zones(trace, &own, add_zones);
     for (unsigned worker = 0; worker < scan_workers(); worker++)
         merge_tally(&tally, &collector.by_worker[worker]);

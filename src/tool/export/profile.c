@@ -121,9 +121,7 @@ static bool *find_shared_frames(struct builder *builder, const struct tree *tree
 
 /* The tree's nodes are distinct already, but for those at or under a shared frame. */
 static void add_zones(struct builder *builder) {
-    struct scan scan = *builder->export->scan;
-    scan.without_annotations = true;
-    struct tree tree = tree_of_zones(builder->export->trace, &scan);
+    struct tree tree = tree_of_zones(builder->export->trace, builder->export->scan);
     uint32_t *node_of = allocate(tree.nodes.count, sizeof *node_of);
     bool *shared = find_shared_frames(builder, &tree);
     bool *may_merge = allocate(tree.nodes.count, sizeof *may_merge);
