@@ -13,6 +13,10 @@ struct cut {
     struct cut_run *runs, *run;
     uint32_t track, placed_track; /* the one being written, and the one being read */
     bool too_many_sites;
+    struct recent_site {
+        const struct cut_run *run;
+        uint32_t id, written;
+    } recent[1024 * 8];
     struct map *lock_names; /* by process: those given before the span, by address */
 };
 
@@ -54,11 +58,19 @@ static void write_event(struct cut *cut, struct raw_event *event, uint32_t site,
 
 /* A run-time name stays one, so that it costs no definition. */
 static void write_zone(struct cut *cut, struct raw_event *begin, uint32_t id, uint32_t stack) {
+    struct recent_site *recent = &cut->recent[id % ZTRACE__COUNT(cut->recent)];
+    if (recent->run == cut->run && recent->id == id && !stack) {
+        begin->site = recent->written;
+        writer_event(cut->run->writer, begin);
+        return;
+    }
     const struct site *site = trace_site(cut->search.trace, id);
     bool has_text = site->base && strlen(site->name) <= ZTRACE__MAX_TEXT;
     if (has_text)
         begin->text = ztrace__string(site->name);
     write_event(cut, begin, has_text ? site->base : id, stack);
+    if (!has_text)
+        *recent = (struct recent_site){cut->run, id, begin->site};
 }
 
 static void write_other_event(struct cut *cut, const struct event *event) {
