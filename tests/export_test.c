@@ -168,8 +168,11 @@ TEST(export_folded_weighs_memory_and_samples) {
 TEST(export_pprof_has_counts_and_times) {
     uint64_t count = 0, time = 0;
     write_app();
-    export("app.ztrace --format pprof | gzip -dc > app.pb");
-    for (ztrace__in file = whole_file("app.pb"); file.at < file.end;) {
+    export("app.ztrace -o app.pb.gz");
+    const uint8_t *gzip = whole_file("app.pb.gz").at;
+    CHECK(memcmp(gzip, "\x1f\x8b", 2) == 0);
+    size_t size = (size_t)ztrace__load_short(gzip + 11, 2); /* of its one stored block */
+    for (ztrace__in file = ztrace__in_from(gzip + 15, size); file.at < file.end;) {
         struct field field = next_field(&file);
         if (field.number != 2)
             continue;

@@ -6,6 +6,10 @@
 /* What they made is written instead: whole zones, and entries. */
 #define KINDS_LEFT_OUT (PLACING_KINDS | KIND_BIT(ZTRACE__APP_INFO))
 
+enum {
+    RECENT_SITES = 1 << 13
+};
+
 struct cut {
     struct search search; /* for its filter */
     const struct pack_options *options;
@@ -16,7 +20,7 @@ struct cut {
     struct recent_site {
         const struct cut_run *run;
         uint32_t id, written;
-    } recent[1024 * 8];
+    } * recent;
     struct map *lock_names; /* by process: those given before the span, by address */
 };
 
@@ -58,7 +62,7 @@ static void write_event(struct cut *cut, struct raw_event *event, uint32_t site,
 
 /* A run-time name stays one, so that it costs no definition. */
 static void write_zone(struct cut *cut, struct raw_event *begin, uint32_t id, uint32_t stack) {
-    struct recent_site *recent = &cut->recent[id % ZTRACE__COUNT(cut->recent)];
+    struct recent_site *recent = &cut->recent[id % RECENT_SITES];
     if (recent->run == cut->run && recent->id == id && !stack) {
         begin->site = recent->written;
         writer_event(cut->run->writer, begin);
@@ -205,6 +209,7 @@ const char *write_cut(struct trace *trace, const struct pack_options *options,
     search_start(&cut.search, trace, &scan, SEARCH_STEPS);
     cut.span =
         (struct time_range){cut.search.ranges.items->from, array_last(&cut.search.ranges)->to};
+    cut.recent = allocate(RECENT_SITES, sizeof *cut.recent);
     cut.runs = allocate(trace->runs.count, sizeof *cut.runs);
     for (size_t i = 0; i < trace->runs.count; i++)
         cut.runs[i] = (struct cut_run){.trace = trace, .writer = writer, .addresses = addresses};
@@ -217,6 +222,7 @@ const char *write_cut(struct trace *trace, const struct pack_options *options,
         map_free(&cut.lock_names[i]);
     }
     free(cut.lock_names);
+    free(cut.recent);
     free(cut.runs);
     search_free(&cut.search);
     if (cut.too_many_sites)
