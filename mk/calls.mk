@@ -25,6 +25,8 @@ $(CALLS)/zig: examples/zig/ztrace.zig $(BUILD)/include/ztrace.h
 	    -cflags -D_GNU_SOURCE -DZTRACE_IMPLEMENTATION -- $(CALL_LOOP) -x c $(BUILD)/include/ztrace.h -x none \
 	    --dep ztrace -Mroot=$(CALL_LISTS)/ours.zig -O ReleaseFast -Mztrace=examples/zig/ztrace.zig -femit-bin=$@
 
+$(BUILD)/lint/$(CALL_LISTS)/tracy.c: LINT_FLAGS += -DTRACY_ENABLE
+
 $(CALLS)/tracy:
 	$(BUILD_CALLS) $(CALL_LISTS)/tracy.c $(CALL_LOOP) $(WITH_TRACY) -o $@
 
@@ -41,5 +43,5 @@ $(CALLS)/rank:
 .PHONY: bench-calls
 BENCHES += bench-calls
 bench-calls: $(addprefix $(CALLS)/,c cpp shared zig tracy relinked rank) $(BUILD)/ztrace \
-		$(BUILD)/libztrace-preload.so
-	cd $(CALLS) && ./rank ../ztrace $(if $(ONLY),'$(ONLY)')
+		$(BUILD)/libztrace-preload.so $(BUILD)/libztrace-hooks.so
+	cd $(CALLS) && ./rank $(if $(ONLY),'$(ONLY)')

@@ -60,6 +60,13 @@ TEST(script_samples_are_a_counter_beside_the_samplers) {
               "\"total_count\":5000003,");
 }
 
+TEST(script_sample_with_no_stack_takes_none_of_the_machine) {
+    need_sampling();
+    struct recording got =
+        traced("ZTRACE_SAMPLE_HZ=1 ZTRACE_STACKS='*' program languages sample_of_nothing");
+    CHECK_EQ(find_event(&got, ZTRACE__COUNTED, "script", 0)->stack, 0);
+}
+
 TEST(script_exceptions_close_their_zones) {
     struct recording got = traced("program languages unwinding");
     CHECK_TEXT(outline(&got), "try(call(throw) catch) cut off?");

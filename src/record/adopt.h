@@ -47,12 +47,10 @@ ZTRACE__SMALL int ztrace__fill_successor(ztrace__session *session, ztrace__file 
 
 /* With every encoder. On failure the old trace is still the session's. */
 ZTRACE__SMALL int ztrace__move_trace(ztrace__session *session) {
-    ztrace__descriptor descriptors[2];
     ztrace__file *old = &session->last_part, *trace = &session->trace;
     int error = ztrace__land_flight(session);
-    memset(descriptors, 0, sizeof descriptors);
     *old = *trace;
-    old->descriptors = descriptors;
+    old->descriptors = session->part_descriptors;
     if (!error && (error = ztrace__create_successor(session, old)) >= 0) {
         error = ztrace__fill_successor(session, old);
         ztrace__remove_file(error ? trace : old);
@@ -64,7 +62,7 @@ ZTRACE__SMALL int ztrace__move_trace(ztrace__session *session) {
         *trace = *old;
     }
     old->suffix = 0;
-    old->descriptors = NULL;
+    old->descriptors = session->part_descriptors;
     return error;
 }
 

@@ -84,29 +84,38 @@ ZTRACE__SMALL const char *ztrace__obey_set(ztrace__session *session, ztrace__tex
 
 ZTRACE__SMALL const char *ztrace__obey(ztrace__session *session, ztrace__text argument,
                                        ztrace__out *reply) {
+    enum {
+        ZTRACE__START,
+        ZTRACE__STOP,
+        ZTRACE__SNAPSHOT,
+        ZTRACE__CATEGORIES,
+        ZTRACE__RATE,
+        ZTRACE__SET,
+        ZTRACE__STATUS
+    };
     int error, command = ztrace__find_word(ztrace__take_item(&argument, ' '),
                                            "start,stop,snapshot,categories,sample-hz,set,status");
     switch (command) {
-    case 0:
-    case 1:
-        ztrace__set_paused(session, command);
+    case ZTRACE__START:
+    case ZTRACE__STOP:
+        ztrace__set_paused(session, command == ZTRACE__STOP);
         return NULL;
-    case 2:
+    case ZTRACE__SNAPSHOT:
         if (memchr(argument.data, 0, argument.size) ||
             (argument.size && ztrace__os_is_privileged()))
             return "the program may not write to that path";
         error = ztrace__save_snapshot(session, argument, "snapshot", reply);
         return error ? strerror(-error) : NULL;
-    case 3:
+    case ZTRACE__CATEGORIES:
         return ztrace__parse_list(ZTRACE__CATEGORIES_LIST, argument) ? NULL
                                                                      : "the list is too long";
-    case 4:
+    case ZTRACE__RATE:
         return ztrace__parse_sample_rate(argument, &session->settings.sample_hz)
                    ? NULL
                    : "not a rate such as 1000, up to 100kHz";
-    case 5:
+    case ZTRACE__SET:
         return ztrace__obey_set(session, argument);
-    case 6:
+    case ZTRACE__STATUS:
         return NULL;
     default:
         return "the program does not know that command";

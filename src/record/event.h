@@ -21,7 +21,8 @@ ZTRACE__INLINE void ztrace__give_text(ztrace__full_event *event, const char *tex
 
 ZTRACE__INLINE void ztrace__give_stack(ztrace__stream *stream, ztrace__full_event *event,
                                        unsigned mode, const ztrace__caller *caller) {
-    if (ZTRACE__LIKELY(!(mode & ZTRACE__MODE_FRAMES)) || (event->record.code & ZTRACE__WITH_STACK))
+    if (ZTRACE__LIKELY(!(mode & ZTRACE__MODE_FRAMES)) ||
+        (event->record.code & ZTRACE__WITH_STACK) || !caller)
         return;
     event->record.code |= ZTRACE__WITH_STACK;
     event->record.frames = stream->frames;
@@ -63,7 +64,8 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__allows_thread(ztrace__stream *stream, un
            module != ztrace__module_of((uintptr_t)ztrace__module_of);
 }
 
-/* Any event but a zone's begin or end. With site 0 it is always recorded, and needs no caller. */
+/* Any event but a zone's begin or end. With site 0 it is always recorded; with no caller it gets no
+ * stack. */
 ZTRACE__HOT void ztrace__record_event(ztrace__full_event *event, const ztrace__caller *caller) {
     ztrace__stream *stream = ztrace__claim(ZTRACE__TO_RECORD);
     if (!stream)

@@ -7,9 +7,10 @@
 #include "record/report.h"
 
 #define ZTRACE__END_ROOM 128 /* for the last chunk, which has the count of what was dropped */
-#define ZTRACE__DISK_FLOOR (256ULL << 20) /* or a twentieth of a small disk, */
-#define ZTRACE__LEAST_FLOOR (64ULL << 10) /* but several of its blocks: a write takes whole ones \
-                                           */
+
+/* A small disk keeps a twentieth, but never less than several blocks: a write takes whole ones. */
+#define ZTRACE__DISK_FLOOR (256ULL << 20)
+#define ZTRACE__LEAST_FLOOR (64ULL << 10)
 
 ZTRACE__SMALL int ztrace__is_same_file(const ztrace__descriptor *descriptor,
                                        const ztrace__file_status *status) {

@@ -9,6 +9,7 @@ ZTRACE__SMALL ztrace__text ztrace__cut(ztrace__text text, size_t limit) {
     if (text.size <= limit)
         return text;
     text.size = limit;
+    /* NOLINTNEXTLINE(*.UndefinedBinaryOperatorResult): it cannot follow strlen */
     while (text.size && limit - text.size < 3 && ((uint8_t)text.data[text.size] & 0xc0) == 0x80)
         text.size--;
     return text;

@@ -18,12 +18,9 @@ ZTRACE__SMALL int ztrace__is_time_to_rotate(const ztrace__session *session) {
 /* Leaves room for the trace to grow by a part, and to be as large as the last. A file that is no
  * longer ours stays. With the output lock. */
 ZTRACE__SMALL void ztrace__remove_old_parts(ztrace__session *session) {
-    ztrace__descriptor descriptors[2];
     ztrace__file *part = &session->last_part;
     uint64_t total = ZTRACE__MAX(session->parts[(session->part - 1) % ZTRACE__MAX_PARTS].size,
                                  session->trace.status.size + ztrace__part_size(session));
-    memset(descriptors, 0, sizeof descriptors);
-    part->descriptors = descriptors;
     for (uint32_t i = session->oldest_part; i < session->part; i++)
         total += session->parts[i % ZTRACE__MAX_PARTS].size;
     for (; session->oldest_part + 1 < session->part && total > session->settings.max_size;
@@ -34,15 +31,11 @@ ZTRACE__SMALL void ztrace__remove_old_parts(ztrace__session *session) {
         ztrace__remove_file(part);
         total -= session->parts[oldest].size;
     }
-    part->descriptors = NULL;
 }
 
 /* With the output lock and every encoder's, so that no chunk is on its way with the old stacks. */
 ZTRACE__COLD int ztrace__rotate(ztrace__session *session) {
-    ztrace__descriptor descriptors[2];
     ztrace__file *trace = &session->trace, *part = &session->last_part;
-    memset(descriptors, 0, sizeof descriptors);
-    part->descriptors = descriptors;
     int error = ztrace__create_numbered(part, trace->path, "part", (char *)session->scratch);
     ztrace__close_file(part);
     if (error >= 0) {
@@ -59,7 +52,6 @@ ZTRACE__COLD int ztrace__rotate(ztrace__session *session) {
         error = error < 0 ? error : ztrace__begin_trace(session);
         ztrace__remove_old_parts(session);
     }
-    part->descriptors = NULL;
     return error;
 }
 

@@ -27,6 +27,7 @@ ZTRACE__SMALL int ztrace__open_session(ztrace__session *session) {
                                          session->start_ticks ^ (uintptr_t)session);
     session->trace.descriptors = ztrace__lasting.trace_descriptors;
     session->live.descriptors = ztrace__lasting.live_descriptors;
+    session->last_part.descriptors = session->part_descriptors;
     int error =
         ztrace__create_trace(&session->trace, session->settings.file, (char *)session->scratch);
     if (error < 0)

@@ -130,7 +130,8 @@ typedef struct ztrace__session {
     char command[ZTRACE__MAX_TEXT + 64];
 
     ztrace__file trace, live, last_part;
-    uint8_t scratch[ZTRACE__SCRATCH_SIZE]; /* under the output lock */
+    ztrace__descriptor part_descriptors[2]; /* closed again after each use */
+    uint8_t scratch[ZTRACE__SCRATCH_SIZE];  /* under the output lock */
     ztrace__watched spans[ZTRACE__SPAN_SLOTS];
     ztrace__sampler sampler;
     ztrace__slot slots[ZTRACE__MAX_BLOCKS];

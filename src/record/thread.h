@@ -32,7 +32,6 @@ ZTRACE__SMALL int ztrace__provide_for(ztrace__stream *stream, ztrace__session *s
         return -1;
     for (; stream; stream = stream->side) {
         ztrace__join_session(stream, session);
-
         stream->never_waits = 1;
     }
     return 0;

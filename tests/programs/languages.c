@@ -64,6 +64,11 @@ MODE(script_stacks) {
     ztrace_script_sample(1, stack, 200);
 }
 
+MODE(sample_of_nothing) {
+    EMPTY_ZONE("first");
+    ztrace_script_sample(7, NULL, 0);
+}
+
 static void begin(const char *name) {
     ztrace_begin(ztrace_site(name, NULL, NULL, 0));
 }

@@ -1,11 +1,12 @@
 /* Every call's cost from each language, beside its clock reads and Tracy, the furthest from its
- * clock reads first. usage, in the folder of the lists' programs: rank ZTRACE [WORD]
+ * clock reads first. usage, in the folder of the lists' programs: rank [WORD]
  * WORD picks calls by label; SCALE=10 in the environment makes the runs ten times as long. */
 #include "../bench.h"
 
 #include <string.h>
 
-#define TRACED "rm -rf out; mkdir out; ZTRACE_FILE=out/t.ztrace LD_PRELOAD=$HOOKS exec "
+#define TOOL "../ztrace"
+#define TRACED "rm -rf out; mkdir out; 2>out/said ZTRACE_FILE=out/t.ztrace exec $RECORD "
 
 struct row {
     char label[64];
@@ -22,17 +23,16 @@ static struct measured run(const char *program, const struct row *row, long roun
     return first.numbers[0] < second.numbers[0] ? first : second;
 }
 
-static void time_row(struct row *row, const char *tool) {
-    setenv("ZTRACE_HOOKS", "malloc,locks", 1);
-    setenv("HOOKS", strstr(row->label, "hooked") ? "../libztrace-preload.so" : "", 1);
+static void time_row(struct row *row) {
+    setenv("RECORD", strstr(row->label, "hooked") ? TOOL " record --hz 0 --malloc --locks" : "", 1);
     double idle = run(TRACED "./c", row, 0).cpu;
     long rounds = row->rounds, few = rounds / 4000 + 10;
     struct measured c = run(TRACED "./c", row, rounds);
     row->cpp = run(TRACED "./cpp", row, rounds).numbers[0];
     row->c = c.numbers[0];
     row->cpu = row->c ? (c.cpu - idle) * 1e9 / (double)rounds : 0;
-    row->bytes = measure(1, "cat out/* | wc -c").numbers[0] / (double)rounds;
-    if (info_number(tool, "out/t.ztrace", "dropped") != 0)
+    row->bytes = measure(1, "cat out/*.ztrace | wc -c").numbers[0] / (double)rounds;
+    if (info_number(TOOL, "out/t.ztrace", "dropped") != 0)
         printf("  %s: events were DROPPED\n", row->label);
     row->shared = run(TRACED "./shared", row, rounds).numbers[0];
     row->zig = run(TRACED "./zig", row, rounds).numbers[0];
@@ -69,7 +69,7 @@ int main(int argc, char **argv) {
     static struct row rows[256];
     struct row *end = rows;
     const char *scale = getenv("SCALE");
-    FILE *list = argc > 1 ? popen("ZTRACE_MODE=off ./cpp", "r") : NULL;
+    FILE *list = popen("ZTRACE_MODE=off ./cpp", "r");
     char line[128];
     double read = measure(5, TRACED "./c clock 20000000").numbers[0];
     while (list && fgets(line, sizeof line, list)) {
@@ -78,9 +78,9 @@ int main(int argc, char **argv) {
         end->rounds = strtol(at, &at, 10) * (scale ? strtol(scale, NULL, 10) : 1);
         end->target = strtod(at, &at);
         snprintf(end->label, sizeof end->label, "%.*s", (int)strlen(at) - 2, at + 1);
-        if (strcmp(end->label, "clock") == 0 || (argc > 2 && !strstr(end->label, argv[2])))
+        if (strcmp(end->label, "clock") == 0 || (argc > 1 && !strstr(end->label, argv[1])))
             continue;
-        time_row(end, argv[1]);
+        time_row(end);
         end->distance = end->reads ? end->cpp / (end->reads * read) : -1 / end->cpp;
         end++;
     }
