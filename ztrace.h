@@ -5353,6 +5353,7 @@ ZTRACE__INLINE uint32_t ztrace__add_payload(ztrace__payload *payload,
     if (ZTRACE__CODE_VALUES(record->code)) {
         payload->rows[payload->row_count].values = record->values;
         payload->rows[payload->row_count++].group = payload->shapes[shape].shape.group;
+        payload->groups[payload->shapes[shape].shape.group].rows++;
     }
     if (record->code & ZTRACE__WITH_TEXT)
         ztrace__add_text(&payload->texts, record->text);
@@ -5370,30 +5371,18 @@ ZTRACE__FN void ztrace__put_shapes(ztrace__out *out, const ztrace__payload *payl
     }
 }
 
-/* Where the rows that share the first one's group end. */
-ZTRACE__INLINE size_t ztrace__end_of_run(const ztrace__payload *payload, size_t row) {
-    size_t group = payload->rows[row].group;
-    while (++row < payload->row_count && payload->rows[row].group == group)
-        continue;
-    return row;
-}
-
 ZTRACE__HOT void ztrace__fill_columns(ztrace__payload *payload) {
-    for (size_t row = 0, end; row < payload->row_count; row = end) {
-        end = ztrace__end_of_run(payload, row);
-        payload->groups[payload->rows[row].group].rows += (uint32_t)(end - row);
-    }
     ztrace__place_groups(payload->groups, payload->group_count);
-    for (size_t row = 0; row < payload->row_count;) {
-        size_t index = payload->rows[row].group;
-        const ztrace__group group = payload->groups[index];
-        uint64_t *cell = payload->columns + group.next;
-        do {
-            for (size_t i = 0; i < group.width; i++)
-                cell[i * group.rows] = payload->rows[row].values[i];
-            cell++;
-        } while (++row < payload->row_count && payload->rows[row].group == index);
-        payload->groups[index].next = (uint32_t)(cell - payload->columns);
+    for (size_t row = 0, count = payload->row_count; row < count; row++) {
+        ztrace__group *group = &payload->groups[payload->rows[row].group];
+        const uint64_t *values = payload->rows[row].values;
+        size_t width = group->width, rows = group->rows;
+        uint64_t *cell = payload->columns + group->next++;
+        cell[0] = values[0];
+        if (width > 1)
+            cell[rows] = values[1];
+        for (size_t i = 2; i < width; i++)
+            cell[i * rows] = values[i];
     }
 }
 
@@ -5678,6 +5667,7 @@ ZTRACE__INLINE const uint64_t *ztrace__add_simple_events(ztrace__encoder *encode
         if (width) {
             payload->rows[rows].values = at + 1;
             payload->rows[rows++].group = group;
+            payload->groups[group].rows++;
         }
     }
     encoder->count = count;
@@ -6104,7 +6094,8 @@ typedef struct ztrace__session {
     char command[ZTRACE__MAX_TEXT + 64];
 
     ztrace__file trace, live, last_part;
-    uint8_t scratch[ZTRACE__SCRATCH_SIZE]; /* under the output lock */
+    ztrace__descriptor part_descriptors[2]; /* closed again after each use */
+    uint8_t scratch[ZTRACE__SCRATCH_SIZE];  /* under the output lock */
     ztrace__watched spans[ZTRACE__SPAN_SLOTS];
     ztrace__sampler sampler;
     ztrace__slot slots[ZTRACE__MAX_BLOCKS];
@@ -6465,6 +6456,7 @@ ZTRACE__SMALL ztrace__text ztrace__cut(ztrace__text text, size_t limit) {
     if (text.size <= limit)
         return text;
     text.size = limit;
+    /* NOLINTNEXTLINE(*.UndefinedBinaryOperatorResult): it cannot follow strlen */
     while (text.size && limit - text.size < 3 && ((uint8_t)text.data[text.size] & 0xc0) == 0x80)
         text.size--;
     return text;
@@ -6516,9 +6508,10 @@ ZTRACE__COLD void ztrace__report(const char *message, const char *subject, int e
 #endif
 
 #define ZTRACE__END_ROOM 128 /* for the last chunk, which has the count of what was dropped */
-#define ZTRACE__DISK_FLOOR (256ULL << 20) /* or a twentieth of a small disk, */
-#define ZTRACE__LEAST_FLOOR (64ULL << 10) /* but several of its blocks: a write takes whole ones \
-                                           */
+
+/* A small disk keeps a twentieth, but never less than several blocks: a write takes whole ones. */
+#define ZTRACE__DISK_FLOOR (256ULL << 20)
+#define ZTRACE__LEAST_FLOOR (64ULL << 10)
 
 ZTRACE__SMALL int ztrace__is_same_file(const ztrace__descriptor *descriptor,
                                        const ztrace__file_status *status) {
@@ -7531,12 +7524,9 @@ ZTRACE__SMALL int ztrace__is_time_to_rotate(const ztrace__session *session) {
 /* Leaves room for the trace to grow by a part, and to be as large as the last. A file that is no
  * longer ours stays. With the output lock. */
 ZTRACE__SMALL void ztrace__remove_old_parts(ztrace__session *session) {
-    ztrace__descriptor descriptors[2];
     ztrace__file *part = &session->last_part;
     uint64_t total = ZTRACE__MAX(session->parts[(session->part - 1) % ZTRACE__MAX_PARTS].size,
                                  session->trace.status.size + ztrace__part_size(session));
-    memset(descriptors, 0, sizeof descriptors);
-    part->descriptors = descriptors;
     for (uint32_t i = session->oldest_part; i < session->part; i++)
         total += session->parts[i % ZTRACE__MAX_PARTS].size;
     for (; session->oldest_part + 1 < session->part && total > session->settings.max_size;
@@ -7547,15 +7537,11 @@ ZTRACE__SMALL void ztrace__remove_old_parts(ztrace__session *session) {
         ztrace__remove_file(part);
         total -= session->parts[oldest].size;
     }
-    part->descriptors = NULL;
 }
 
 /* With the output lock and every encoder's, so that no chunk is on its way with the old stacks. */
 ZTRACE__COLD int ztrace__rotate(ztrace__session *session) {
-    ztrace__descriptor descriptors[2];
     ztrace__file *trace = &session->trace, *part = &session->last_part;
-    memset(descriptors, 0, sizeof descriptors);
-    part->descriptors = descriptors;
     int error = ztrace__create_numbered(part, trace->path, "part", (char *)session->scratch);
     ztrace__close_file(part);
     if (error >= 0) {
@@ -7572,7 +7558,6 @@ ZTRACE__COLD int ztrace__rotate(ztrace__session *session) {
         error = error < 0 ? error : ztrace__begin_trace(session);
         ztrace__remove_old_parts(session);
     }
-    part->descriptors = NULL;
     return error;
 }
 
@@ -8912,29 +8897,38 @@ ZTRACE__SMALL const char *ztrace__obey_set(ztrace__session *session, ztrace__tex
 
 ZTRACE__SMALL const char *ztrace__obey(ztrace__session *session, ztrace__text argument,
                                        ztrace__out *reply) {
+    enum {
+        ZTRACE__START,
+        ZTRACE__STOP,
+        ZTRACE__SNAPSHOT,
+        ZTRACE__CATEGORIES,
+        ZTRACE__RATE,
+        ZTRACE__SET,
+        ZTRACE__STATUS
+    };
     int error, command = ztrace__find_word(ztrace__take_item(&argument, ' '),
                                            "start,stop,snapshot,categories,sample-hz,set,status");
     switch (command) {
-    case 0:
-    case 1:
-        ztrace__set_paused(session, command);
+    case ZTRACE__START:
+    case ZTRACE__STOP:
+        ztrace__set_paused(session, command == ZTRACE__STOP);
         return NULL;
-    case 2:
+    case ZTRACE__SNAPSHOT:
         if (memchr(argument.data, 0, argument.size) ||
             (argument.size && ztrace__os_is_privileged()))
             return "the program may not write to that path";
         error = ztrace__save_snapshot(session, argument, "snapshot", reply);
         return error ? strerror(-error) : NULL;
-    case 3:
+    case ZTRACE__CATEGORIES:
         return ztrace__parse_list(ZTRACE__CATEGORIES_LIST, argument) ? NULL
                                                                      : "the list is too long";
-    case 4:
+    case ZTRACE__RATE:
         return ztrace__parse_sample_rate(argument, &session->settings.sample_hz)
                    ? NULL
                    : "not a rate such as 1000, up to 100kHz";
-    case 5:
+    case ZTRACE__SET:
         return ztrace__obey_set(session, argument);
-    case 6:
+    case ZTRACE__STATUS:
         return NULL;
     default:
         return "the program does not know that command";
@@ -11852,6 +11846,7 @@ ZTRACE__SMALL int ztrace__open_session(ztrace__session *session) {
                                          session->start_ticks ^ (uintptr_t)session);
     session->trace.descriptors = ztrace__lasting.trace_descriptors;
     session->live.descriptors = ztrace__lasting.live_descriptors;
+    session->last_part.descriptors = session->part_descriptors;
     int error =
         ztrace__create_trace(&session->trace, session->settings.file, (char *)session->scratch);
     if (error < 0)
@@ -12048,12 +12043,10 @@ ZTRACE__SMALL int ztrace__fill_successor(ztrace__session *session, ztrace__file 
 
 /* With every encoder. On failure the old trace is still the session's. */
 ZTRACE__SMALL int ztrace__move_trace(ztrace__session *session) {
-    ztrace__descriptor descriptors[2];
     ztrace__file *old = &session->last_part, *trace = &session->trace;
     int error = ztrace__land_flight(session);
-    memset(descriptors, 0, sizeof descriptors);
     *old = *trace;
-    old->descriptors = descriptors;
+    old->descriptors = session->part_descriptors;
     if (!error && (error = ztrace__create_successor(session, old)) >= 0) {
         error = ztrace__fill_successor(session, old);
         ztrace__remove_file(error ? trace : old);
@@ -12065,7 +12058,7 @@ ZTRACE__SMALL int ztrace__move_trace(ztrace__session *session) {
         *trace = *old;
     }
     old->suffix = 0;
-    old->descriptors = NULL;
+    old->descriptors = session->part_descriptors;
     return error;
 }
 
@@ -12715,7 +12708,8 @@ ZTRACE__INLINE void ztrace__give_text(ztrace__full_event *event, const char *tex
 
 ZTRACE__INLINE void ztrace__give_stack(ztrace__stream *stream, ztrace__full_event *event,
                                        unsigned mode, const ztrace__caller *caller) {
-    if (ZTRACE__LIKELY(!(mode & ZTRACE__MODE_FRAMES)) || (event->record.code & ZTRACE__WITH_STACK))
+    if (ZTRACE__LIKELY(!(mode & ZTRACE__MODE_FRAMES)) ||
+        (event->record.code & ZTRACE__WITH_STACK) || !caller)
         return;
     event->record.code |= ZTRACE__WITH_STACK;
     event->record.frames = stream->frames;
@@ -12757,7 +12751,8 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__allows_thread(ztrace__stream *stream, un
            module != ztrace__module_of((uintptr_t)ztrace__module_of);
 }
 
-/* Any event but a zone's begin or end. With site 0 it is always recorded, and needs no caller. */
+/* Any event but a zone's begin or end. With site 0 it is always recorded; with no caller it gets no
+ * stack. */
 ZTRACE__HOT void ztrace__record_event(ztrace__full_event *event, const ztrace__caller *caller) {
     ztrace__stream *stream = ztrace__claim(ZTRACE__TO_RECORD);
     if (!stream)
@@ -14337,7 +14332,6 @@ ZTRACE__SMALL int ztrace__provide_for(ztrace__stream *stream, ztrace__session *s
         return -1;
     for (; stream; stream = stream->side) {
         ztrace__join_session(stream, session);
-
         stream->never_waits = 1;
     }
     return 0;

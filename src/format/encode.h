@@ -151,6 +151,7 @@ ZTRACE__INLINE const uint64_t *ztrace__add_simple_events(ztrace__encoder *encode
         if (width) {
             payload->rows[rows].values = at + 1;
             payload->rows[rows++].group = group;
+            payload->groups[group].rows++;
         }
     }
     encoder->count = count;

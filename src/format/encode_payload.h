@@ -82,6 +82,7 @@ ZTRACE__INLINE uint32_t ztrace__add_payload(ztrace__payload *payload,
     if (ZTRACE__CODE_VALUES(record->code)) {
         payload->rows[payload->row_count].values = record->values;
         payload->rows[payload->row_count++].group = payload->shapes[shape].shape.group;
+        payload->groups[payload->shapes[shape].shape.group].rows++;
     }
     if (record->code & ZTRACE__WITH_TEXT)
         ztrace__add_text(&payload->texts, record->text);
@@ -99,30 +100,18 @@ ZTRACE__FN void ztrace__put_shapes(ztrace__out *out, const ztrace__payload *payl
     }
 }
 
-/* Where the rows that share the first one's group end. */
-ZTRACE__INLINE size_t ztrace__end_of_run(const ztrace__payload *payload, size_t row) {
-    size_t group = payload->rows[row].group;
-    while (++row < payload->row_count && payload->rows[row].group == group)
-        continue;
-    return row;
-}
-
 ZTRACE__HOT void ztrace__fill_columns(ztrace__payload *payload) {
-    for (size_t row = 0, end; row < payload->row_count; row = end) {
-        end = ztrace__end_of_run(payload, row);
-        payload->groups[payload->rows[row].group].rows += (uint32_t)(end - row);
-    }
     ztrace__place_groups(payload->groups, payload->group_count);
-    for (size_t row = 0; row < payload->row_count;) {
-        size_t index = payload->rows[row].group;
-        const ztrace__group group = payload->groups[index];
-        uint64_t *cell = payload->columns + group.next;
-        do {
-            for (size_t i = 0; i < group.width; i++)
-                cell[i * group.rows] = payload->rows[row].values[i];
-            cell++;
-        } while (++row < payload->row_count && payload->rows[row].group == index);
-        payload->groups[index].next = (uint32_t)(cell - payload->columns);
+    for (size_t row = 0, count = payload->row_count; row < count; row++) {
+        ztrace__group *group = &payload->groups[payload->rows[row].group];
+        const uint64_t *values = payload->rows[row].values;
+        size_t width = group->width, rows = group->rows;
+        uint64_t *cell = payload->columns + group->next++;
+        cell[0] = values[0];
+        if (width > 1)
+            cell[rows] = values[1];
+        for (size_t i = 2; i < width; i++)
+            cell[i * rows] = values[i];
     }
 }
 
