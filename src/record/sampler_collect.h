@@ -195,17 +195,6 @@ ZTRACE__COLD void ztrace__plot_load(ztrace__session *session) {
                      (now->busy - before.busy) * 100 / (now->all - before.all));
 }
 
-/* A muted thread's definitions are in no ring, so only the trace can keep them through a crash. */
-ZTRACE__FN void ztrace__secure_definitions(ztrace__session *session) {
-    uint32_t end = ZTRACE__ACQUIRE(&ztrace__lasting.registry_end);
-    if (end == session->sampler.definitions_end ||
-        !ztrace__lock_unless_stuck(&session->output, session))
-        return;
-    session->sampler.definitions_end = end;
-    ztrace__write_definitions(session);
-    ztrace__unlock(&session->output);
-}
-
 ZTRACE__COLD void ztrace__collect(ztrace__session *session, int is_last) {
     ztrace__sampler *sampler = &session->sampler;
     if (!ZTRACE__ACQUIRE(&sampler->hz))
@@ -226,7 +215,7 @@ ZTRACE__COLD void ztrace__collect(ztrace__session *session, int is_last) {
         sampler->load.ns = 0;
     else if (is_last || now.ns - sampler->load.ns >= ZTRACE__LOAD_INTERVAL)
         ztrace__plot_load(session);
-    ztrace__secure_definitions(session);
+    ztrace__save_definitions(session);
     ZTRACE__RELEASE(&sampler->collected_ns, is_paused ? 0 : now.ns);
 }
 

@@ -54,7 +54,7 @@ typedef struct ztrace__sampler {
     uint32_t hz;
     uint32_t hz_in_effect; /* 0 while paused; others wait on it */
     uint32_t nap, longest_nap, ring_size, copy_size;
-    uint32_t own_tid, feed_count, descriptor_count, thread_count, definitions_end;
+    uint32_t own_tid, feed_count, descriptor_count, thread_count;
     int is_refused, is_user_only;
     uint32_t offsets[3]; /* of fields in the scheduler's records */
     uint32_t counter_sites[ZTRACE__SOURCES];
