@@ -1,4 +1,4 @@
-# The commands: diff on real runs, and the speed of them all.
+# The commands: diff on repeated runs, and the speed of them all.
 
 $(BUILD)/bench/regression: tests/full/regression.c
 $(BUILD)/bench/random-sites: tests/bench/random_sites.c
@@ -11,10 +11,14 @@ $(BUILD)/bench/commands: tests/bench/commands.c tests/bench/bench.h
 	@mkdir -p $(@D)
 	$(COMPILE) $< -o $@
 
-.PHONY: test-diff-runs bench-commands bench-commands-scale
+.PHONY: test-diff-runs bench-diff bench-commands bench-commands-scale
 FULL_TESTS += test-diff-runs
 test-diff-runs: $(BUILD)/ztrace $(BUILD)/bench/regression
-	tests/full/diff-runs $(abspath $^)
+	tests/full/diff-runs $(abspath $^) 10 simulated
+
+BENCHES += bench-diff
+bench-diff: $(BUILD)/ztrace $(BUILD)/bench/regression
+	tests/full/diff-runs $(abspath $^) 20 real
 
 BENCHES += bench-commands bench-commands-scale
 bench-commands: $(BUILD)/ztrace $(addprefix $(BUILD)/bench/,commands random-sites duktape.ztrace)
