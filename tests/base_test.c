@@ -45,6 +45,12 @@ TEST(base_interner_numbers_bytes) {
     CHECK_EQ(intern(&names, NULL, 0), 2);
     CHECK_EQ(intern(&names, "a\0b", 3), 0);
     CHECK_EQ(interner_find(&names, "a", 1), NOT_INTERNED);
+    const char *first = interned_text(&names, 0), *long_text = format_text("%5000d", 1);
+    for (uint32_t size = 4; size < 2 * 5000 - 4; size++)
+        CHECK_EQ(intern(&names, long_text, size < 5000 ? size : size - 4996),
+                 size < 5000 ? size - 1 : size - 4997);
+    CHECK(first == interned_text(&names, 0) && strlen(interned_text(&names, 99)) == 100);
+    free((void *)long_text);
     interner_free(&names);
 }
 
@@ -115,6 +121,8 @@ TEST(base_globs) {
     CHECK(glob_match("Load*", "load_file") && glob_match("*a*b", "aab") &&
           glob_match("caf?", "caf\xc3\xa9"));
     CHECK(glob_match("operator\\*", "operator*") && !glob_match("operator\\*", "operator+"));
+    CHECK(!glob_match("*??b*", "\xe2\x82\xac"
+                               "bc"));
     CHECK(!glob_match("load", "load_file") && !glob_match("?", "") && glob_match("*", ""));
 }
 
@@ -153,6 +161,21 @@ TEST(base_output_keeps_the_permissions_of_what_it_replaces) {
 
 static int by_value(const void *a, const void *b) {
     return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+TEST(base_sort_first_agrees_with_a_whole_sort) {
+    for (uint64_t round = 0, seed = 1; round < 300; round++) {
+        int64_t part[200], whole[200];
+        size_t count = (size_t)(next_random(&seed) % 200),
+               first = (size_t)(next_random(&seed) % (round + 1));
+        for (size_t i = 0; i < count; i++)
+            part[i] = whole[i] = round % 3 ? (int64_t)(next_random(&seed) % 50) : -(int64_t)i;
+        sort(whole, count, sizeof *whole, by_value);
+        sort_first(part, count, sizeof *part, first, by_value);
+        CHECK(memcmp(part, whole, ZTRACE__MIN(first, count) * sizeof *part) == 0);
+        sort(part, count, sizeof *part, by_value);
+        CHECK(memcmp(part, whole, count * sizeof *part) == 0);
+    }
 }
 
 static void check_histogram(const struct histogram *histogram, int64_t *values, size_t count) {

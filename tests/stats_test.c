@@ -79,6 +79,65 @@ TEST(stats_filters) {
     CHECK_EQ(count_of(run_ok("ztrace stats game.ztrace --name 'd*' --json").out, "\"count\""), 2);
 }
 
+TEST(cli_values_mean_the_same_however_they_are_typed) {
+    static const char *const forms[][6] = {
+        {"stats --from 2us", "stats --from 2 us", "stats --FROM=2 US", "stats --from ' 2us\r'",
+         "stats --from -2000 ns", "stats --from 2\xc2\xb5s"},
+        {"stats --longer-than 0", "stats --longer-than 0 ms", "stats --longer-than=0 s"},
+        {"stats --frame 2-3", "stats --frame ' 2 - 3 '", "stats --frame 2..3"},
+        {"stats --sort p99.9", "STATS --sort ' P99.9\r'"},
+        {"stats --group-by size", "stats --group-by ' SIZE\r'", "stats --group-by value:size"},
+        {"stats --track main --where size=7", "stats --track 'MAIN\r' --where 'Size == 7.0 '"},
+        {"tree --min 0%", "tree --min 0", "tree --min 0 %", "tree --min=0.0 %"},
+        {"report frames --budget 1ms", "report frames --budget 1 ms",
+         "report frames --budget 1000 FPS", "report frames --budget 1kHz"}};
+    write_game();
+    for (size_t i = 0; i < ZTRACE__COUNT(forms); i++) {
+        const char *clean = run_ok("ztrace %s game.ztrace --json", forms[i][0]).out;
+        for (size_t k = 1; k < ZTRACE__COUNT(*forms) && forms[i][k]; k++)
+            CHECK_TEXT(run_ok("ztrace %s game.ztrace --json", forms[i][k]).out, clean);
+    }
+    CHECK_HAS(run_ok("ztrace stats game.ztrace --where szie=7").err, "did you mean 'size'?");
+}
+
+/* Enough for every core, with many ties. */
+static void write_many_rows(void) {
+    struct buffer script = {0};
+    for (int i = 0, time = 0; i < 3000; i++, time += 100)
+        buffer_printf(&script, "%c %d zone p%d; %c %d zone c%d; %c %d end; %c %d end;",
+                      "abc"[i % 3], time, i % 7, "abc"[i % 3], time, i % 311, "abc"[i % 3],
+                      time + 10 + i % 5, "abc"[i % 3], time + 50);
+    write_script("a.ztrace", buffer_string(&script));
+    buffer_free(&script);
+}
+
+TEST(stats_top_rows_are_those_of_the_whole_table) {
+    static const char *const options[] = {"", "--sort name", "--sort p50",
+                                          "--sort count --group-by parent"};
+    write_many_rows();
+    for (size_t i = 0; i < ZTRACE__COUNT(options); i++) {
+        const char *all = run_ok("ztrace stats a.ztrace --json %s", options[i]).out;
+        const char *top = run_ok("ztrace stats a.ztrace --json --limit 9 %s", options[i]).out;
+        CHECK_EQ(count_of(top, "\"name\""), 9);
+        CHECK(strncmp(all, top, strlen(top) - strlen("]}\n")) == 0);
+    }
+}
+
+TEST(tree_gives_the_same_figures_when_small_branches_are_left_out) {
+    write_many_rows();
+    const char *all = run_ok("ztrace tree a.ztrace --json --depth 1").out;
+    CHECK_EQ(count_of(all, "\"name\""), 7);
+    CHECK_TEXT(run_ok("ztrace tree a.ztrace --json --min 1%%").out, all);
+    CHECK_HAS(run_ok("ztrace tree a.ztrace").out, "under 1% are left out");
+}
+
+TEST(stats_add_up_a_category_whose_zones_overlap) {
+    write_script("a.ztrace", "entry 5 1 =plan; m 0 track_begin a#work 1 +0; m 0 track_end - 1 +100;"
+                             "m 0 track_begin b#work 1 +50; m 0 track_end - 1 +200;"
+                             "m 0 track_begin c#work 1 +110; m 0 track_end - 1 +400");
+    CHECK_EQ(figure("stats a.ztrace --group-by category", "\"group\":\"work\"", "total_ns"), 540);
+}
+
 TEST(stats_groups) {
     write_game();
     CHECK_EQ(figure("stats game.ztrace --group-by thread", "\"group\":\"worker\"", "total_ns"), 40);
@@ -149,6 +208,8 @@ TEST(tree_of_any_depth) {
     CHECK_HAS(run_ok("ztrace tree a.ztrace --json").out, "\"depth\":2999,\"parent\":2998,");
     CHECK_HAS(run_ok("ztrace tree a.ztrace").out, "[2000] f");
     CHECK_EQ(figure("tree a.ztrace --bottom-up --depth 5", "\"depth\":1", "total_ns"), 5997);
+    CHECK_HAS(run_ok("ztrace tree a.ztrace --bottom-up").out, "Levels below 100 are left out");
+    CHECK_HAS(run_ok("ztrace tree a.ztrace --bottom-up --depth 0").out, "[2000] < f");
     buffer_free(&script);
 }
 

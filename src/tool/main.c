@@ -41,7 +41,8 @@ static _Noreturn void refuse(const char *what, const char *word) {
 }
 
 static bool is_help(const char *word) {
-    return strcmp(word, "help") == 0 || strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
+    return text_equal_ignoring_case(word, "help") || text_equal_ignoring_case(word, "--help") ||
+           strcmp(word, "-h") == 0;
 }
 
 static int dispatch(char *const *words, bool help) {

@@ -20,7 +20,7 @@ struct track_state {
 
 struct walk {
     const struct trace *trace;
-    const struct filter *filter;
+    struct coverage time;
     uint32_t *category_of_site, site_count;
     struct track_state *by_track;
 };
@@ -37,9 +37,8 @@ static void begin(const struct walk *walk, struct track_state *state, const stru
 /* Time counts as soon as a zone ends, less what its inner zones have counted already. */
 static void end(const struct walk *walk, struct track_state *state, const struct step *step) {
     const struct open_zone *zone = &state->open.items[step->depth];
-    int64_t time = step->flags & ZONE_INCOMPLETE
-                       ? zone->covered
-                       : filter_overlap(walk->filter, zone->start, step->time);
+    int64_t time = step->flags & ZONE_INCOMPLETE ? zone->covered
+                                                 : covered(&walk->time, zone->start, step->time);
     *map_at(&state->totals, zone->category) += (uint64_t)time - (uint64_t)zone->covered;
     *map_at(&state->innermost, zone->category) = zone->outer;
     if (zone->outer) {
@@ -67,7 +66,7 @@ static bool add_steps(void *context, unsigned worker, uint32_t track, const stru
 int64_t *category_totals(struct trace *trace, const struct scan *scan,
                          const struct interner *names) {
     struct walk walk = {
-        .trace = trace, .filter = &scan->filter, .site_count = trace_site_count(trace)};
+        .trace = trace, .time = coverage_of(&scan->filter), .site_count = trace_site_count(trace)};
     walk.by_track = allocate(trace_track_count(trace), sizeof *walk.by_track);
     walk.category_of_site = allocate(walk.site_count, sizeof *walk.category_of_site);
     for (uint32_t site = 1; site < walk.site_count; site++) {
@@ -88,6 +87,7 @@ int64_t *category_totals(struct trace *trace, const struct scan *scan,
         map_free(&state->innermost);
         map_free(&state->totals);
     }
+    coverage_free(&walk.time);
     free(walk.by_track);
     free(walk.category_of_site);
     return totals;

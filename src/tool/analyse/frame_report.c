@@ -25,7 +25,7 @@ static frame_list frames_in_ranges(const struct filter *filter, const struct fra
     frame_list frames = {0};
     for (size_t i = 0; i < series->frames.count; i++) {
         struct time_range time = series->frames.items[i];
-        if (filter_overlap(filter, time.from, time.to) > 0 || filter_has_time(filter, time.from))
+        if (filter_touches(filter, time.from, time.to))
             array_push(&frames, (struct timed_frame){
                                     ZTRACE__MAX(subtract_clamped(time.to, time.from), 0), i});
     }

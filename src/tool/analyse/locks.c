@@ -41,6 +41,7 @@ struct replay {
     const struct scan *scan;
     lock_interval_fn *visit;
     struct gate gate;
+    struct coverage time;
     struct locks result;
     ARRAY(struct lock_state) states;
     struct map *numbers; /* by process: address -> 1 + the lock's index */
@@ -146,7 +147,7 @@ static void charge(struct replay *replay, struct wait *wait, const struct lock_i
         waited->culprit = held->track;
     }
     if (wait->claim.counted)
-        add_debt(replay, wait, held, filter_overlap(&replay->scan->filter, from, now));
+        add_debt(replay, wait, held, covered(&replay->time, from, now));
 }
 
 static void charge_holders(struct replay *replay, struct wait *wait, int64_t now) {
@@ -160,13 +161,12 @@ static int64_t close_claim(struct replay *replay, struct claim *claim, int64_t n
     const struct filter *filter = &replay->scan->filter;
     struct lock_interval *interval = &claim->interval;
     interval->end = ZTRACE__MAX(now, interval->start);
-    int64_t inside = filter_overlap(filter, interval->start, interval->end);
-    if (!claim->counted || (!inside && !filter_has_time(filter, interval->start)) ||
+    if (!claim->counted || !filter_touches(filter, interval->start, interval->end) ||
         (filter->longer_than && subtract_clamped(now, interval->start) <= filter->longer_than))
         return -1;
     if (replay->visit)
         replay->visit(replay->scan->context, interval);
-    return inside;
+    return covered(&replay->time, interval->start, interval->end);
 }
 
 static void count_wait(struct lock_site *site, const struct lock_interval *wait, int64_t time) {
@@ -367,6 +367,7 @@ static void replay_free(struct replay *replay) {
     interner_free(&replay->blame_keys);
     map_free(&replay->gap_ends);
     gate_close(&replay->gate);
+    coverage_free(&replay->time);
 }
 
 /* Outside the time that matters only the names are read, which few chunks have. */
@@ -376,6 +377,7 @@ struct locks locks_collect_since(struct trace *trace, const struct scan *scan, i
                             .scan = scan,
                             .visit = visit,
                             .gate = gate_open(trace, scan),
+                            .time = coverage_of(&scan->filter),
                             .now = INT64_MIN,
                             .until = filter_end(&scan->filter)};
     replay.numbers = allocate(trace_process_count(trace), sizeof *replay.numbers);

@@ -73,20 +73,50 @@ size_t ranges_first_ending_after(const struct time_range *ranges, size_t count, 
     return low;
 }
 
-int64_t filter_overlap(const struct filter *filter, int64_t from, int64_t to) {
-    if (!filter->range_count)
-        return subtract_clamped(to, from);
-    int64_t sum = 0;
-    size_t i = ranges_first_ending_after(filter->ranges, filter->range_count, from);
-    for (; i < filter->range_count && filter->ranges[i].from < to; i++)
-        sum = add_clamped(sum, subtract_clamped(ZTRACE__MIN(to, filter->ranges[i].to),
-                                                ZTRACE__MAX(from, filter->ranges[i].from)));
-    return sum;
+struct coverage coverage_of(const struct filter *filter) {
+    struct coverage coverage = {filter->ranges, filter->range_count,
+                                allocate(filter->range_count + 1, sizeof *coverage.before)};
+    for (size_t i = 0; i < coverage.count; i++)
+        coverage.before[i + 1] = coverage.before[i] + (uint64_t)coverage.ranges[i].to -
+                                 (uint64_t)coverage.ranges[i].from;
+    return coverage;
 }
 
-bool filter_has_time(const struct filter *filter, int64_t time) {
-    size_t i = ranges_first_ending_after(filter->ranges, filter->range_count, time);
-    return !filter->range_count || (i < filter->range_count && filter->ranges[i].from <= time);
+static uint64_t covered_until(const struct coverage *coverage, int64_t time) {
+    size_t i = ranges_first_ending_after(coverage->ranges, coverage->count, time);
+    bool is_inside = i < coverage->count && coverage->ranges[i].from < time;
+    return coverage->before[i] +
+           (is_inside ? (uint64_t)time - (uint64_t)coverage->ranges[i].from : 0);
+}
+
+int64_t covered(const struct coverage *coverage, int64_t from, int64_t to) {
+    if (to <= from)
+        return 0;
+    uint64_t time = coverage->count ? covered_until(coverage, to) - covered_until(coverage, from)
+                                    : (uint64_t)to - (uint64_t)from;
+    return (int64_t)ZTRACE__MIN(time, (uint64_t)INT64_MAX);
+}
+
+void coverage_free(struct coverage *coverage) {
+    free(coverage->before);
+}
+
+int64_t filter_overlap(const struct filter *filter, int64_t from, int64_t to) {
+    struct coverage coverage = coverage_of(filter);
+    int64_t time = covered(&coverage, from, to);
+    coverage_free(&coverage);
+    return time;
+}
+
+bool filter_touches(const struct filter *filter, int64_t from, int64_t to) {
+    size_t i = ranges_first_ending_after(filter->ranges, filter->range_count, from);
+    return !filter->range_count || (i < filter->range_count && (filter->ranges[i].from < to ||
+                                                                filter->ranges[i].from <= from));
+}
+
+char *track_name_with_number(const struct trace *trace, uint32_t id, const char *name) {
+    uint32_t tid = trace_track(trace, id)->tid;
+    return format_text(tid ? "%s (%u)" : "%s (#%u)", name, tid ? tid : id);
 }
 
 bool name_fits_in_process(const struct process *process, const char *name, const char *pattern) {

@@ -20,8 +20,24 @@ size_t ranges_first_ending_after(const struct time_range *ranges, size_t count, 
 /* For each track, when a zone that passes the filter was open. The caller frees each and all. */
 range_list *ranges_of_zones(struct trace *trace, const struct scan *scan);
 
-/* How much of [from, to) lies in the filter's ranges: all of it, if there are none. */
+/* A filter's ranges, which it borrows, with running sums: a long zone may span a million. */
+struct coverage {
+    const struct time_range *ranges;
+    size_t count;
+    uint64_t *before;
+};
+
+struct coverage coverage_of(const struct filter *filter);
+void coverage_free(struct coverage *coverage);
+
+/* How much of [from, to) lies in the ranges: all of it, if there are none. */
+int64_t covered(const struct coverage *coverage, int64_t from, int64_t to);
+
+/* The same for a single question; it goes through all the ranges. */
 int64_t filter_overlap(const struct filter *filter, int64_t from, int64_t to);
+
+/* Whether any of [from, to), or its start if it is empty, lies in the filter's time. */
+bool filter_touches(const struct filter *filter, int64_t from, int64_t to);
 
 /* Whether a track's zones that pass come with all those inside them. */
 static inline bool filter_keeps_children(const struct filter *filter) {
@@ -32,7 +48,12 @@ static inline int64_t filter_end(const struct filter *filter) {
     return filter->range_count ? filter->ranges[filter->range_count - 1].to : INT64_MAX;
 }
 
-bool filter_has_time(const struct filter *filter, int64_t time);
+static inline bool filter_has_time(const struct filter *filter, int64_t time) {
+    return !filter->range_count || filter_touches(filter, time, time);
+}
+
+/* What tells tracks of one name apart: "worker (1234)" or "plan (#5)". The caller frees it. */
+char *track_name_with_number(const struct trace *trace, uint32_t id, const char *name);
 
 /* Whether the pattern fits the name, or is PROCESS/NAME with the process's name or pid. */
 bool name_fits_in_process(const struct process *process, const char *name, const char *pattern);

@@ -119,11 +119,10 @@ static char *select_ranges(struct trace *trace, const struct selection *selectio
     return problem;
 }
 
-/* As the tables print one of several tracks of a name: "worker (1234)" or "plan (#5)". */
+/* As the tables print one of several tracks of a name. */
 static bool label_fits(const struct trace *trace, uint32_t id, const char *pattern) {
     const struct track *track = trace_track(trace, id);
-    char *label =
-        format_text(track->tid ? "%s (%u)" : "%s (#%u)", track->name, track->tid ? track->tid : id);
+    char *label = track_name_with_number(trace, id, track->name);
     bool fits = name_fits_in_process(trace_process(trace, track->process), label, pattern);
     free(label);
     return fits;
@@ -141,14 +140,25 @@ static bool track_fits(const struct trace *trace, uint32_t id, const char *patte
     return name_fits_in_process(trace_process(trace, track->process), track->name, pattern);
 }
 
-/* A group brings its members. The count bounds the walk, whatever the parents in the file say. */
-static bool track_or_group_fits(const struct trace *trace, uint32_t id, const char *pattern) {
-    for (uint32_t left = trace_track_count(trace); id != TRACE_NONE && left; left--) {
-        if (track_fits(trace, id, pattern))
-            return true;
-        id = trace_track(trace, id)->parent;
+enum fit {
+    NOT_KNOWN,
+    ON_THE_WAY,
+    FITS,
+    DOES_NOT_FIT
+};
+
+/* A group brings its members. Each track is tried once, whatever the parents in the file say. */
+static bool track_or_group_fits(const struct trace *trace, uint32_t id, const char *pattern,
+                                uint8_t *fits) {
+    uint32_t top = id;
+    while (top != TRACE_NONE && fits[top] == NOT_KNOWN) {
+        fits[top] = track_fits(trace, top, pattern) ? FITS : ON_THE_WAY;
+        top = fits[top] == FITS ? top : trace_track(trace, top)->parent;
     }
-    return false;
+    bool found = top != TRACE_NONE && fits[top] == FITS;
+    for (; id != TRACE_NONE && fits[id] == ON_THE_WAY; id = trace_track(trace, id)->parent)
+        fits[id] = found ? FITS : DOES_NOT_FIT;
+    return found;
 }
 
 static char *no_such_track(const struct trace *trace, const char *pattern) {
@@ -171,11 +181,13 @@ static char *no_such_track(const struct trace *trace, const char *pattern) {
 
 static char *mark_tracks(const struct trace *trace, const char *text, bool *chosen) {
     char *pattern = trimmed(text);
+    uint8_t *fits = allocate(trace_track_count(trace), sizeof *fits);
     bool found = false;
     for (uint32_t id = 0; id < trace_track_count(trace); id++)
-        if (track_or_group_fits(trace, id, pattern))
+        if (track_or_group_fits(trace, id, pattern, fits))
             found = chosen[id] = true;
     char *problem = found ? NULL : no_such_track(trace, pattern);
+    free(fits);
     free(pattern);
     return problem;
 }
@@ -202,7 +214,7 @@ static char *select_conditions(struct patterns texts, struct filter *filter) {
     for (size_t i = 0; i < texts.count; i++) {
         const char *text = texts.items[i];
         size_t size = strcspn(text, "=");
-        if (!text[size] || !size || strchr("<>!", text[size - 1]))
+        if (!text[size] || size == strspn(text, " \t") || strchr("<>!", text[size - 1]))
             return format_text("--where takes KEY=VALUE, not '%s'", text);
         const char *value = text + size + 1 + (text[size + 1] == '=');
         conditions[filter->condition_count++] =

@@ -26,7 +26,7 @@ typedef ARRAY(struct inner) nesting;
 
 struct collector {
     const struct trace *trace;
-    const struct filter *filter;
+    struct coverage time;
     enum grouping grouping;
     const char *key;
     bool sees_parents; /* no filter keeps a zone without those around it */
@@ -119,8 +119,7 @@ ZTRACE__INLINE void add_zones_to(const struct collector *collector, struct tally
         struct zone_stats *row =
             grouped ? grouped_row(collector, tally, track, zone) : row_of_site(tally, zone->site);
         int64_t duration = zone_duration(zone);
-        int64_t inside =
-            plain ? duration : filter_overlap(collector->filter, zone->start, zone->end);
+        int64_t inside = plain ? duration : covered(&collector->time, zone->start, zone->end);
         struct inner inner = nests ? pass_up(&ended, zone) : (struct inner){0};
         if (ZTRACE__UNLIKELY(zone->flags & ZONE_INCOMPLETE)) {
             add_incomplete(row, zone, inside);
@@ -155,8 +154,8 @@ static bool add_zones(void *context, unsigned worker, uint32_t track, const stru
     array_extend(&tally->by_site, sites);
     if (tally->rows.count > CACHED_ROWS && !grouping_has_labels(collector->grouping))
         prefetch_rows(tally, collector->grouping, track, zones, count);
-    if (collector->grouping == GROUP_NONE && !collector->filter->range_count &&
-        collector->sees_parents && !track_has_explicit_times(trace_track(collector->trace, track)))
+    if (collector->grouping == GROUP_NONE && !collector->time.count && collector->sees_parents &&
+        !track_has_explicit_times(trace_track(collector->trace, track)))
         add_zones_to(collector, tally, track, zones, count, true);
     else
         add_zones_to(collector, tally, track, zones, count, false);
@@ -218,7 +217,7 @@ static struct stats collect(struct trace *trace, const struct scan *scan, enum g
                             const char *key) {
     const struct filter *filter = &scan->filter;
     struct collector collector = {
-        .trace = trace, .filter = filter, .grouping = grouping, .key = key};
+        .trace = trace, .time = coverage_of(filter), .grouping = grouping, .key = key};
     collector.sees_parents = !filter->name_count && !filter->condition_count;
     collector.shows_stalls = shows_stalls(trace, filter);
     collector.by_worker = allocate(scan_workers(), sizeof *collector.by_worker);
@@ -235,6 +234,7 @@ static struct stats collect(struct trace *trace, const struct scan *scan, enum g
         array_free(&collector.by_track[track]);
     free(collector.by_track);
     free(collector.by_worker);
+    coverage_free(&collector.time);
     return stats;
 }
 

@@ -17,7 +17,7 @@ struct path_tally {
 
 struct collector {
     const struct trace *trace;
-    const struct filter *filter;
+    struct coverage time;
     struct path_tally *by_worker;
 };
 
@@ -26,13 +26,13 @@ static bool add_zones(void *context, unsigned worker, uint32_t track, const stru
     const struct collector *collector = context;
     struct path_tally *tally = &collector->by_worker[worker];
     uint32_t paths = trace_path_count(collector->trace);
-    bool clips = collector->filter->range_count > 0;
+    bool clips = collector->time.count > 0;
     bool explicit_times = track_has_explicit_times(trace_track(collector->trace, track));
     array_extend(&tally->by_path, paths);
     for (const struct zone *zone = zones; zone < zones + count; zone++) {
         struct path_sums *sums = &tally->by_path.items[zone->path];
         int64_t inside =
-            clips ? filter_overlap(collector->filter, zone->start, zone->end) : zone_duration(zone);
+            clips ? covered(&collector->time, zone->start, zone->end) : zone_duration(zone);
         sums->count++;
         sums->total = add_clamped(sums->total, inside);
         sums->self = add_clamped(sums->self, zone->self);
@@ -66,7 +66,7 @@ static void merge_tally(struct path_tally *into, struct path_tally *from) {
 }
 
 static struct path_tally tally_paths(struct trace *trace, const struct scan *scan) {
-    struct collector collector = {trace, &scan->filter,
+    struct collector collector = {trace, coverage_of(&scan->filter),
                                   allocate(scan_workers(), sizeof *collector.by_worker)};
     struct scan own = scan_for(scan, &collector);
     struct path_tally tally = {0};
@@ -75,6 +75,7 @@ static struct path_tally tally_paths(struct trace *trace, const struct scan *sca
     for (unsigned worker = 0; worker < scan_workers(); worker++)
         merge_tally(&tally, &collector.by_worker[worker]);
     free(collector.by_worker);
+    coverage_free(&collector.time);
     array_extend(&tally.by_path, 1);
     return tally;
 }

@@ -13,6 +13,7 @@ struct cursor {
 
 struct replay {
     const struct trace *trace;
+    const struct filter *filter;
     struct waits waits;
     struct gate gate;
     struct cursor *cursors;
@@ -80,7 +81,7 @@ static int64_t change_state(struct replay *replay, uint32_t track, int64_t time,
     struct thread_waits *thread = &replay->waits.threads.items[track];
     enum thread_state state = cursor->state;
     time = ZTRACE__MAX(time, cursor->since);
-    int64_t length = filter_overlap(&replay->waits.filter, cursor->since, time);
+    int64_t length = covered(&replay->waits.time, cursor->since, time);
     if (state != THREAD_RUNNING && length > 0)
         array_push(&thread->spells[state],
                    (struct state_spell){{cursor->since, time}, thread->times.in[state]});
@@ -106,7 +107,7 @@ static void switch_out(struct replay *replay, const struct event *event) {
     bool preempted = event_value(event, 1) != 0;
     expect_running(replay, event);
     change_state(replay, event->track, event->time, preempted ? THREAD_READY : THREAD_BLOCKED);
-    if (filter_has_time(&replay->waits.filter, event->time))
+    if (filter_has_time(replay->filter, event->time))
         ++*(preempted ? &thread->preemptions : &thread->blocks);
     cursor->is_chosen = gate_passes(&replay->gate, event);
     if (cursor->is_chosen)
@@ -127,7 +128,7 @@ static bool replay_event(void *context, const struct event *event) {
     struct replay *replay = context;
     struct thread_waits *thread = &replay->waits.threads.items[event->track];
     if (event->kind == ZTRACE__CPU_TIME) {
-        if (filter_has_time(&replay->waits.filter, event->time))
+        if (filter_has_time(replay->filter, event->time))
             thread->cpu_time =
                 add_clamped(thread->cpu_time, (int64_t)(event_value(event, 0) & INT64_MAX));
         return true;
@@ -169,7 +170,8 @@ static void finish_track(struct replay *replay, uint32_t id) {
 
 struct waits waits_collect(struct trace *trace, const struct scan *scan) {
     uint32_t tracks = trace_track_count(trace);
-    struct replay replay = {trace, .waits.filter = scan->filter, .gate = gate_of_zones(trace, scan),
+    struct replay replay = {trace, &scan->filter, .waits.time = coverage_of(&scan->filter),
+                            .gate = gate_of_zones(trace, scan),
                             .cursors = allocate(tracks, sizeof *replay.cursors)};
     array_extend(&replay.waits.threads, tracks);
     for (uint32_t id = 0; id < tracks; id++)
@@ -203,6 +205,7 @@ void waits_free(struct waits *waits) {
         free(waits->causes.items[i].name);
     array_free(&waits->threads);
     array_free(&waits->causes);
+    coverage_free(&waits->time);
 }
 
 /* How long the thread had spent in the state by then. */
@@ -220,15 +223,15 @@ static int64_t time_until(const struct waits *waits, const struct thread_waits *
     if (!begun)
         return 0;
     const struct state_spell *last = &spells[begun - 1];
-    return add_clamped(last->before, filter_overlap(&waits->filter, last->range.from,
-                                                    ZTRACE__MIN(last->range.to, time)));
+    return add_clamped(last->before,
+                       covered(&waits->time, last->range.from, ZTRACE__MIN(last->range.to, time)));
 }
 
 /* What the track did in the part of [from, to) that lies in the filter's ranges. */
 static struct state_times waits_between(const struct waits *waits, uint32_t track, int64_t from,
                                         int64_t to) {
     struct state_times times = {{0}};
-    int64_t rest = ZTRACE__MAX(filter_overlap(&waits->filter, from, to), 0);
+    int64_t rest = covered(&waits->time, from, to);
     if (track >= waits->threads.count || !waits->threads.items[track].is_watched) {
         times.in[THREAD_UNWATCHED] = rest;
         return times;

@@ -54,7 +54,7 @@ struct wait_cause {
 struct waits {
     ARRAY(struct thread_waits) threads; /* by track */
     ARRAY(struct wait_cause) causes;    /* longest first */
-    struct filter filter;               /* borrowed from the scan */
+    struct coverage time;               /* of the scan's filter, which must outlast it */
 };
 
 typedef ARRAY(struct zone_waits) zone_waits_list;

@@ -26,7 +26,8 @@ size_t utf8_decode(const char *text, size_t size, uint32_t *code) {
 }
 
 bool is_control_code(uint32_t code) {
-    return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
+    return code < 0x20 || (code >= 0x7f && code < 0xa0) || code == 0x61c || code == 0x200e ||
+           code == 0x200f || (code >= 0x2028 && code <= 0x202e) ||
            (code >= 0x2066 && code <= 0x2069);
 }
 
@@ -83,10 +84,12 @@ void text_add_doubling(struct buffer *out, const char *text, size_t size, char m
 static size_t code_width(uint32_t code) {
     static const struct {
         uint32_t first, last, width;
-    } blocks[] = {{0x300, 0x36f, 0},    {0x1100, 0x115f, 2}, {0x200b, 0x200f, 0},
-                  {0x2e80, 0xa4cf, 2},  {0xac00, 0xd7a3, 2}, {0xf900, 0xfaff, 2},
-                  {0xfe00, 0xfe0f, 0},  {0xff01, 0xff60, 2}, {0x1f300, 0x1faff, 2},
-                  {0x20000, 0x3fffd, 2}};
+    } blocks[] = {{0x300, 0x36f, 0},     {0x1100, 0x115f, 2},  {0x1160, 0x11ff, 0},
+                  {0x1ab0, 0x1aff, 0},   {0x1dc0, 0x1dff, 0},  {0x200b, 0x200d, 0},
+                  {0x20d0, 0x20f0, 0},   {0x2e80, 0xa4cf, 2},  {0xac00, 0xd7a3, 2},
+                  {0xf900, 0xfaff, 2},   {0xfe00, 0xfe0f, 0},  {0xfe20, 0xfe2f, 0},
+                  {0xfe30, 0xfe6b, 2},   {0xff01, 0xff60, 2},  {0xffe0, 0xffe6, 2},
+                  {0x1f300, 0x1faff, 2}, {0x20000, 0x3fffd, 2}};
     for (size_t i = 0; i < ZTRACE__COUNT(blocks) && code >= blocks[i].first; i++)
         if (code <= blocks[i].last)
             return blocks[i].width;
@@ -178,7 +181,7 @@ bool glob_match(const char *pattern, const char *text) {
             text++;
         } else if (star) {
             pattern = star;
-            text = ++star_text;
+            text = star_text = after_character(star_text);
         } else {
             return false;
         }

@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 
 #define SECOND ZTRACE__SECOND
 
@@ -22,7 +23,8 @@ bool parse_size(const char *text, uint64_t *bytes) {
 bool parse_percent(const char *text, double *fraction) {
     static const ztrace__unit billionths_in[] = {{"%", SECOND / 100}, {"", 0}};
     uint64_t billionths;
-    if (!ztrace__parse_quantity(ztrace__string(text), billionths_in, &billionths))
+    if (!(parse_count(text, &billionths) && !billionths) &&
+        !ztrace__parse_quantity(ztrace__string(text), billionths_in, &billionths))
         return false;
     *fraction = (double)billionths / 1e9;
     return true;
@@ -30,6 +32,27 @@ bool parse_percent(const char *text, double *fraction) {
 
 bool parse_count(const char *text, uint64_t *count) {
     return ztrace__parse_count(ztrace__string(text), count);
+}
+
+bool parse_period(const char *text, int64_t *ns) {
+    static const ztrace__unit microhertz_in[] = {{"fps,hz", 1000000}, {"khz", SECOND}, {"", 0}};
+    uint64_t microhertz;
+    bool good =
+        ztrace__parse_quantity(ztrace__string(text), microhertz_in, &microhertz) && microhertz;
+    *ns = good ? (int64_t)(1000000 * SECOND / microhertz) : 0;
+    return good;
+}
+
+bool is_unit(const char *word) {
+    char *one = format_text("1 %s", word);
+    int64_t ns;
+    uint64_t number;
+    double fraction;
+    bool fits =
+        !parse_count(one, &number) && (parse_duration(one, &ns) || parse_period(one, &ns) ||
+                                       parse_size(one, &number) || parse_percent(one, &fraction));
+    free(one);
+    return fits;
 }
 
 /* Three digits, in the first of `names` that leaves fewer than four before the point. */

@@ -8,8 +8,12 @@
 /* Each allows either case and spaces around the number and the unit, and refuses all else. */
 bool parse_duration(const char *text, int64_t *ns); /* 10ms, 1.5 s, 1m30s; only 0 needs no unit */
 bool parse_size(const char *text, uint64_t *bytes); /* 4096, 64k, 1.5 GiB; in powers of 1024 */
-bool parse_percent(const char *text, double *fraction); /* 10% gives 0.1; the % is needed */
+bool parse_percent(const char *text, double *fraction); /* 10% gives 0.1; only 0 needs no % */
+bool parse_period(const char *text, int64_t *ns);       /* 60fps, 59.94 Hz, 1kHz: the time of one */
 bool parse_count(const char *text, uint64_t *count);
+
+/* Whether any of those takes the word after a number. */
+bool is_unit(const char *word);
 
 /* Returned by value, so that show_duration(ns).text can be an argument of printf. */
 struct shown {

@@ -10,9 +10,9 @@ static struct selection selection;
 static text_list tracks, names, conditions, symbol_folders, own_rules, source_maps;
 
 const struct command_option filter_options[] = {
-    {"--from", OPTION_TEXT, &selection.from, "TIME",
+    {"--from", OPTION_QUANTITY, &selection.from, "TIME",
      "start here: 1.5s into the trace; -2s from its end"},
-    {"--to", OPTION_TEXT, &selection.to, "TIME", "end here"},
+    {"--to", OPTION_QUANTITY, &selection.to, "TIME", "end here"},
     {"--track", OPTION_LIST, &tracks, "NAME", "a thread or track: name, thread id or PROCESS/NAME"},
     {"--name", OPTION_LIST, &names, "NAME", "zones and events of this name; * and ? are wild"},
     {"--frame", OPTION_TEXT, &selection.frames, "N", "one frame, or several: 120-130"},
@@ -74,15 +74,22 @@ void input_print_notes(struct input *input) {
         note("%s", symbols_note(symbol_notes_printed++));
 }
 
+static void note_if_unknown(const struct trace *trace, const char *before, const char *name) {
+    char *problem = select_unknown_name(trace, name);
+    if (problem)
+        note("%s%s", before, problem);
+    free(problem);
+}
+
 void input_close(struct input *input) {
+    const struct filter *filter = &input->scan.filter;
     input_print_notes(input);
     /* Only now: scans add the names that were made at run time. */
-    for (size_t i = 0; i < input->scan.filter.name_count && !input->names_checked; i++) {
-        char *problem = select_unknown_name(input->trace, input->scan.filter.names[i]);
-        if (problem)
-            note("%s", problem);
-        free(problem);
-    }
+    for (size_t i = 0; i < filter->name_count && !input->names_checked; i++)
+        note_if_unknown(input->trace, "", filter->names[i]);
+    for (size_t i = 0; i < filter->condition_count; i++)
+        if (!text_equal_ignoring_case(filter->conditions[i].key, "text"))
+            note_if_unknown(input->trace, "--where: ", filter->conditions[i].key);
     select_free(&input->scan.filter);
     trace_close(input->trace);
     input->trace = NULL;

@@ -5,6 +5,8 @@
 #include "tool/base/table.h"
 #include "tool/base/text.h"
 
+#include <ctype.h>
+
 enum {
     HELP_COLUMN = 25
 };
@@ -60,6 +62,7 @@ static const char *store(const struct command_option *option, const char *text) 
     case OPTION_FLAG:
         return "no value";
     case OPTION_TEXT:
+    case OPTION_QUANTITY:
         *(const char **)option->value = text;
         return NULL;
     case OPTION_LIST:
@@ -79,13 +82,18 @@ static const char *store(const struct command_option *option, const char *text) 
 }
 
 /* An unquoted "10 ms" or "10 %" arrives as two words. */
-static bool store_two_words(const struct command_option *option, char *const *words) {
-    if ((option->type != OPTION_DURATION && option->type != OPTION_PERCENT) || !words[1])
-        return false;
-    char *joined = format_text("%s %s", words[0], words[1]);
-    bool stored = !store(option, joined);
-    free(joined);
-    return stored;
+static bool goes_on_in(const struct command_option *option, const char *value, const char *next) {
+    bool has_unit = option->type == OPTION_QUANTITY || option->type == OPTION_DURATION ||
+                    option->type == OPTION_SIZE || option->type == OPTION_PERCENT;
+    return has_unit && *value && isdigit((unsigned char)value[strlen(value) - 1]) && next &&
+           is_unit(next);
+}
+
+/* It lasts as long as the words themselves. */
+static const char *joined(const char *number, const char *unit) {
+    static text_list kept;
+    array_push(&kept, format_text("%s %s", number, unit));
+    return *array_last(&kept);
 }
 
 /* Returns the last word that it used. */
@@ -100,8 +108,10 @@ static char *const *parse_option(const struct option_parser *parser, char *const
     bool repeats = option->type == OPTION_LIST || option->type == OPTION_FLAG;
     if ((*map_at(seen, (uintptr_t)option))++ && !repeats)
         fatal("%s is given twice", option_long_name(option));
+    if (value && goes_on_in(option, value, word[1]))
+        value = joined(value, *++word);
     const char *expected = store(option, value);
-    if (expected && !store_two_words(option, word++))
+    if (expected)
         fatal("%s takes %s, not '%s'", option_long_name(option), expected, value);
     return word;
 }

@@ -14,6 +14,7 @@ enum option_type {
     OPTION_TEXT,     /* const char * */
     OPTION_LIST,     /* text_list: the only kind that may be repeated */
     OPTION_COUNT,    /* uint64_t */
+    OPTION_QUANTITY, /* const char *: like those below, but for the command to read */
     OPTION_DURATION, /* int64_t, in nanoseconds */
     OPTION_SIZE,     /* uint64_t, in bytes */
     OPTION_PERCENT,  /* double, as a fraction */

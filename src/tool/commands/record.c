@@ -16,7 +16,7 @@ static bool hooks_malloc, hooks_locks;
 static const struct command_option options[] = {
     {"-o, --output", OPTION_TEXT, &output_path, "FILE",
      "the trace (default PROGRAM-PID.ztrace), or FOLDER/ for one a process"},
-    {"--hz", OPTION_TEXT, &rate, "RATE", "samples a second (default 1000; 0 for none)"},
+    {"--hz", OPTION_QUANTITY, &rate, "RATE", "samples a second (default 1000; 0 for none)"},
     {"--counters", OPTION_TEXT, &counters, "LIST", "to sample too: " ZTRACE__COUNTER_NAMES},
     {"--malloc", OPTION_FLAG, &hooks_malloc, NULL, "record allocations and frees"},
     {"--locks", OPTION_FLAG, &hooks_locks, NULL, "record pthread mutexes and read-write locks"},

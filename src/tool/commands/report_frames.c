@@ -1,5 +1,4 @@
 #include "tool/analyse/frame_report.h"
-#include "tool/base/text.h"
 #include "tool/commands/command.h"
 #include "tool/commands/show.h"
 
@@ -7,7 +6,8 @@ static const char *budget_text;
 static uint64_t worst_limit = 5;
 
 static const struct command_option options[] = {
-    {"--budget", OPTION_TEXT, &budget_text, "TIME", "count the frames over this: 16.7ms, or 60fps"},
+    {"--budget", OPTION_QUANTITY, &budget_text, "TIME",
+     "count the frames over this: 16.7ms, or 60fps"},
     {"--worst", OPTION_COUNT, &worst_limit, "N", "frames to explain (default 5)"},
     {0}};
 
@@ -19,15 +19,8 @@ struct report {
 };
 
 static int64_t parse_budget(const char *text) {
-    char *unit;
     int64_t budget;
-    double rate = strtod(text, &unit);
-    char *name = text_trimmed(unit, strlen(unit));
-    bool is_rate = text_equal_ignoring_case(name, "fps") || text_equal_ignoring_case(name, "hz");
-    free(name);
-    if (is_rate && rate >= 1e-6 && rate <= 1e9)
-        return (int64_t)(1e9 / rate);
-    if (!parse_duration(text, &budget) || !budget)
+    if (!(parse_period(text, &budget) || parse_duration(text, &budget)) || !budget)
         fatal("--budget takes a time or a rate, like 16.7ms or 60fps, not '%s'", text);
     return budget;
 }

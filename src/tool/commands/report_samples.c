@@ -159,8 +159,10 @@ static void explain_nothing(struct input *input) {
 }
 
 static int run(struct invocation *call) {
+    char *name = counter ? text_trimmed(counter, strlen(counter)) : NULL;
     struct report report = {call->input.trace, call->json,
-                            samples_collect(call->input.trace, &call->input.scan, counter)};
+                            samples_collect(call->input.trace, &call->input.scan, name)};
+    free(name);
     struct share total = report.samples.total;
     if (call->json) {
         print_json(&report);

@@ -68,8 +68,7 @@ char *track_label(const struct trace *trace, uint32_t id) {
     char *name = name_in_process(trace, track->process, track->name);
     if (!is_ambiguous(trace, track->process, track->name))
         return name;
-    char *label =
-        format_text(track->tid ? "%s (%u)" : "%s (#%u)", name, track->tid ? track->tid : id);
+    char *label = track_name_with_number(trace, id, name);
     free(name);
     return label;
 }

@@ -15,7 +15,7 @@ static bool has_track(const struct filter *filter, uint32_t track) {
 }
 
 static bool has_frame(const struct filter *filter, struct time_range frame) {
-    return (filter_overlap(filter, frame.from, frame.to) || filter_has_time(filter, frame.from)) &&
+    return filter_touches(filter, frame.from, frame.to) &&
            (!filter->longer_than || subtract_clamped(frame.to, frame.from) > filter->longer_than);
 }
 
