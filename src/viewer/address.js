@@ -65,7 +65,7 @@ export function readAddress() {
 function writeAddress() {
   clearTimeout(timer);
   timer = 0;
-  history.replaceState(null, "", encode());
+  if (encode() !== location.hash) history.replaceState(null, "", encode());
 }
 
 /** A change that the browser's Back button undoes. @param {Partial<typeof state>} changes */

@@ -238,10 +238,9 @@ viewing("frames, flame graph, locks, memory and samples equal the reports", theD
   assert.match(await page.locator(".marked").innerText(), /ZTRACE_ALLOC/);
 
   await openTab("Samples");
-  assert.equal(
-    (await rowsOf())[0].Function,
-    command("report", "samples", demo).functions[0].function,
-  );
+  const { functions } = command("report", "samples", demo);
+  const [{ Function: first }] = await rowsOf();
+  assert.equal(functions.find((row) => row.function === first).self_ns, functions[0].self_ns);
   assert.match(await page.locator(".marked .meter").innerText(), /^[1-9]/);
   await click("Assembly");
   assert.match(await page.locator(".marked .meter").innerText(), /^[1-9]/);

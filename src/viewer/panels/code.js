@@ -57,8 +57,8 @@ function listing(lines) {
 }
 
 /** @type {(where: CodePlace, signal: AbortSignal) => Promise<Child[]>} */
-async function source({ file, line }, signal) {
-  if (!file) return [nothing("No source is known for this: compile with -g")];
+async function source({ file, line, stack }, signal) {
+  if (!file) return [nothing(`No source is known for this${stack ? ": compile with -g" : ""}`)];
   const { text, changed, samples } = await ask("source", { file, ...scope() }, signal);
   if (text === null)
     return [nothing(`Cannot read ${file}. If it has moved, use --source-map OLD=NEW.`)];
