@@ -155,6 +155,9 @@ static struct named_files list_files(const struct trace *trace, bool only_own) {
     stacks_resolve(trace);
     for (uint32_t id = 1; id < trace_site_count(trace); id++) {
         const char *file = trace_site(trace, id)->file;
+        /* Each of a million run-time names is a site, and most have the file of the one before. */
+        if (file == trace_site(trace, id - 1)->file)
+            continue;
         if (*file && (!only_own || source_is_own(file, NULL)))
             name_file(&files, file, started);
         if (*file && !only_own) {
