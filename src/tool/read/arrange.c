@@ -193,7 +193,7 @@ static void measure_track(struct arranger *arranger, struct track_record *record
 static void arrange_track(struct arranger *arranger, uint32_t track) {
     struct track_record *record = track_record(arranger->trace, track);
     struct track_merge merge = {arranger, .lanes.are_spans = record->track.kind == TRACK_SPANS};
-    record->placed.count = record->placed_count = 0;
+    record->placed_count = record->placed.count = 0;
     add_blocks(&merge, track, false);
     add_blocks(&merge, track, true);
     for (struct open_block *block; (block = first_block(&merge)); advance(&merge, block)) {
