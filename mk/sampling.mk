@@ -44,6 +44,10 @@ $(SAMPLING)/bench: tests/bench/sampling.c
 	@mkdir -p $(@D)
 	$(COMPILE) $< -o $@
 
+$(SAMPLING)/shapes: tests/bench/sampled_shapes.c tests/bench/own_time.c
+	@mkdir -p $(@D)
+	$(COMPILE) $(filter %.c,$^) $(LDLIBS) -o $@
+
 bench-sampling: export XDG_CACHE_HOME = $(abspath $(SAMPLING))/cache
-bench-sampling: $(SAMPLING)/bench $(SAMPLING)/duktape $(BUILD)/ztrace $(PRELOAD)
+bench-sampling: $(SAMPLING)/bench $(SAMPLING)/shapes $(SAMPLING)/duktape $(BUILD)/ztrace $(PRELOAD)
 	cd $(SAMPLING) && ./bench $(abspath $(BUILD))/ztrace './duktape $(abspath $(WORKLOAD)) 30000'

@@ -38,6 +38,27 @@ ZTRACE__COLD uint64_t ztrace__os_list_threads(ztrace__sampler *sampler) {
     return sum;
 }
 
+/* struct sched_attr, in its first size. */
+typedef struct ztrace__scheduling {
+    uint32_t size, policy;
+    uint64_t flags;
+    int32_t nice, priority;
+    uint64_t slice, unused[2];
+} ztrace__scheduling;
+
+/* Otherwise this thread queues behind every busy one, while the kernel's buffers overflow. Since
+ * Linux 6.12 anyone who asks for short turns gets them sooner; a higher priority needs privilege.
+ */
+ZTRACE__SMALL void ztrace__os_ask_for_prompt_turns(void) {
+    ztrace__scheduling scheduling;
+    if (ZTRACE__SYSCALL(SYS_sched_getattr, 0, &scheduling, sizeof scheduling, 0) != 0)
+        return;
+    scheduling.slice = ZTRACE__SECOND / 10000;
+    ZTRACE__SYSCALL(SYS_sched_setattr, 0, &scheduling, 0);
+    scheduling.nice = -20;
+    ZTRACE__SYSCALL(SYS_sched_setattr, 0, &scheduling, 0);
+}
+
 /* Of the process if `tid` is 0. Is 0 once the thread is gone. */
 ZTRACE__COLD uint64_t ztrace__os_cpu_time(uint32_t tid) {
     return ztrace__os_clock(tid ? (int)(~tid << 3 | ZTRACE__THREAD_CPU_CLOCK)

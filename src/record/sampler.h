@@ -114,6 +114,7 @@ ZTRACE__SMALL void ztrace__open_all(ztrace__sampler *sampler, uint32_t wanted, u
         return;
     }
     ztrace__os_settle_thread(ZTRACE__SAMPLER_NAME);
+    ztrace__os_ask_for_prompt_turns();
     for (unsigned attempt = 1;; ztrace__close_sources(sampler, 0, 0)) {
         uint64_t before = threads;
         ztrace__size_copies(sampler, hz);

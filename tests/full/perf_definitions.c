@@ -7,6 +7,9 @@
 #include <linux/prctl.h>
 #include <sys/ioctl.h>
 
+#define sched_param kernels_sched_param /* libc has defined it too */
+#include <linux/sched/types.h>
+
 #define SAME(ours, theirs) _Static_assert((long long)(ours) == (long long)(theirs), #ours)
 #define SAME_FIELD(ours, theirs) \
     SAME(offsetof(ztrace__perf_request, ours), offsetof(struct perf_event_attr, theirs))
@@ -20,6 +23,10 @@ SAME_FIELD(stack_size, sample_stack_user);
 SAME_FIELD(clock, clockid);
 SAME(ZTRACE__PERF_HEAD * 8, offsetof(struct perf_event_mmap_page, data_head));
 SAME(ZTRACE__PERF_TAIL * 8, offsetof(struct perf_event_mmap_page, data_tail));
+
+SAME(sizeof(ztrace__scheduling), SCHED_ATTR_SIZE_VER0);
+SAME(offsetof(ztrace__scheduling, nice), offsetof(struct sched_attr, sched_nice));
+SAME(offsetof(ztrace__scheduling, slice), offsetof(struct sched_attr, sched_runtime));
 
 SAME(ZTRACE__PERF_HARDWARE, PERF_TYPE_HARDWARE);
 SAME(ZTRACE__PERF_SOFTWARE, PERF_TYPE_SOFTWARE);
