@@ -9305,9 +9305,10 @@ ZTRACE__SMALL int ztrace__maps_byte(ztrace__maps_line *line, char byte, uintptr_
     return 0;
 }
 
-ZTRACE__SMALL int ztrace__mapped_path(uintptr_t address, ztrace__image_file *file) {
+ZTRACE__SMALL int ztrace__mapped_path(const char *list, uintptr_t address,
+                                      ztrace__image_file *file) {
     ztrace__maps_line line = {{0, 0}, 0, 0};
-    int maps = ztrace__os_open("/proc/self/maps", ZTRACE__OPEN_READ), found = 0;
+    int maps = ztrace__os_open(list, ZTRACE__OPEN_READ), found = 0;
     long size = 1;
     if (maps < 0)
         return 0;
@@ -9334,7 +9335,9 @@ ZTRACE__SMALL void ztrace__os_image_file(const ztrace__image *image, ztrace__ima
         memcpy(file->path, vdso, sizeof vdso);
         return;
     }
-    if (!ztrace__mapped_path(image->range.start, file))
+    /* The first is empty once the main thread has ended; qemu translates only that one. */
+    if (!ztrace__mapped_path("/proc/self/maps", image->range.start, file) &&
+        !ztrace__mapped_path("/proc/thread-self/maps", image->range.start, file))
         ztrace__loader_path(image->name, file);
     size_t end = strlen(file->path) + 1;
     if (end > sizeof deleted && strcmp(file->path + end - sizeof deleted, deleted) == 0)
@@ -10752,9 +10755,8 @@ ZTRACE__SMALL uintptr_t ztrace__expression_binary(ztrace__expression *expression
     }
 }
 
-ZTRACE__SMALL uintptr_t ztrace__expression_operation(ztrace__expression *expression) {
+ZTRACE__SMALL uintptr_t ztrace__expression_operation(ztrace__expression *expression, uint8_t code) {
     ztrace__table_cursor *cursor = &expression->cursor;
-    uint8_t code = ztrace__table_byte(cursor);
     uintptr_t value = 0;
     if (code >= 0x30 && code <= 0x4f) /* lit0... */
         return code - 0x30U;
@@ -10782,8 +10784,13 @@ ZTRACE__SMALL uintptr_t ztrace__expression_operation(ztrace__expression *express
 ZTRACE__SMALL int ztrace__evaluate(ztrace__expression *expression, uintptr_t *result) {
     ztrace__table_cursor *cursor = &expression->cursor;
     cursor->end = ztrace__table_ahead(cursor, ztrace__table_uleb(cursor));
-    while (cursor->at < cursor->end && !cursor->failed)
-        ztrace__expression_push(expression, ztrace__expression_operation(expression));
+    while (cursor->at < cursor->end && !cursor->failed) {
+        uint8_t code = ztrace__table_byte(cursor);
+        if (code == 0x13) /* drop */
+            ztrace__expression_pop(expression);
+        else
+            ztrace__expression_push(expression, ztrace__expression_operation(expression, code));
+    }
     *result = ztrace__expression_pop(expression);
     return !cursor->failed;
 }
@@ -13263,6 +13270,27 @@ ZTRACE__COLD uint64_t ztrace__os_list_threads(ztrace__sampler *sampler) {
     return sum;
 }
 
+/* struct sched_attr, in its first size. */
+typedef struct ztrace__scheduling {
+    uint32_t size, policy;
+    uint64_t flags;
+    int32_t nice, priority;
+    uint64_t slice, unused[2];
+} ztrace__scheduling;
+
+/* Otherwise this thread queues behind every busy one, while the kernel's buffers overflow. Since
+ * Linux 6.12 anyone who asks for short turns gets them sooner; a higher priority needs privilege.
+ */
+ZTRACE__SMALL void ztrace__os_ask_for_prompt_turns(void) {
+    ztrace__scheduling scheduling;
+    if (ZTRACE__SYSCALL(SYS_sched_getattr, 0, &scheduling, sizeof scheduling, 0) != 0)
+        return;
+    scheduling.slice = ZTRACE__SECOND / 10000;
+    ZTRACE__SYSCALL(SYS_sched_setattr, 0, &scheduling, 0);
+    scheduling.nice = -20;
+    ZTRACE__SYSCALL(SYS_sched_setattr, 0, &scheduling, 0);
+}
+
 /* Of the process if `tid` is 0. Is 0 once the thread is gone. */
 ZTRACE__COLD uint64_t ztrace__os_cpu_time(uint32_t tid) {
     return ztrace__os_clock(tid ? (int)(~tid << 3 | ZTRACE__THREAD_CPU_CLOCK)
@@ -13975,6 +14003,7 @@ ZTRACE__SMALL void ztrace__open_all(ztrace__sampler *sampler, uint32_t wanted, u
         return;
     }
     ztrace__os_settle_thread(ZTRACE__SAMPLER_NAME);
+    ztrace__os_ask_for_prompt_turns();
     for (unsigned attempt = 1;; ztrace__close_sources(sampler, 0, 0)) {
         uint64_t before = threads;
         ztrace__size_copies(sampler, hz);

@@ -93,6 +93,10 @@ TEST(os_linux_images) {
     CHECK(ZTRACE__AUX_PROGRAM_HEADERS == AT_PHDR && ZTRACE__AUX_PROGRAM_HEADER_COUNT == AT_PHNUM);
     CHECK(ZTRACE__AUX_LOADER == AT_BASE && ZTRACE__AUX_RANDOM == AT_RANDOM);
     CHECK_EQ(ZTRACE__AUX_PROGRAM_PATH, AT_EXECFN);
+    CHECK_EQ(sizeof(ztrace__elf_header), sizeof(ElfW(Ehdr)));
+    CHECK_EQ(sizeof(ztrace__elf_segment), sizeof(ElfW(Phdr)));
+    CHECK_EQ(offsetof(struct r_debug, r_map), sizeof(uintptr_t));
+    SAME_FIELD(ztrace__elf_section, size, ElfW(Shdr), sh_size);
     SAME_FIELD(ztrace__elf_header, sections, ElfW(Ehdr), e_shoff);
     SAME_FIELD(ztrace__elf_header, section_names, ElfW(Ehdr), e_shstrndx);
     SAME_FIELD(ztrace__elf_segment, flags, ElfW(Phdr), p_flags);

@@ -31,6 +31,11 @@ static bool addresses_are_reused(void) {
 
 TEST(stacks_name_libraries_that_were_unloaded) {
     check_library_cases("program stacks", "$CC -Wl,--build-id", addresses_are_reused());
+    const char *dump =
+        run_ok("ZTRACE_FILE=late.ztrace program stacks --late ./one.so && rm -r .cache && "
+               "cd / && ztrace dump \"$OLDPWD/late.ztrace\"")
+            .out;
+    CHECK_STACKS(dump, "library", "called_back:* one:2 entry:4 *");
 }
 
 TEST(stacks_tell_apart_libraries_without_build_ids) {

@@ -1,11 +1,9 @@
-/* The unwinder's parts that no trace shows: its view of the system, copied stacks, and damage. */
+/* The unwinder's parts that no trace shows: what is readable, copied stacks, and damage. */
 #include "record/unwind.h"
 #include "support/test.h"
 
-#include <link.h>
 #include <setjmp.h>
 #include <stdio.h>
-#include <sys/auxv.h>
 
 static unsigned modules_defined;
 
@@ -18,38 +16,6 @@ static void ztrace__define_module(uint32_t id, const char *path, const void *bui
 
 static void ztrace__record_crash(int signal, int code, uintptr_t address, const void *context) {
     (void)signal, (void)code, (void)address, (void)context;
-}
-
-#define SAME_FIELD(ours, our_field, theirs, their_field) \
-    CHECK_EQ(offsetof(ours, our_field), offsetof(theirs, their_field))
-
-TEST(unwind_private_definitions_match_the_systems) {
-    CHECK_EQ(sizeof(ztrace__elf_header), sizeof(ElfW(Ehdr)));
-    CHECK_EQ(sizeof(ztrace__elf_segment), sizeof(ElfW(Phdr)));
-    CHECK_EQ(sizeof(ztrace__elf_section), sizeof(ElfW(Shdr)));
-    SAME_FIELD(ztrace__elf_header, section_names, ElfW(Ehdr), e_shstrndx);
-    SAME_FIELD(ztrace__elf_segment, flags, ElfW(Phdr), p_flags);
-    SAME_FIELD(ztrace__elf_segment, size, ElfW(Phdr), p_memsz);
-    SAME_FIELD(ztrace__elf_section, size, ElfW(Shdr), sh_size);
-    SAME_FIELD(ztrace__link, next, struct link_map, l_next);
-    CHECK_EQ(offsetof(struct r_debug, r_map), sizeof(uintptr_t));
-#ifdef DLFO_EH_SEGMENT_TYPE
-    SAME_FIELD(ztrace__found_object, link, struct dl_find_object, dlfo_link_map);
-    CHECK(sizeof(ztrace__found_object) >= sizeof(struct dl_find_object));
-#endif
-    const long pairs[][2] = {{ZTRACE__AUX_PROGRAM_HEADERS, AT_PHDR},
-                             {ZTRACE__AUX_PROGRAM_HEADER_COUNT, AT_PHNUM},
-                             {ZTRACE__AUX_LOADER, AT_BASE},
-                             {ZTRACE__AUX_RANDOM, AT_RANDOM},
-                             {ZTRACE__AUX_PROGRAM_PATH, AT_EXECFN},
-                             {ZTRACE__AUX_VDSO, AT_SYSINFO_EHDR},
-                             {ZTRACE__SEGMENT_UNWIND_INDEX, PT_GNU_EH_FRAME},
-                             {ZTRACE__SEGMENT_HEADERS, PT_PHDR},
-                             {ZTRACE__SEGMENT_READABLE, PF_R},
-                             {ZTRACE__NOTE_BUILD_ID, NT_GNU_BUILD_ID},
-                             {ZTRACE__DYNAMIC_DEBUG, DT_DEBUG}};
-    for (size_t i = 0; i < ZTRACE__COUNT(pairs); i++)
-        CHECK_EQ(pairs[i][0], pairs[i][1]);
 }
 
 /* `size` bytes that end where an unreadable page begins. */

@@ -30,9 +30,10 @@ ZTRACE__SMALL int ztrace__maps_byte(ztrace__maps_line *line, char byte, uintptr_
     return 0;
 }
 
-ZTRACE__SMALL int ztrace__mapped_path(uintptr_t address, ztrace__image_file *file) {
+ZTRACE__SMALL int ztrace__mapped_path(const char *list, uintptr_t address,
+                                      ztrace__image_file *file) {
     ztrace__maps_line line = {{0, 0}, 0, 0};
-    int maps = ztrace__os_open("/proc/self/maps", ZTRACE__OPEN_READ), found = 0;
+    int maps = ztrace__os_open(list, ZTRACE__OPEN_READ), found = 0;
     long size = 1;
     if (maps < 0)
         return 0;
@@ -59,7 +60,9 @@ ZTRACE__SMALL void ztrace__os_image_file(const ztrace__image *image, ztrace__ima
         memcpy(file->path, vdso, sizeof vdso);
         return;
     }
-    if (!ztrace__mapped_path(image->range.start, file))
+    /* The first is empty once the main thread has ended; qemu translates only that one. */
+    if (!ztrace__mapped_path("/proc/self/maps", image->range.start, file) &&
+        !ztrace__mapped_path("/proc/thread-self/maps", image->range.start, file))
         ztrace__loader_path(image->name, file);
     size_t end = strlen(file->path) + 1;
     if (end > sizeof deleted && strcmp(file->path + end - sizeof deleted, deleted) == 0)

@@ -56,9 +56,8 @@ ZTRACE__SMALL uintptr_t ztrace__expression_binary(ztrace__expression *expression
     }
 }
 
-ZTRACE__SMALL uintptr_t ztrace__expression_operation(ztrace__expression *expression) {
+ZTRACE__SMALL uintptr_t ztrace__expression_operation(ztrace__expression *expression, uint8_t code) {
     ztrace__table_cursor *cursor = &expression->cursor;
-    uint8_t code = ztrace__table_byte(cursor);
     uintptr_t value = 0;
     if (code >= 0x30 && code <= 0x4f) /* lit0... */
         return code - 0x30U;
@@ -86,8 +85,13 @@ ZTRACE__SMALL uintptr_t ztrace__expression_operation(ztrace__expression *express
 ZTRACE__SMALL int ztrace__evaluate(ztrace__expression *expression, uintptr_t *result) {
     ztrace__table_cursor *cursor = &expression->cursor;
     cursor->end = ztrace__table_ahead(cursor, ztrace__table_uleb(cursor));
-    while (cursor->at < cursor->end && !cursor->failed)
-        ztrace__expression_push(expression, ztrace__expression_operation(expression));
+    while (cursor->at < cursor->end && !cursor->failed) {
+        uint8_t code = ztrace__table_byte(cursor);
+        if (code == 0x13) /* drop */
+            ztrace__expression_pop(expression);
+        else
+            ztrace__expression_push(expression, ztrace__expression_operation(expression, code));
+    }
     *result = ztrace__expression_pop(expression);
     return !cursor->failed;
 }

@@ -4,7 +4,8 @@
  * usage: stacks                  the cases
  *        stacks --overflow       overflows its stack
  *        stacks LIBRARY...       loads each in turn, has it call back, and unloads it
- *        stacks --race ONE TWO   does so in two threads at once, while signals take stacks */
+ *        stacks --race ONE TWO   does so in two threads at once, while signals take stacks
+ *        stacks --late LIBRARY   does so once the main thread has ended */
 #include "ztrace.h"
 
 #include <dlfcn.h>
@@ -188,8 +189,12 @@ void with_wrong_tables(void (*callee)(void), const void *frame);
 #define ASSEMBLY(name, body) \
     __asm__(".text\n.type " #name ", @function\n" #name ":\n" body "\n.size " #name ", .-" #name)
 ASSEMBLY(by_rbx, ".cfi_startproc; push %rbx; .cfi_def_cfa_offset 16; .cfi_offset rbx, -16;"
-                 "mov %rsp, %rbx; .cfi_def_cfa_register rbx; and $-64, %rsp; call *%rdi;"
+                 "mov %rsp, %rbx; .cfi_def_cfa_register rbx; and $-64, %rsp; call saves_rbx;"
                  "mov %rbx, %rsp; pop %rbx; ret; .cfi_endproc");
+/* As in glibc's libmvec, an expression drops the CFA and says that rbx is at rsp + 0. */
+ASSEMBLY(saves_rbx, ".cfi_startproc; push %rbx; .cfi_def_cfa_offset 16;"
+                    ".cfi_escape 0x10, 3, 3, 0x13, 0x77, 0; xor %ebx, %ebx; call *%rdi;"
+                    "pop %rbx; ret; .cfi_endproc");
 ASSEMBLY(without_tables, "push %rax; call *%rdi; pop %rax; ret");
 ASSEMBLY(with_wrong_tables, ".cfi_startproc; push %rbp; mov %rsi, %rbp; .cfi_def_cfa rbp, 16;"
                             ".cfi_offset rbp, -16; call *%rdi; pop %rbp; ret; .cfi_endproc");
@@ -256,6 +261,14 @@ static void *reload(void *path) {
     return NULL;
 }
 
+static pthread_t main_thread;
+
+static void *use_after_main(void *path) {
+    if (pthread_join(main_thread, NULL) == 0)
+        use_library(path, called_back);
+    exit(0);
+}
+
 static int race(char **paths) {
     pthread_t other;
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_timer, .sa_flags = SA_RESTART}, NULL);
@@ -275,6 +288,10 @@ int main(int argc, char **argv) {
 #ifndef STATIC_PROGRAM
     if (argc == 4 && strcmp(argv[1], "--race") == 0)
         return race(argv + 2);
+    main_thread = pthread_self();
+    if (argc == 3 && strcmp(argv[1], "--late") == 0 &&
+        pthread_create(&thread, NULL, use_after_main, argv[2]) == 0)
+        pthread_exit(NULL);
     for (int i = 1; i < argc; i++)
         printf("%p\n", use_library(argv[i], called_back));
 #endif

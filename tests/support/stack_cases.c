@@ -126,7 +126,7 @@ static void check_depths(const char *dump, const char *ending) {
 }
 
 static void check_assembly(const char *dump, const char *ending) {
-    CHECK_STACKS(dump, "rbx", "take_rbx:* by_rbx* through_assembly:* main:%s", ending);
+    CHECK_STACKS(dump, "rbx", "take_rbx:* saves_rbx* by_rbx* through_assembly:* main:%s", ending);
     CHECK_STACKS(dump, "no_tables", "take_no_tables:* without_tables* cut ");
     CHECK_EQ(count_of(stacks_named(dump, "no_tables"), " "), 3);
     CHECK_STACKS(dump, "wrong_tables", "take_wrong_tables:* with_wrong_tables* cut ");
