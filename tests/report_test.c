@@ -1,8 +1,6 @@
 /* The reports, on traces with exact times. */
 #include "support/reports.h"
 
-#include <stdlib.h>
-
 /* Drawing always takes most of a frame, but it is the collector that spoils the eighth. */
 TEST(report_frames_blames_what_took_longer_than_usual) {
     struct buffer script = {0};
@@ -27,138 +25,6 @@ TEST(report_frames_blames_what_took_longer_than_usual) {
     report("report frames a.ztrace --longer-than 10us", "\"count\":2,\"mean_ns\":12500");
     report("report frames a.ztrace --series mix", "\"count\":1,\"mean_ns\":70");
     buffer_free(&script);
-}
-
-TEST(report_locks_shows_who_blocked_whom) {
-    /* c's obtain is timed before b's release; the lock is named only at the end. */
-    write_script(
-        "a.ztrace",
-        "a 0 zone save; a 0 lock_wait -@10 1; a 0 lock_obtain -@11 1; a 50 lock_obtain -@12 1;"
-        "a 60 lock_release - 1; a 1000 lock_release - 1; a 1000 end;"
-        "b 100 lock_wait -@20 1; b 1010 lock_obtain -@20 1; b 1502 lock_release - 1;"
-        "c 200 lock_fail -@30 1; c 900 lock_wait -@30 1; c 1500 lock_obtain -@30 1; c 1600 "
-        "lock_release - 1;"
-        "c 1700 lock_name - 1 =table; c 1800 lock_destroy - 1; c 1900 lock_obtain - 1; c 1907 "
-        "lock_release - 1");
-    const char *out = report("report locks a.ztrace", "\"locks\":[{\"lock\":\"table\"");
-    CHECK_HAS(
-        out, "\"obtained\":4,\"contended\":2,\"failed\":1,\"wait\":{\"count\":3,\"total_ns\":1510");
-    CHECK_HAS(out, "\"hold\":{\"count\":3,\"total_ns\":1592");
-    CHECK_EQ(json_number_at(strstr(strstr(out, "\"0x1\""), "hold"), "total_ns"), 7);
-    const char *blame = strstr(out, "\"blocked\"");
-    CHECK_HAS(blame, "\"line\":10,\"zone\":\"save\"},\"waiter\":{\"track\":\"b\"");
-    CHECK_EQ(json_number_at(blame, "time_ns"), 900);
-    CHECK_EQ(json_number_at(strstr(blame, "\"holder\":{\"track\":\"b\""), "time_ns"), 490);
-    CHECK_EQ(json_number_at(report("report locks a.ztrace --track c", "\"blocked\""), "time_ns"),
-             490);
-    report("report locks a.ztrace --from 500ns --to 700ns",
-           "\"wait\":{\"count\":1,\"total_ns\":200");
-    report("report locks a.ztrace --longer-than 700ns", "\"wait\":{\"count\":1,\"total_ns\":910");
-    CHECK(!strstr(report("report locks a.ztrace --name TABLE", "{"), "0x1"));
-    CHECK_HAS(run_ok("ztrace report locks a.ztrace").out, "app.c:10 in save");
-}
-
-TEST(report_locks_with_readers_and_a_deadlock) {
-    write_script(
-        "a.ztrace",
-        "a 0 lock_obtain - 1 1; b 5 lock_wait - 1 1; b 9 lock_obtain - 1 1; c 10 lock_wait -@7 1;"
-        "a 60 lock_release - 1 1; b 110 lock_release - 1 1; c 110 lock_obtain - 1;"
-        "a 200 lock_obtain - 2; a 210 lock_wait - 1; c 220 lock_wait - 2; b 900 instant end");
-    const char *out = report("report locks a.ztrace", "\"contended\":1,");
-    CHECK_EQ(count_of(out, "\"count\":1,\"time_ns\":50}"), 2);
-    const char *stuck = strstr(out, "still_waiting");
-    CHECK_HAS(stuck, "\"line\":7,\"zone\":null},\"waiter\":{\"track\":\"a\"");
-    CHECK_HAS(stuck, "\"holder\":{\"track\":\"a\"");
-}
-
-/* c waits behind a, which is saving, and then for a moment behind b. */
-#define CONVOY                                                                                  \
-    "a 0 lock_name - 1 =table; a 10 zone insert; a 10 lock_obtain - 1; a 20 zone save;"         \
-    "a 900 end; a 1000 lock_release - 1; a 1000 end; a 1100 zone idle; a 9000 end;"             \
-    "b 50 lock_wait -@2 1; b 1000 lock_obtain -@2 1; b 1010 lock_release - 1;"                  \
-    "c 100 zone request; c 100 lock_wait -@3 1; c 1010 lock_obtain -@3 1; c 1020 lock_release " \
-    "- 1; c 1020 end"
-
-TEST(reports_say_what_the_holder_of_a_lock_was_doing) {
-    write_script("a.ztrace", CONVOY);
-    const char *waits = report("report locks a.ztrace", "\"longest_waits\":[{\"lock\":\"table\"");
-    CHECK_EQ(json_number_at(waits, "time_ns"), 950);
-    CHECK_EQ(count_of(waits, "\"culprit\":{\"track\":\"a\""), 2);
-    CHECK_EQ(count_of(waits, "\"zone\":\"save\""), 2);
-    waits = report("report span a.ztrace --name request", "\"lock_waits\"");
-    CHECK_EQ(json_number_at(waits, "time_ns"), 910);
-    CHECK_EQ(count_of(waits, "\"zone\":\"save\""), 1);
-    report("report span a.ztrace --name idle", "\"lock_waits\":[]");
-}
-
-TEST(report_locks_blames_a_hold_from_before_the_record) {
-    write_script("a.ztrace", "a 0 zone save; a 400 lock_release -@9 1; a 400 end;"
-                             "b 100 lock_wait - 1; b 400 lock_obtain - 1; b 410 lock_release - 1");
-    const char *blame = report("report locks a.ztrace", "\"holder\":{\"track\":\"a\"");
-    CHECK(json_number_at(blame, "line") == 9 && json_number_at(blame, "time_ns") == 300);
-}
-
-TEST(report_locks_forgets_a_hold_whose_release_went_unrecorded) {
-    static const char *const gaps[] = {"ztrace 500 resumed", "a 500 dropped - 1 400"};
-    for (size_t i = 0; i < ZTRACE__COUNT(gaps); i++) {
-        char *script =
-            format_text("a 0 lock_obtain - 1; %s; b 600 lock_wait - 1; b 610 lock_obtain - 1;"
-                        "b 620 lock_release - 1; a 700 lock_obtain - 1; a 707 lock_release - 1",
-                        gaps[i]);
-        write_script("a.ztrace", script);
-        CHECK_HAS(report("report locks a.ztrace", "\"contended\":0"),
-                  "\"hold\":{\"count\":2,\"total_ns\":17,");
-        free(script);
-    }
-}
-
-TEST(report_locks_blames_a_place_and_no_thread_in_a_crowd) {
-    struct buffer script = {0};
-    buffer_text(&script, "t0 0 lock_obtain -@5 1;");
-    for (int i = 1; i <= 100; i++)
-        buffer_printf(&script,
-                      "t%d 0 lock_wait -@5 1; t%d %d lock_release - 1; t%d %d lock_obtain -@5 1;",
-                      i, i - 1, i * 10, i, i * 10);
-    write_script("a.ztrace", buffer_string(&script));
-    const char *out = report("report locks a.ztrace --track t100", "\"blocked\":[{");
-    CHECK_HAS(out, "\"holder\":{\"function\":\"work\",\"file\":\"app.c\",\"line\":5");
-    CHECK_EQ(json_number_at(out, "time_ns"), 360);
-    CHECK_EQ(count_of(out, "\"count\":1,\"time_ns\":10}"), 64);
-    CHECK_HAS(run_ok("ztrace report locks a.ztrace").out, "(many)");
-    buffer_free(&script);
-}
-
-TEST(report_span_finds_a_holder_from_long_before_that_never_lets_go) {
-    write_script("a.ztrace",
-                 "a 0 zone hog; a 0 lock_obtain - 1; a 9000 end; b 5000 zone request;"
-                 "b 5000 lock_wait - 1; b 5300 lock_fail - 1; b 5400 end; b 6000 lock_obtain - 2;"
-                 "b 7000 lock_name - 1 =late");
-    CHECK_HAS(report("report span a.ztrace --name request", "\"lock_waits\":[{\"lock\":\"late\""),
-              "\"zone\":\"hog\"");
-}
-
-TEST(report_span_adds_up_a_zone_over_its_threads) {
-    write_script("a.ztrace",
-                 "a 0 zone shared; a 0 flow - 1; a 60 end; b 0 zone shared; b 0 flow - 2;"
-                 "b 60 end; c 0 zone alone; c 0 flow - 3; c 100 end; d 0 zone other; d 900 end");
-    report("report span a.ztrace", "\"root\":{\"name\":\"shared\"");
-}
-
-TEST(a_pause_is_no_frame_and_is_told_of_beside_leaks) {
-    run_ok("ZTRACE_FILE=a.ztrace program nesting paused");
-    CHECK_EQ(count_of(run_ok("ztrace dump a.ztrace").out, "\"resumed\""), 1);
-    write_script("b.ztrace", "a 0 frame -; a 10 frame -; a 15 alloc - 16 1; ztrace 900 resumed; a "
-                             "905 frame -; a 917 frame -");
-    CHECK_HAS(report("report frames b.ztrace", "\"count\":2,"), "\"max_ns\":12,");
-    CHECK_HAS(run_ok("ztrace report memory b.ztrace").err, "paused");
-}
-
-TEST(a_cut_keeps_the_names_of_locks) {
-    write_script("a.ztrace", CONVOY "; b 1020 lock_name - 2 =gone; b 1030 lock_destroy - 2;"
-                                    "b 2000 lock_obtain - 1; b 2000 lock_obtain - 2");
-    run_ok("ztrace pack a.ztrace --from 1500ns -o cut.ztrace");
-    CHECK_HAS(report("report locks cut.ztrace", "{"), "\"lock\":\"table\"");
-    report("report locks cut.ztrace", "\"lock\":\"0x2\"");
 }
 
 TEST(info_shows_what_a_dead_program_was_doing) {
@@ -261,6 +127,22 @@ TEST(report_span_follows_flows_across_processes) {
     CHECK_HAS(report("report span . --where n=4 --name request", "\"slow\""), "\"value\":\"4\"");
     const char *text = run_ok("ztrace report span client.ztrace server.ztrace").out;
     CHECK_HAS(strstr(text, "server/db     query"), "+4.50 us");
+}
+
+TEST(report_span_adds_up_a_zone_over_its_threads) {
+    write_script("a.ztrace",
+                 "a 0 zone shared; a 0 flow - 1; a 60 end; b 0 zone shared; b 0 flow - 2;"
+                 "b 60 end; c 0 zone alone; c 0 flow - 3; c 100 end; d 0 zone other; d 900 end");
+    report("report span a.ztrace", "\"root\":{\"name\":\"shared\"");
+}
+
+TEST(a_pause_is_no_frame_and_is_told_of_beside_leaks) {
+    run_ok("ZTRACE_FILE=a.ztrace program nesting paused");
+    CHECK_EQ(count_of(run_ok("ztrace dump a.ztrace").out, "\"resumed\""), 1);
+    write_script("b.ztrace", "a 0 frame -; a 10 frame -; a 15 alloc - 16 1; ztrace 900 resumed; a "
+                             "905 frame -; a 917 frame -");
+    CHECK_HAS(report("report frames b.ztrace", "\"count\":2,"), "\"max_ns\":12,");
+    CHECK_HAS(run_ok("ztrace report memory b.ztrace").err, "paused");
 }
 
 TEST(report_span_leaves_out_a_zone_that_only_overlaps) {

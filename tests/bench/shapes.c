@@ -72,7 +72,7 @@ static const struct shape {
               {"game", 2000000, for_game},
               {"server", 1000000, for_server},
               {"fibers", 2000000, for_threads},
-              {"convoy", 30000, for_convoy},
+              {"convoy", 500000, for_convoy},
               {"sampled", 100000, for_samples},
               {0}};
 
@@ -95,7 +95,7 @@ static int read_only(const char *what, const char *path) {
     if (!trace)
         return 1;
     if (strcmp(what, "zones") == 0)
-        scan_zones(trace, &(struct scan){0}, ignore_zones);
+        scan_zones(trace, &(struct scan){.without_annotations = true}, ignore_zones);
     else if (strcmp(what, "events") == 0)
         scan_events(trace, &(struct scan){.kinds = ALL_KINDS}, ignore_event);
     return 0;

@@ -51,7 +51,7 @@ static void keep_selected(struct locks *result) {
         }
     }
     for (size_t i = 0; i < result->blames.count; i++)
-        if (locks[result->blames.items[i].lock].selected && result->blames.items[i].count)
+        if (locks[result->blames.items[i].lock].selected)
             result->blames.items[blames++] = result->blames.items[i];
     for (size_t i = 0; i < result->stuck.count; i++)
         if (locks[result->stuck.items[i].lock].selected)

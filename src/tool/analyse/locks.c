@@ -1,8 +1,6 @@
 /* Each thread's wait and hold is followed on its own, and nothing assumes that a lock has one
  * holder. So it does no harm when an obtain is timed just before the release that allowed it. */
-#include "tool/analyse/locks.h"
-
-#include "tool/base/map.h"
+#include "tool/analyse/lock_queue.h"
 
 #define NAMING_KINDS (KIND_BIT(ZTRACE__LOCK_NAME) | KIND_BIT(ZTRACE__LOCK_DESTROY))
 #define USING_KINDS                                                \
@@ -10,29 +8,15 @@
      KIND_BIT(ZTRACE__LOCK_RELEASE) | KIND_BIT(ZTRACE__LOCK_FAIL))
 #define GAP_KINDS (KIND_BIT(ZTRACE__DROPPED) | KIND_BIT(ZTRACE__RESUMED))
 
-/* A thread's wait or hold in progress. */
-struct claim {
+struct hold {
     struct lock_interval interval;
     bool counted;
     uint32_t extra_obtains; /* of a recursive lock */
 };
 
-struct holder {
-    uint32_t track;
-    struct lock_place place;
-};
-
-struct wait {
-    struct claim claim;
-    int64_t charged_until; /* so that shared holders do not count its time twice */
-    struct holder debtor;  /* the latest to be charged, */
-    int64_t debt;          /* and its time that is not yet among the charges */
-    struct map charges;    /* a blame's index -> time */
-};
-
 struct lock_state {
-    ARRAY(struct wait) waits;
-    ARRAY(struct claim) holds;
+    struct lock_queue queue;
+    ARRAY(struct hold) holds; /* oldest first */
     uint64_t gaps_seen;
 };
 
@@ -41,7 +25,7 @@ struct replay {
     const struct scan *scan;
     lock_interval_fn *visit;
     struct gate gate;
-    struct coverage time;
+    struct lock_ledger ledger;
     struct locks result;
     ARRAY(struct lock_state) states;
     struct map *numbers; /* by process: address -> 1 + the lock's index */
@@ -49,7 +33,7 @@ struct replay {
     struct map gap_ends; /* process and track, or TRACE_NONE for all -> when the latest gap ended */
     uint64_t gaps;
     int64_t now, until; /* until: the end of the filter's time */
-    uint64_t open;      /* claims that began before that and count */
+    uint64_t open;      /* waits and holds that began before that and count */
     bool stopped;
 };
 
@@ -71,102 +55,63 @@ static struct lock_site *site_of(struct replay *replay, const struct lock_interv
     return &replay->result.sites.items[index];
 }
 
-static uint32_t blame_of(struct replay *replay, const struct holder *holder,
-                         const struct lock_interval *wait) {
-    const uint32_t key[] = {wait->lock,          holder->track,           holder->place.site,
-                            holder->place.stack, holder->place.zone_site, wait->track,
-                            wait->place.site,    wait->place.stack,       wait->place.zone_site};
+static void add_blame(struct replay *replay, const struct lock_interval *wait,
+                      struct lock_debt debt) {
+    const uint32_t key[] = {wait->lock,       debt.holder,       wait->track,
+                            wait->place.site, wait->place.stack, wait->place.zone_site};
     uint32_t index = intern(&replay->blame_keys, key, sizeof key);
-    if (index == replay->result.blames.count)
+    if (index == replay->result.blames.count) {
+        const struct lock_holder *holder =
+            (const void *)interned_text(&replay->ledger.holders, debt.holder);
         array_push(&replay->result.blames,
                    (struct lock_blame){wait->lock, holder->track, wait->track, holder->place,
                                        wait->place, 0, 0});
-    return index;
+    }
+    struct lock_blame *blame = &replay->result.blames.items[index];
+    blame->time = add_clamped(blame->time, debt.time);
+    blame->count++;
 }
 
-static struct claim *find_hold(const struct lock_state *state, uint32_t track) {
+static struct hold *find_hold(const struct lock_state *state, uint32_t track) {
     for (size_t i = 0; i < state->holds.count; i++)
         if (state->holds.items[i].interval.track == track)
             return &state->holds.items[i];
     return NULL;
 }
 
-static struct wait *find_wait(const struct lock_state *state, uint32_t track) {
-    for (size_t i = 0; i < state->waits.count; i++)
-        if (state->waits.items[i].claim.interval.track == track)
-            return &state->waits.items[i];
-    return NULL;
+static bool matters(const struct replay *replay, const struct lock_interval *interval,
+                    bool counted) {
+    return counted && interval->start < replay->until;
 }
 
-static bool matters(const struct replay *replay, const struct claim *claim) {
-    return claim->counted && claim->interval.start < replay->until;
-}
-
-/* Keeps the order, oldest first. */
-static void remove_hold(struct replay *replay, struct lock_state *state, struct claim *hold) {
-    replay->open -= matters(replay, hold);
+static void remove_hold(struct replay *replay, struct lock_state *state, struct hold *hold) {
+    replay->open -= matters(replay, &hold->interval, hold->counted);
     memmove(hold, hold + 1,
             (size_t)(state->holds.items + --state->holds.count - hold) * sizeof *hold);
 }
 
-static void remove_wait(struct replay *replay, struct lock_state *state, struct wait *wait) {
-    replay->open -= matters(replay, &wait->claim);
-    map_free(&wait->charges);
-    *wait = state->waits.items[--state->waits.count];
+static void remove_wait(struct replay *replay, struct lock_state *state, struct lock_wait *wait) {
+    replay->open -= matters(replay, &wait->interval, wait->counted);
+    queue_remove(&replay->ledger, &state->queue, wait);
 }
 
-static void enter_debt(struct replay *replay, struct wait *wait) {
-    if (wait->debt)
-        *map_at(&wait->charges, blame_of(replay, &wait->debtor, &wait->claim.interval)) +=
-            (uint64_t)wait->debt;
-    wait->debt = 0;
-}
-
-static void add_debt(struct replay *replay, struct wait *wait, const struct lock_interval *held,
-                     int64_t time) {
-    bool is_crowded = replay->states.items[held->lock].waits.count > LOCK_CROWD;
-    struct holder holder = {is_crowded ? TRACE_NONE : held->track, held->place};
-    if (memcmp(&holder, &wait->debtor, sizeof holder) != 0)
-        enter_debt(replay, wait);
-    wait->debtor = holder;
-    wait->debt = add_clamped(wait->debt, time);
-}
-
-static void charge(struct replay *replay, struct wait *wait, const struct lock_interval *held,
-                   int64_t now) {
-    struct lock_interval *waited = &wait->claim.interval;
-    int64_t from = ZTRACE__MAX(wait->charged_until, held->start);
-    if (from >= now || held->track == waited->track || (held->shared && waited->shared))
-        return;
-    wait->charged_until = now;
-    waited->blocker = held->track;
-    waited->blocker_place = held->place;
-    struct time_range *most = &waited->culprit_time;
-    if (subtract_clamped(now, from) > subtract_clamped(most->to, most->from)) {
-        *most = (struct time_range){from, now};
-        waited->culprit = held->track;
-    }
-    if (wait->claim.counted)
-        add_debt(replay, wait, held, covered(&replay->time, from, now));
-}
-
-static void charge_holders(struct replay *replay, struct wait *wait, int64_t now) {
-    const struct lock_state *state = &replay->states.items[wait->claim.interval.lock];
+static void charge_holders(struct replay *replay, const struct lock_state *state,
+                           struct lock_wait *wait, int64_t now) {
     for (size_t i = 0; i < state->holds.count; i++)
-        charge(replay, wait, &state->holds.items[i].interval, now);
+        queue_charge(&replay->ledger, &state->queue, wait, &state->holds.items[i].interval, now);
 }
 
-/* Ends the claim's interval. Returns its time inside the ranges, or -1 if it is filtered out. */
-static int64_t close_claim(struct replay *replay, struct claim *claim, int64_t now) {
+/* Returns its time inside the ranges, or -1 if it is filtered out. */
+static int64_t end_interval(struct replay *replay, struct lock_interval *interval, bool counted,
+                            int64_t now) {
     const struct filter *filter = &replay->scan->filter;
-    struct lock_interval *interval = &claim->interval;
     interval->end = ZTRACE__MAX(now, interval->start);
-    if (!claim->counted || !filter_touches(filter, interval->start, interval->end) ||
+    if (!counted || !filter_touches(filter, interval->start, interval->end) ||
         (filter->longer_than && subtract_clamped(now, interval->start) <= filter->longer_than))
         return -1;
     if (replay->visit)
         replay->visit(replay->scan->context, interval);
-    return covered(&replay->time, interval->start, interval->end);
+    return covered(&replay->ledger.time, interval->start, interval->end);
 }
 
 static void count_wait(struct lock_site *site, const struct lock_interval *wait, int64_t time) {
@@ -178,32 +123,18 @@ static void count_wait(struct lock_site *site, const struct lock_interval *wait,
         site->longest_wait = *wait;
 }
 
-static void add_blame(struct replay *replay, uint64_t index, int64_t time) {
-    struct lock_blame *blame = &replay->result.blames.items[index];
-    blame->time = add_clamped(blame->time, time);
-    blame->count++;
-}
-
-static void settle_charges(struct replay *replay, struct wait *wait) {
+static void end_wait(struct replay *replay, struct lock_state *state, struct lock_wait *wait,
+                     const struct event *event) {
     size_t position = 0;
-    if (wait->charges.count)
-        enter_debt(replay, wait);
-    else if (wait->debt)
-        add_blame(replay, blame_of(replay, &wait->debtor, &wait->claim.interval), wait->debt);
-    for (const struct map_entry *entry; (entry = map_next(&wait->charges, &position));)
-        add_blame(replay, entry->key, (int64_t)entry->value);
-}
-
-static void end_wait(struct replay *replay, struct wait *wait, const struct event *event) {
-    struct lock_interval *interval = &wait->claim.interval;
-    interval->given_up = event->kind == ZTRACE__LOCK_FAIL;
-    charge_holders(replay, wait, event->time);
-    int64_t time = close_claim(replay, &wait->claim, event->time);
+    wait->interval.given_up = event->kind == ZTRACE__LOCK_FAIL;
+    charge_holders(replay, state, wait, event->time);
+    int64_t time = end_interval(replay, &wait->interval, wait->counted, event->time);
     if (time >= 0) {
-        count_wait(site_of(replay, interval), interval, time);
-        settle_charges(replay, wait);
+        count_wait(site_of(replay, &wait->interval), &wait->interval, time);
+        for (struct lock_debt debt; (debt = wait_next_debt(wait, &position)).time;)
+            add_blame(replay, &wait->interval, debt);
     }
-    remove_wait(replay, &replay->states.items[interval->lock], wait);
+    remove_wait(replay, state, wait);
 }
 
 static struct lock_interval interval_from(uint32_t lock, const struct event *event) {
@@ -216,64 +147,59 @@ static struct lock_interval interval_from(uint32_t lock, const struct event *eve
                                   .blocker = TRACE_NONE};
 }
 
-static void charge_waiters(struct replay *replay, const struct lock_interval *held, int64_t now) {
-    struct lock_state *state = &replay->states.items[held->lock];
-    for (size_t i = 0; i < state->waits.count; i++)
-        charge(replay, &state->waits.items[i], held, now);
-}
-
 /* One that was obtained before the record begins is blamed all the same, at its release's place. */
 static void release(struct replay *replay, uint32_t lock, const struct event *event) {
     struct lock_state *state = &replay->states.items[lock];
-    struct claim *hold = find_hold(state, event->track);
+    struct hold *hold = find_hold(state, event->track);
     if (!hold && state->holds.count && !state->holds.items->interval.shared)
         hold = state->holds.items; /* a semaphore, released by another thread */
     if (!hold) {
         struct lock_interval held = interval_from(lock, event);
         held.start = INT64_MIN;
-        charge_waiters(replay, &held, event->time);
+        queue_release(&replay->ledger, &state->queue, &held, event->time);
     } else if (!hold->extra_obtains--) {
-        charge_waiters(replay, &hold->interval, event->time);
-        int64_t time = close_claim(replay, hold, event->time);
+        queue_release(&replay->ledger, &state->queue, &hold->interval, event->time);
+        int64_t time = end_interval(replay, &hold->interval, hold->counted, event->time);
         if (time >= 0)
             histogram_add(&site_of(replay, &hold->interval)->figures.hold, time);
         remove_hold(replay, state, hold);
     }
 }
 
-static void obtain(struct replay *replay, struct lock_state *state, const struct claim *claim) {
-    struct claim *held = find_hold(state, claim->interval.track);
+static void obtain(struct replay *replay, struct lock_state *state, const struct hold *hold) {
+    struct hold *held = find_hold(state, hold->interval.track);
     if (held) {
         held->extra_obtains++;
         return;
     }
-    array_push(&state->holds, *claim);
-    replay->open += matters(replay, claim);
+    array_push(&state->holds, *hold);
+    replay->open += matters(replay, &hold->interval, hold->counted);
 }
 
 /* A wait, an obtain or a failure. */
 static void attempt(struct replay *replay, uint32_t lock, const struct event *event) {
     struct lock_state *state = &replay->states.items[lock];
-    struct claim claim = {interval_from(lock, event), gate_passes(&replay->gate, event), 0};
-    struct wait *wait = find_wait(state, event->track);
+    struct lock_interval interval = interval_from(lock, event);
+    struct lock_wait *wait = queue_find(&replay->ledger, &state->queue, event->track);
+    bool counted = gate_passes(&replay->gate, event);
     if (event->kind == ZTRACE__LOCK_WAIT) {
         if (wait)
             remove_wait(replay, state, wait);
-        array_push(&state->waits, (struct wait){.claim = claim, .charged_until = event->time});
-        replay->open += matters(replay, &claim);
+        queue_add(&replay->ledger, &state->queue, &interval, counted);
+        replay->open += matters(replay, &interval, counted);
         return;
     }
     if (wait) {
-        claim.interval.place = wait->claim.interval.place; /* one row, though they are two lines */
-        end_wait(replay, wait, event);
+        interval.place = wait->interval.place; /* one row, though they are two lines */
+        end_wait(replay, state, wait, event);
     }
-    if (claim.counted && filter_has_time(&replay->scan->filter, event->time)) {
-        struct lock_figures *figures = &site_of(replay, &claim.interval)->figures;
+    if (counted && filter_has_time(&replay->scan->filter, event->time)) {
+        struct lock_figures *figures = &site_of(replay, &interval)->figures;
         figures->obtained += event->kind == ZTRACE__LOCK_OBTAIN;
         figures->failed += event->kind == ZTRACE__LOCK_FAIL;
     }
     if (event->kind == ZTRACE__LOCK_OBTAIN)
-        obtain(replay, state, &claim);
+        obtain(replay, state, &(struct hold){interval, counted, 0});
 }
 
 static bool began_before_gap(const struct replay *replay, const struct lock_interval *interval) {
@@ -284,35 +210,36 @@ static bool began_before_gap(const struct replay *replay, const struct lock_inte
 }
 
 /* They may have ended in the gap, and would then seem to last for ever. */
-static void forget_claims_before_gaps(struct replay *replay, struct lock_state *state) {
+static void forget_before_gaps(struct replay *replay, struct lock_state *state) {
     if (state->gaps_seen == replay->gaps)
         return;
     state->gaps_seen = replay->gaps;
-    for (size_t i = state->waits.count; i-- > 0;)
-        if (began_before_gap(replay, &state->waits.items[i].claim.interval))
-            remove_wait(replay, state, &state->waits.items[i]);
+    for (size_t i = state->queue.waits.count; i-- > 0;)
+        if (began_before_gap(replay, &state->queue.waits.items[i].interval))
+            remove_wait(replay, state, &state->queue.waits.items[i]);
     for (size_t i = state->holds.count; i-- > 0;)
         if (began_before_gap(replay, &state->holds.items[i].interval))
             remove_hold(replay, state, &state->holds.items[i]);
 }
 
 static void close_unfinished(struct replay *replay, struct lock_state *state, int64_t now) {
-    forget_claims_before_gaps(replay, state);
-    while (state->waits.count) {
-        struct wait *wait = state->waits.items;
-        wait->claim.interval.unfinished = true;
-        charge_holders(replay, wait, add_clamped(now, 1));
-        if (close_claim(replay, &wait->claim, now) >= 0)
-            array_push(&replay->result.stuck, wait->claim.interval);
+    forget_before_gaps(replay, state);
+    while (state->queue.waits.count) {
+        struct lock_wait *wait = queue_find(&replay->ledger, &state->queue,
+                                            array_last(&state->queue.waits)->interval.track);
+        wait->interval.unfinished = true;
+        charge_holders(replay, state, wait, add_clamped(now, 1));
+        if (end_interval(replay, &wait->interval, wait->counted, now) >= 0)
+            array_push(&replay->result.stuck, wait->interval);
         remove_wait(replay, state, wait);
     }
     while (state->holds.count) {
-        struct claim *hold = array_last(&state->holds);
+        struct hold *hold = array_last(&state->holds);
         hold->interval.unfinished = true;
-        close_claim(replay, hold, now);
+        end_interval(replay, &hold->interval, hold->counted, now);
         remove_hold(replay, state, hold);
     }
-    array_free(&state->waits);
+    queue_free(&state->queue);
     array_free(&state->holds);
 }
 
@@ -327,7 +254,7 @@ static bool add_event(void *context, const struct event *event) {
     }
     uint32_t index = lock_at(replay, process, event_value(event, 0));
     struct lock *lock = &replay->result.locks.items[index];
-    forget_claims_before_gaps(replay, &replay->states.items[index]);
+    forget_before_gaps(replay, &replay->states.items[index]);
     if (event->kind == ZTRACE__LOCK_NAME) {
         free(lock->name);
         lock->name = copy_bytes(event->text, event->text_size);
@@ -367,7 +294,9 @@ static void replay_free(struct replay *replay) {
     interner_free(&replay->blame_keys);
     map_free(&replay->gap_ends);
     gate_close(&replay->gate);
-    coverage_free(&replay->time);
+    coverage_free(&replay->ledger.time);
+    interner_free(&replay->ledger.holders);
+    free(replay->ledger.by_track);
 }
 
 /* Outside the time that matters only the names are read, which few chunks have. */
@@ -377,10 +306,11 @@ struct locks locks_collect_since(struct trace *trace, const struct scan *scan, i
                             .scan = scan,
                             .visit = visit,
                             .gate = gate_open(trace, scan),
-                            .time = coverage_of(&scan->filter),
+                            .ledger.time = coverage_of(&scan->filter),
                             .now = INT64_MIN,
                             .until = filter_end(&scan->filter)};
     replay.numbers = allocate(trace_process_count(trace), sizeof *replay.numbers);
+    replay.ledger.by_track = allocate(trace_track_count(trace), sizeof *replay.ledger.by_track);
     replay_between(trace, &replay, (struct time_range){INT64_MIN, since}, NAMING_KINDS, add_event);
     replay_between(trace, &replay, (struct time_range){since, INT64_MAX},
                    NAMING_KINDS | USING_KINDS | GAP_KINDS, add_event_while_it_matters);

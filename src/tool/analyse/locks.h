@@ -9,11 +9,6 @@
 #include "tool/analyse/ranges.h"
 #include "tool/base/units.h"
 
-enum {
-    LOCK_CROWD =
-        64 /* with more waiters at once, a row for each pair of threads would be too many */
-};
-
 struct lock_figures {
     uint64_t obtained;
     uint64_t contended;          /* waits during which another thread held it */
