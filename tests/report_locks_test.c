@@ -66,6 +66,20 @@ TEST(reports_say_what_the_holder_of_a_lock_was_doing) {
     report("report span a.ztrace --name idle", "\"lock_waits\":[]");
 }
 
+TEST(report_locks_follows_readers_that_leave_in_any_order) {
+    struct buffer script = {0};
+    for (int time = 0; time < 3 * 40; time++) {
+        int reader = time < 40 ? time : time < 80 ? time * 7 % 40 : time * 11 % 40;
+        if (time >= 40)
+            buffer_printf(&script, "r%d %d lock_release - 1;", reader, time);
+        if (time < 80)
+            buffer_printf(&script, "r%d %d lock_obtain - 1 1;", reader, time);
+    }
+    write_script("a.ztrace", buffer_string(&script));
+    report("report locks a.ztrace", "\"hold\":{\"count\":80,\"total_ns\":3200,");
+    buffer_free(&script);
+}
+
 TEST(report_locks_blames_a_hold_from_before_the_record) {
     write_script("a.ztrace", "a 0 zone save; a 400 lock_release -@9 1; a 400 end;"
                              "b 100 lock_wait - 1; b 400 lock_obtain - 1; b 410 lock_release - 1");

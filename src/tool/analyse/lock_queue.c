@@ -59,8 +59,7 @@ static void block(struct lock_wait *wait, const struct lock_interval *hold, int6
 static void charge(const struct lock_ledger *ledger, struct lock_wait *wait,
                    const struct lock_interval *hold, uint32_t holder, int64_t now) {
     int64_t from = ZTRACE__MAX(wait->charged_until, hold->start);
-    if (from >= now || hold->track == wait->interval.track ||
-        (hold->shared && wait->interval.shared))
+    if (from >= now || !lock_hold_blocks(hold, &wait->interval))
         return;
     block(wait, hold, now);
     suspect(&wait->interval, hold->track, (struct time_range){from, now});

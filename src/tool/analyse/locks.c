@@ -1,5 +1,6 @@
 /* Each thread's wait and hold is followed on its own, and nothing assumes that a lock has one
  * holder. So it does no harm when an obtain is timed just before the release that allowed it. */
+#include "tool/analyse/lock_holds.h"
 #include "tool/analyse/lock_queue.h"
 
 #define NAMING_KINDS (KIND_BIT(ZTRACE__LOCK_NAME) | KIND_BIT(ZTRACE__LOCK_DESTROY))
@@ -8,15 +9,9 @@
      KIND_BIT(ZTRACE__LOCK_RELEASE) | KIND_BIT(ZTRACE__LOCK_FAIL))
 #define GAP_KINDS (KIND_BIT(ZTRACE__DROPPED) | KIND_BIT(ZTRACE__RESUMED))
 
-struct hold {
-    struct lock_interval interval;
-    bool counted;
-    uint32_t extra_obtains; /* of a recursive lock */
-};
-
 struct lock_state {
     struct lock_queue queue;
-    ARRAY(struct hold) holds; /* oldest first */
+    struct hold_list holds;
     uint64_t gaps_seen;
 };
 
@@ -26,6 +21,7 @@ struct replay {
     lock_interval_fn *visit;
     struct gate gate;
     struct lock_ledger ledger;
+    struct hold_pool holds;
     struct locks result;
     ARRAY(struct lock_state) states;
     struct map *numbers; /* by process: address -> 1 + the lock's index */
@@ -72,22 +68,14 @@ static void add_blame(struct replay *replay, const struct lock_interval *wait,
     blame->count++;
 }
 
-static struct hold *find_hold(const struct lock_state *state, uint32_t track) {
-    for (size_t i = 0; i < state->holds.count; i++)
-        if (state->holds.items[i].interval.track == track)
-            return &state->holds.items[i];
-    return NULL;
-}
-
 static bool matters(const struct replay *replay, const struct lock_interval *interval,
                     bool counted) {
     return counted && interval->start < replay->until;
 }
 
-static void remove_hold(struct replay *replay, struct lock_state *state, struct hold *hold) {
+static void remove_hold(struct replay *replay, struct lock_state *state, struct lock_hold *hold) {
     replay->open -= matters(replay, &hold->interval, hold->counted);
-    memmove(hold, hold + 1,
-            (size_t)(state->holds.items + --state->holds.count - hold) * sizeof *hold);
+    holds_remove(&replay->holds, &state->holds, hold);
 }
 
 static void remove_wait(struct replay *replay, struct lock_state *state, struct lock_wait *wait) {
@@ -95,10 +83,11 @@ static void remove_wait(struct replay *replay, struct lock_state *state, struct 
     queue_remove(&replay->ledger, &state->queue, wait);
 }
 
-static void charge_holders(struct replay *replay, const struct lock_state *state,
-                           struct lock_wait *wait, int64_t now) {
-    for (size_t i = 0; i < state->holds.count; i++)
-        queue_charge(&replay->ledger, &state->queue, wait, &state->holds.items[i].interval, now);
+static void charge_holder(struct replay *replay, const struct lock_state *state,
+                          struct lock_wait *wait, int64_t now) {
+    const struct lock_hold *hold = holds_blocking(&replay->holds, &state->holds, &wait->interval);
+    if (hold)
+        queue_charge(&replay->ledger, &state->queue, wait, &hold->interval, now);
 }
 
 /* Returns its time inside the ranges, or -1 if it is filtered out. */
@@ -127,7 +116,7 @@ static void end_wait(struct replay *replay, struct lock_state *state, struct loc
                      const struct event *event) {
     size_t position = 0;
     wait->interval.given_up = event->kind == ZTRACE__LOCK_FAIL;
-    charge_holders(replay, state, wait, event->time);
+    charge_holder(replay, state, wait, event->time);
     int64_t time = end_interval(replay, &wait->interval, wait->counted, event->time);
     if (time >= 0) {
         count_wait(site_of(replay, &wait->interval), &wait->interval, time);
@@ -150,9 +139,10 @@ static struct lock_interval interval_from(uint32_t lock, const struct event *eve
 /* One that was obtained before the record begins is blamed all the same, at its release's place. */
 static void release(struct replay *replay, uint32_t lock, const struct event *event) {
     struct lock_state *state = &replay->states.items[lock];
-    struct hold *hold = find_hold(state, event->track);
-    if (!hold && state->holds.count && !state->holds.items->interval.shared)
-        hold = state->holds.items; /* a semaphore, released by another thread */
+    struct lock_hold *hold = holds_find(&replay->holds, &state->holds, event->track);
+    struct lock_hold *oldest = hold_at(&replay->holds, state->holds.oldest);
+    if (!hold && oldest && !oldest->interval.shared)
+        hold = oldest; /* a semaphore, released by another thread */
     if (!hold) {
         struct lock_interval held = interval_from(lock, event);
         held.start = INT64_MIN;
@@ -166,13 +156,13 @@ static void release(struct replay *replay, uint32_t lock, const struct event *ev
     }
 }
 
-static void obtain(struct replay *replay, struct lock_state *state, const struct hold *hold) {
-    struct hold *held = find_hold(state, hold->interval.track);
+static void obtain(struct replay *replay, struct lock_state *state, const struct lock_hold *hold) {
+    struct lock_hold *held = holds_find(&replay->holds, &state->holds, hold->interval.track);
     if (held) {
         held->extra_obtains++;
         return;
     }
-    array_push(&state->holds, *hold);
+    holds_add(&replay->holds, &state->holds, *hold);
     replay->open += matters(replay, &hold->interval, hold->counted);
 }
 
@@ -199,7 +189,7 @@ static void attempt(struct replay *replay, uint32_t lock, const struct event *ev
         figures->failed += event->kind == ZTRACE__LOCK_FAIL;
     }
     if (event->kind == ZTRACE__LOCK_OBTAIN)
-        obtain(replay, state, &(struct hold){interval, counted, 0});
+        obtain(replay, state, &(struct lock_hold){interval, .counted = counted});
 }
 
 static bool began_before_gap(const struct replay *replay, const struct lock_interval *interval) {
@@ -217,9 +207,10 @@ static void forget_before_gaps(struct replay *replay, struct lock_state *state) 
     for (size_t i = state->queue.waits.count; i-- > 0;)
         if (began_before_gap(replay, &state->queue.waits.items[i].interval))
             remove_wait(replay, state, &state->queue.waits.items[i]);
-    for (size_t i = state->holds.count; i-- > 0;)
-        if (began_before_gap(replay, &state->holds.items[i].interval))
-            remove_hold(replay, state, &state->holds.items[i]);
+    for (struct lock_hold *hold = hold_at(&replay->holds, state->holds.newest); hold;
+         hold = hold_at(&replay->holds, hold->older))
+        if (began_before_gap(replay, &hold->interval))
+            remove_hold(replay, state, hold);
 }
 
 static void close_unfinished(struct replay *replay, struct lock_state *state, int64_t now) {
@@ -228,19 +219,17 @@ static void close_unfinished(struct replay *replay, struct lock_state *state, in
         struct lock_wait *wait = queue_find(&replay->ledger, &state->queue,
                                             array_last(&state->queue.waits)->interval.track);
         wait->interval.unfinished = true;
-        charge_holders(replay, state, wait, add_clamped(now, 1));
+        charge_holder(replay, state, wait, add_clamped(now, 1));
         if (end_interval(replay, &wait->interval, wait->counted, now) >= 0)
             array_push(&replay->result.stuck, wait->interval);
         remove_wait(replay, state, wait);
     }
-    while (state->holds.count) {
-        struct hold *hold = array_last(&state->holds);
+    for (struct lock_hold *hold; (hold = hold_at(&replay->holds, state->holds.oldest));) {
         hold->interval.unfinished = true;
         end_interval(replay, &hold->interval, hold->counted, now);
         remove_hold(replay, state, hold);
     }
     queue_free(&state->queue);
-    array_free(&state->holds);
 }
 
 static bool add_event(void *context, const struct event *event) {
@@ -297,6 +286,7 @@ static void replay_free(struct replay *replay) {
     coverage_free(&replay->ledger.time);
     interner_free(&replay->ledger.holders);
     free(replay->ledger.by_track);
+    hold_pool_free(&replay->holds);
 }
 
 /* Outside the time that matters only the names are read, which few chunks have. */

@@ -54,6 +54,11 @@ static inline int64_t lock_interval_length(const struct lock_interval *interval)
     return subtract_clamped(interval->end, interval->start);
 }
 
+static inline bool lock_hold_blocks(const struct lock_interval *hold,
+                                    const struct lock_interval *wait) {
+    return hold->track != wait->track && !(hold->shared && wait->shared);
+}
+
 struct lock_site {
     uint32_t lock;
     struct lock_place place;

@@ -218,7 +218,9 @@ void suggestion_offer(struct suggestion *suggestion, const char *candidate) {
     if (!size || !candidate_size || size > LONGEST_WORD || candidate_size > LONGEST_WORD)
         return;
     size_t allowed = (size + 2) / 3;
-    size_t distance = edit_distance(typed, size, candidate, candidate_size);
+    size_t distance = ZTRACE__MAX(size, candidate_size) - ZTRACE__MIN(size, candidate_size);
+    if (distance <= allowed)
+        distance = edit_distance(typed, size, candidate, candidate_size);
     bool contained = (size >= 3 && strstr(candidate, typed)) ||
                      (candidate_size >= 3 && text_starts_with(typed, candidate));
     if (contained)
