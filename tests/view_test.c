@@ -215,6 +215,9 @@ TEST(view_finds_slow_frames_and_a_zones_share_of_each) {
     double site = json_number_at(get(viewer, "api/statistics"), "id");
     CHECK_HAS(get(viewer, format_text("api/frame-shares?series=0&columns=9&site=%.0f", site)),
               "[2000,100000,500,0]");
+    char *second = get(viewer, "api/frame?series=0&index=2");
+    CHECK_HAS(second, "\"typical\":16700000,\"index\":2,");
+    CHECK_HAS(second, "\"self\":100000,");
 }
 
 /* Waits until the "line" zone after this time is drawn as ended, and returns its start. */

@@ -69,7 +69,7 @@ struct typical {
 
 static struct typical typical_of(struct trace *trace, const struct scan *scan,
                                  const struct frame_series *series, const frame_list *frames) {
-    size_t count = ZTRACE__MIN(frames->count / 4 + 1, TYPICAL_FRAMES);
+    size_t count = ZTRACE__MIN(frames->count / 4, TYPICAL_FRAMES - 1) + 1;
     struct typical typical = {.frame_count = count};
     typical.stats = stats_in_frames(trace, scan, series,
                                     frames->items + (frames->count - count + 1) / 2, count);
@@ -111,9 +111,10 @@ static void blame(struct slow_frame *frame, const struct stats *stats,
 }
 
 static void add_worst(struct frame_report *report, struct trace *trace, const struct scan *scan,
-                      const struct frame_series *series, const frame_list *frames, size_t count) {
+                      const struct frame_series *series, const frame_list *frames,
+                      const struct timed_frame *first, size_t count) {
     struct typical typical = typical_of(trace, scan, series, frames);
-    for (const struct timed_frame *frame = frames->items; frame < frames->items + count; frame++) {
+    for (const struct timed_frame *frame = first; frame < first + count; frame++) {
         struct slow_frame slow = {.number = frame->index + 1,
                                   .time = series->frames.items[frame->index]};
         struct stats stats = stats_in_frames(trace, scan, series, frame, 1);
@@ -123,6 +124,10 @@ static void add_worst(struct frame_report *report, struct trace *trace, const st
     }
     stats_free(&typical.stats);
     map_free(&typical.rows);
+}
+
+static int64_t median_of(const frame_list *frames) {
+    return frames->count ? frames->items[frames->count / 2].duration : 0;
 }
 
 struct frame_report frame_report_make(struct trace *trace, const struct scan *scan,
@@ -137,10 +142,21 @@ struct frame_report frame_report_make(struct trace *trace, const struct scan *sc
         histogram_add(&report.durations, duration);
         report.over_budget += budget && duration > budget;
     }
-    report.typical = frames.count ? frames.items[frames.count / 2].duration : 0;
+    report.typical = median_of(&frames);
     uint64_t worst = ZTRACE__MIN(budget ? report.over_budget : report.durations.count, worst_limit);
     if (worst && frames.count)
-        add_worst(&report, trace, scan, series, &frames, (size_t)worst);
+        add_worst(&report, trace, scan, series, &frames, frames.items, (size_t)worst);
+    array_free(&frames);
+    return report;
+}
+
+struct frame_report frame_report_of_one(struct trace *trace, const struct scan *scan,
+                                        const struct frame_series *series, size_t index) {
+    frame_list frames = frames_in_ranges(&scan->filter, series);
+    struct frame_report report = {.typical = median_of(&frames)};
+    for (size_t i = 0; i < frames.count; i++)
+        if (frames.items[i].index == index)
+            add_worst(&report, trace, scan, series, &frames, &frames.items[i], 1);
     array_free(&frames);
     return report;
 }

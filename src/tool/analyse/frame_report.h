@@ -31,6 +31,10 @@ struct frame_report {
 struct frame_report frame_report_make(struct trace *trace, const struct scan *scan,
                                       const struct frame_series *series, int64_t budget,
                                       size_t worst_limit);
+
+/* Only `typical`, and as the worst this one frame, if it is in the filter's ranges. */
+struct frame_report frame_report_of_one(struct trace *trace, const struct scan *scan,
+                                        const struct frame_series *series, size_t index);
 void frame_report_free(struct frame_report *report);
 
 #endif

@@ -217,18 +217,11 @@ void answer_frame(struct query *query) {
     struct scan scan = query->scan;
     scan.filter.ranges = &around;
     scan.filter.range_count = 1;
-    scan.filter.longer_than = 0;
-    /* Each frame over this budget takes a scan to explain. */
-    int64_t budget = ZTRACE__MAX(frame_length(series, index) - 1, 0);
-    struct frame_report report =
-        frame_report_make(query->trace, &scan, series, budget, 2 * NEIGHBOURS + 1);
+    struct frame_report report = frame_report_of_one(query->trace, &scan, series, index);
+    struct slow_frame plain = {.number = index + 1};
     json_int(query->json, "budget", query_budget(query, series));
-    json_int(query->json, "typical", histogram_percentile(&report.durations, 0.5));
-    struct slow_frame frame = {.number = index + 1};
-    for (size_t i = 0; i < report.worst.count; i++)
-        if (report.worst.items[i].number == frame.number)
-            frame = report.worst.items[i];
-    write_slow_frame(query, series, &frame);
+    json_int(query->json, "typical", report.typical);
+    write_slow_frame(query, series, report.worst.count ? report.worst.items : &plain);
     frame_report_free(&report);
 }
 
