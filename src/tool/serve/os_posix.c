@@ -3,6 +3,7 @@
 #ifndef _WIN32
 
 #include "tool/base/alloc.h"
+#include "tool/symbols/os.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -49,6 +50,9 @@ static const char *browser_commands(void) {
 }
 
 static bool start_apart(char *const *arguments) {
+    /* POSIX lets posix_spawn succeed for a program that is not there. */
+    if (strchr(*arguments, '/') ? access(*arguments, X_OK) != 0 : !os_has_program(*arguments))
+        return false;
     posix_spawn_file_actions_t quiet;
     posix_spawn_file_actions_init(&quiet);
     for (int stream = 0; stream < 3; stream++)
