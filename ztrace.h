@@ -2167,7 +2167,11 @@ ZTRACE__LIBC char *ztrace__libc_program_name __asm__("__progname");
 
 enum {
     ZTRACE__MAP_ANONYMOUS = 0x20,
+#ifdef __powerpc__
+    ZTRACE__MAP_NORESERVE = 0x40,
+#else
     ZTRACE__MAP_NORESERVE = 0x4000,
+#endif
     ZTRACE__MADV_DONTFORK = 10,
     ZTRACE__MADV_NOHUGEPAGE = 15,
     ZTRACE__MADV_WIPEONFORK = 18,
@@ -13379,7 +13383,12 @@ enum {
     ZTRACE__PERF_REGISTERS_AND_STACK = 0x3000,
 
     ZTRACE__PERF_CLOEXEC = 8,
-    ZTRACE__PERF_SET_OUTPUT = 0x2405,
+#ifdef __powerpc__
+    ZTRACE__PERF_DISABLE = 0x20002401,
+#else
+    ZTRACE__PERF_DISABLE = 0x2401,
+#endif
+    ZTRACE__PERF_SET_OUTPUT = ZTRACE__PERF_DISABLE + 4,
     ZTRACE__PR_PERF_DISABLE = 31,
     ZTRACE__PR_PERF_ENABLE = 32,
     ZTRACE__PERF_HEAD = 128, /* words of the control page */
@@ -13539,9 +13548,14 @@ ZTRACE__SMALL void ztrace__os_enable_sources(int is_on) {
     ZTRACE__SYSCALL(SYS_prctl, is_on ? ZTRACE__PR_PERF_ENABLE : ZTRACE__PR_PERF_DISABLE);
 }
 
+/* A mapping would keep an event going. Before Linux 5.9 the descriptors are in the program's table,
+ * where a number may since have gone to one of its files, which refuses the request. */
 ZTRACE__COLD void ztrace__os_close_sources(ztrace__sampler *sampler, uint32_t kept) {
-    while (sampler->descriptor_count > kept)
-        ztrace__os_close(sampler->descriptors[--sampler->descriptor_count]);
+    while (sampler->descriptor_count > kept) {
+        int descriptor = sampler->descriptors[--sampler->descriptor_count];
+        if (ZTRACE__SYSCALL(SYS_ioctl, descriptor, ZTRACE__PERF_DISABLE) == 0)
+            ztrace__os_close(descriptor);
+    }
 }
 
 ZTRACE__COLD void ztrace__os_release_feeds(ztrace__sampler *sampler, uint32_t kept) {
@@ -14061,8 +14075,6 @@ ZTRACE__COLD void ztrace__start_sampler(ztrace__session *session, uint32_t hz) {
 
 ZTRACE__COLD void ztrace__halt_sampler(ztrace__session *session) {
     ztrace__sampler *sampler = &session->sampler;
-    if (sampler->descriptor_count)
-        ztrace__os_enable_sources(0);
     ztrace__os_close_sources(sampler, 0);
     ZTRACE__STORE(&sampler->hz_in_effect, 0U);
 }

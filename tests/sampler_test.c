@@ -76,6 +76,13 @@ TEST(sampler_follows_start_pause_and_stop) {
     CHECK_BETWEEN(json_number_at(waits, "unwatched_ns") / MS, 42, 5000);
 }
 
+TEST(sampler_closes_none_of_the_programs_files_where_they_share_a_table) {
+    need_sampling();
+    run_ok(AT_1KHZ "program sampled-plain old-kernel " SAMPLED " reopen");
+    CHECK_TEXT(read_whole_file("written", NULL), "xxxx");
+    CHECK_ABOUT(sampled_ms("a.ztrace", "heavy"), 20);
+}
+
 TEST(sampler_gives_a_forked_child_its_own_samples) {
     need_sampling();
     run_ok("ZTRACE_SAMPLE_HZ=1000 ZTRACE_FILE=a.ztrace program sampled fork");

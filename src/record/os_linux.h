@@ -30,7 +30,11 @@ ZTRACE__LIBC char *ztrace__libc_program_name __asm__("__progname");
 
 enum {
     ZTRACE__MAP_ANONYMOUS = 0x20,
+#ifdef __powerpc__
+    ZTRACE__MAP_NORESERVE = 0x40,
+#else
     ZTRACE__MAP_NORESERVE = 0x4000,
+#endif
     ZTRACE__MADV_DONTFORK = 10,
     ZTRACE__MADV_NOHUGEPAGE = 15,
     ZTRACE__MADV_WIPEONFORK = 18,

@@ -43,7 +43,12 @@ enum {
     ZTRACE__PERF_REGISTERS_AND_STACK = 0x3000,
 
     ZTRACE__PERF_CLOEXEC = 8,
-    ZTRACE__PERF_SET_OUTPUT = 0x2405,
+#ifdef __powerpc__
+    ZTRACE__PERF_DISABLE = 0x20002401,
+#else
+    ZTRACE__PERF_DISABLE = 0x2401,
+#endif
+    ZTRACE__PERF_SET_OUTPUT = ZTRACE__PERF_DISABLE + 4,
     ZTRACE__PR_PERF_DISABLE = 31,
     ZTRACE__PR_PERF_ENABLE = 32,
     ZTRACE__PERF_HEAD = 128, /* words of the control page */
@@ -203,9 +208,14 @@ ZTRACE__SMALL void ztrace__os_enable_sources(int is_on) {
     ZTRACE__SYSCALL(SYS_prctl, is_on ? ZTRACE__PR_PERF_ENABLE : ZTRACE__PR_PERF_DISABLE);
 }
 
+/* A mapping would keep an event going. Before Linux 5.9 the descriptors are in the program's table,
+ * where a number may since have gone to one of its files, which refuses the request. */
 ZTRACE__COLD void ztrace__os_close_sources(ztrace__sampler *sampler, uint32_t kept) {
-    while (sampler->descriptor_count > kept)
-        ztrace__os_close(sampler->descriptors[--sampler->descriptor_count]);
+    while (sampler->descriptor_count > kept) {
+        int descriptor = sampler->descriptors[--sampler->descriptor_count];
+        if (ZTRACE__SYSCALL(SYS_ioctl, descriptor, ZTRACE__PERF_DISABLE) == 0)
+            ztrace__os_close(descriptor);
+    }
 }
 
 ZTRACE__COLD void ztrace__os_release_feeds(ztrace__sampler *sampler, uint32_t kept) {

@@ -172,8 +172,6 @@ ZTRACE__COLD void ztrace__start_sampler(ztrace__session *session, uint32_t hz) {
 
 ZTRACE__COLD void ztrace__halt_sampler(ztrace__session *session) {
     ztrace__sampler *sampler = &session->sampler;
-    if (sampler->descriptor_count)
-        ztrace__os_enable_sources(0);
     ztrace__os_close_sources(sampler, 0);
     ZTRACE__STORE(&sampler->hz_in_effect, 0U);
 }

@@ -300,9 +300,18 @@ static void resources(void) {
     ZONE_END();
 }
 
-/* As Docker's default profile does, to this process and what it runs. The numbers are those of
+/* As a daemon does. The files are written out only once the program's exit handlers have run. */
+static void reopen(void) {
+    for (int descriptor = 3; descriptor < 100; descriptor++)
+        close(descriptor);
+    for (int i = 0; i < 4; i++)
+        fputs("x", fopen("written", "a"));
+    heavy(20);
+}
+
+/* To this process and what it runs. The numbers are those of
  * linux/filter.h and linux/seccomp.h, which not every toolchain has. */
-static void refuse_perf(void) {
+static void refuse(uint32_t call, uint32_t error) {
     enum {
         LOAD_WORD = 0x20,
         JUMP_IF_EQUAL = 0x15,
@@ -316,8 +325,8 @@ static void refuse_perf(void) {
         uint8_t if_true, if_false;
         uint32_t operand;
     } steps[] = {{LOAD_WORD, 0, 0, 0},
-                 {JUMP_IF_EQUAL, 0, 1, SYS_perf_event_open},
-                 {RETURN, 0, 0, FAIL_WITH | EPERM},
+                 {JUMP_IF_EQUAL, 0, 1, call},
+                 {RETURN, 0, 0, FAIL_WITH | error},
                  {RETURN, 0, 0, ALLOW}};
     struct {
         unsigned short count;
@@ -327,6 +336,15 @@ static void refuse_perf(void) {
     if ((prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || prctl(PR_SET_SECCOMP, FILTER_MODE, &filter)) &&
         (syscall(SYS_perf_event_open, NULL, 0, 0, -1, 0) >= 0 || errno != ENOSYS))
         exit(16);
+}
+
+/* As Docker's default profile does. */
+static void refuse_perf(void) {
+    refuse(SYS_perf_event_open, EPERM);
+}
+
+static void lack_close_range(void) {
+    refuse(436, ENOSYS);
 }
 
 /* Exits with 0 if the kernel lets a process sample itself. */
@@ -368,7 +386,9 @@ int main(int count, char **words) {
                  {"resources", resources},
                  {"refused", refuse_perf},
                  {"nobody", give_up_root},
-                 {"probe", probe}};
+                 {"probe", probe},
+                 {"reopen", reopen},
+                 {"old-kernel", lack_close_range}};
     for (size_t i = 0; count > 1 && i < sizeof modes / sizeof *modes; i++) {
         if (strcmp(words[1], modes[i].name) != 0)
             continue;
