@@ -10,7 +10,7 @@ enum {
     SMALL = 1000 /* zones: the time is all fixed cost */
 };
 
-/* A command gets the trace as $t, and the limit is a scan of zones, of events or of both. */
+/* The limit is a scan of zones, of events or of both. diff reads its trace twice. */
 struct use {
     const char *command;
     bool zones, events;
@@ -18,7 +18,7 @@ struct use {
 
 static const struct use every_shape[] = {{"stats", true, false},
                                          {"tree", true, false},
-                                         {"diff $t", true, false},
+                                         {"diff", true, false},
                                          {"export -o out.pftrace", true, true},
                                          {"pack --name '*' -o out.ztrace", true, true},
                                          {"dump", true, true},
@@ -50,6 +50,8 @@ static const struct use for_game[] = {{"info", false, false},
 
 static const struct use for_server[] = {{"info", false, false},
                                         {"stats --track worker", true, false},
+                                        {"stats --group-by stack", true, false},
+                                        {"stats --slowest 10", true, false},
                                         {"report span", true, true},
                                         {"report locks", false, true},
                                         {"report memory", false, true},
@@ -120,8 +122,13 @@ static struct limits print_limits(double zones) {
     return (struct limits){zones, open, all.cpu - open, events > open ? events - open : 0};
 }
 
+static bool is_diff(const char *command) {
+    return strcmp(command, "diff") == 0;
+}
+
 static struct measured run_command(size_t runs, const char *command, const char *trace) {
-    return measure(runs, "t=%s; exec '%s' %s $t >/dev/null 2>&1", trace, tool, command);
+    return measure(runs, "exec '%s' %s %s %s >/dev/null 2>&1", tool, command, trace,
+                   is_diff(command) ? trace : "");
 }
 
 static void print_uses(const struct use *uses, const struct limits *limits) {
@@ -130,7 +137,7 @@ static void print_uses(const struct use *uses, const struct limits *limits) {
         struct measured large = run_command(1, use->command, "large.ztrace");
         double limit =
             limits->open + use->zones * limits->scan_zones + use->events * limits->scan_events;
-        double cpu = large.cpu / (strstr(use->command, "$t") ? 2 : 1);
+        double cpu = large.cpu / (is_diff(use->command) ? 2 : 1);
         printf("  %-32s %7.1f %7.0f %7.1f %7.0f\n", use->command, small * 1e3,
                cpu * 1e9 / limits->zones, cpu / limit, large.memory);
     }
