@@ -51,12 +51,15 @@ uint32_t tree_add_stack(struct tree *tree, const struct trace *trace, uint32_t s
 
 struct ranked {
     int64_t total;
-    uint32_t node;
+    uint32_t site, node;
 };
 
+/* Nodes of zones are numbered as the workers happen to meet them, so ties go by the site. */
 static int smallest_first(const void *first, const void *second) {
     const struct ranked *a = first, *b = second;
-    return a->total != b->total ? COMPARE(a->total, b->total) : COMPARE(b->node, a->node);
+    if (a->total != b->total)
+        return COMPARE(a->total, b->total);
+    return a->site != b->site ? COMPARE(b->site - 1, a->site - 1) : COMPARE(b->node, a->node);
 }
 
 typedef ARRAY(struct ranked) ranking;
@@ -66,7 +69,7 @@ static void finish_node(struct tree_node *nodes, struct tree_node *node, ranking
     int64_t sum = node->self;
     children->count = 0;
     for (uint32_t child = node->first_child; child; child = nodes[child].next_sibling) {
-        array_push(children, (struct ranked){nodes[child].total, child});
+        array_push(children, (struct ranked){nodes[child].total, nodes[child].site, child});
         sum = add_clamped(sum, nodes[child].total);
     }
     node->total = ZTRACE__MAX(node->total, sum);
