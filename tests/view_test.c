@@ -183,6 +183,20 @@ TEST(view_draws_every_zone_whose_end_was_lost) {
                "0 100 200 100 400 100 ");
 }
 
+TEST(view_searches_beyond_the_names_that_it_lists) {
+    struct buffer script = {0};
+    for (int i = 1, time = 0; i <= 10100; time += i++)
+        buffer_printf(&script, "m %d zone n%d.; m %d end;", time, i, time + i);
+    write_script("t.ztrace", buffer_string(&script));
+    struct viewer viewer = start_viewer("", "t.ztrace");
+    char *all = get(viewer, "api/statistics"), *few = get(viewer, "api/statistics?query=n%3F.");
+    CHECK_EQ(count_of(all, "\"total_ns\""), 10000);
+    CHECK_HAS(all, "\"names\":10100,\"count\":10100");
+    CHECK_EQ(json_number_at(all, "total_ns"), 10100);
+    CHECK_HAS(few, "\"names\":9,\"count\":9");
+    CHECK_EQ(json_number_at(few, "total_ns"), 9);
+}
+
 TEST(view_applies_the_command_lines_filters) {
     write_script("t.ztrace", "m 0 zone a; m 2000000 end; m 3000000 zone a; m 80000000 end");
     struct viewer viewer = start_viewer("", "t.ztrace --longer-than 70ms --from 1ms");

@@ -23,7 +23,7 @@ static const struct stats *kept_stats(const struct query *query) {
         return &kept->stats;
     stats_free(&kept->stats);
     kept->stats = stats_collect(query->trace, &query->scan, GROUP_NONE, NULL);
-    stats_sort(query->trace, &kept->stats, BY_TOTAL, SIZE_MAX);
+    stats_sort(query->trace, &kept->stats, BY_TOTAL, MAX_ROWS);
     kept->range = range;
     kept->trace_end = trace_end(query->trace);
     kept->valid = !query_abandoned(query);
@@ -46,22 +46,34 @@ static void write_row(const struct query *query, const char *key, const struct z
     json_end_object(json);
 }
 
+/* Among equals it keeps the order of the rows, of which the first are sorted as the command's are.
+ */
+static int by_total(const void *first, const void *second) {
+    const struct zone_stats *a = *(const struct zone_stats *const *)first,
+                            *b = *(const struct zone_stats *const *)second;
+    return a->total != b->total ? COMPARE(b->total, a->total) : COMPARE(a, b);
+}
+
 void answer_statistics(struct query *query) {
     const struct stats *stats = kept_stats(query);
-    uint64_t names = 0, count = 0;
-    json_array(query->json, "zones");
+    ARRAY(const struct zone_stats *) matches = {0};
+    uint64_t count = 0;
     for (size_t i = 0; i < stats->rows.count; i++) {
         const struct zone_stats *row = &stats->rows.items[i];
-        if (query->pattern &&
-            !glob_match(query->pattern, trace_site(query->trace, row->site)->name))
-            continue;
-        count += row->durations.count;
-        if (names++ < MAX_ROWS)
-            write_row(query, NULL, row);
+        if (!query->pattern ||
+            glob_match(query->pattern, trace_site(query->trace, row->site)->name)) {
+            array_push(&matches, row);
+            count += row->durations.count;
+        }
     }
+    array_sort_first(&matches, MAX_ROWS, by_total);
+    json_array(query->json, "zones");
+    for (size_t i = 0; i < matches.count && i < MAX_ROWS; i++)
+        write_row(query, NULL, matches.items[i]);
     json_end_array(query->json);
-    json_uint(query->json, "names", names);
+    json_uint(query->json, "names", matches.count);
     json_uint(query->json, "count", count);
+    array_free(&matches);
 }
 
 static void write_buckets(struct json *json, const struct histogram *histogram) {
