@@ -198,9 +198,18 @@ static cpu_set_t this_cpu(void) {
     return one;
 }
 
+static void set_policy(pthread_t thread, int policy) {
+    pthread_setschedparam(thread, policy,
+                          &(struct sched_param){.sched_priority = policy == SCHED_FIFO});
+}
+
+static _Atomic int rival_turns;
+
 static void *rival_until_told(void *unused) {
-    while (!sink)
+    for (; !sink; rival_turns++) {
         work_unzoned((void *)1);
+        set_policy(pthread_self(), SCHED_OTHER);
+    }
     unzoned(30);
     return unused;
 }
@@ -212,6 +221,9 @@ static void contend(void) {
     pthread_t rival = spawn(rival_until_told, 0);
     ZONE("crowded");
     heavy(30);
+    while (rival_turns < 15)
+        heavy(1);
+    set_policy(rival, SCHED_FIFO); /* for root: it comes next, whatever else is waiting */
     ZONE_END();
     ZONE("join");
     sink = 1;
