@@ -5,7 +5,7 @@
 #include "bench.h"
 
 enum {
-    ROUNDS = 7
+    ROUNDS = 5
 };
 
 static void keep_least(struct measured *least, const char *profiler, const char *program) {
