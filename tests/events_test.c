@@ -117,7 +117,7 @@ TEST(events_frame_images_are_made_small) {
 
 /* Its grey rises by 7 to the right and by 30 downwards, so a tile's four shades are 37 apart. */
 TEST(events_frame_images_of_odd_sizes_stay_near) {
-    uint8_t rgb[7 * 5 * 3];
+    uint8_t rgb[7 * 5 * 3] = {0};
     size_t size = 0;
     dumped("", "images");
     struct recording got = load("t.ztrace");
