@@ -143,6 +143,10 @@ TEST(a_pause_is_no_frame_and_is_told_of_beside_leaks) {
                              "905 frame -; a 917 frame -");
     CHECK_HAS(report("report frames b.ztrace", "\"count\":2,"), "\"max_ns\":12,");
     CHECK_HAS(run_ok("ztrace report memory b.ztrace").err, "paused");
+    run_ok("ztrace pack b.ztrace --track a -o cut.ztrace");
+    CHECK_HAS(report("report frames cut.ztrace", "\"count\":2,"), "\"max_ns\":12,");
+    run_ok("ztrace pack b.ztrace --from 0 -o all.ztrace --name '*'");
+    CHECK_EQ(count_of(run_ok("ztrace dump all.ztrace").out, "\"resumed\""), 1);
 }
 
 TEST(report_span_leaves_out_a_zone_that_only_overlaps) {

@@ -22,6 +22,8 @@ struct cut {
         uint32_t id, written;
     } * recent;
     struct map *lock_names; /* by process: those given before the span, by address */
+    struct map tracks_written;
+    ARRAY(struct event) resumptions;
 };
 
 static uint32_t stream_kind(enum track_kind kind) {
@@ -155,8 +157,10 @@ static bool write_steps(void *context, unsigned worker, uint32_t track, const st
     if (!track_record(cut->search.trace, track)->stream)
         return true;
     select_track(cut, track);
-    if (count)
+    if (count) {
         write_lock_names(cut, steps->time);
+        *map_at(&cut->tracks_written, track) = true;
+    }
     for (size_t i = 0; i < count; i++)
         write_step(cut, &steps[i]);
     return !cut->too_many_sites;
@@ -192,6 +196,38 @@ static void write_placed_tracks(struct cut *cut) {
             each_placed_zone(search, cut->placed_track, write_placed_zone, cut);
 }
 
+static bool take_resumption(void *context, const struct event *event) {
+    struct cut *cut = context;
+    if (cut->runs[trace_track(cut->search.trace, event->track)->process].source &&
+        !map_find(&cut->tracks_written, event->track))
+        array_push(&cut->resumptions, (struct event){.time = event->time, .track = event->track});
+    return true;
+}
+
+static int by_track_and_time(const void *first, const void *second) {
+    const struct event *a = first, *b = second;
+    return a->track != b->track ? COMPARE(a->track, b->track) : COMPARE(a->time, b->time);
+}
+
+/* A pause is the whole process's, so its mark stays when the filter leaves out the tracer's track:
+ * without it, a frame or a hold would seem to last through the pause. */
+static void write_resumptions(struct cut *cut) {
+    struct scan scan = {.filter = {.ranges = &cut->span, .range_count = 1},
+                        .kinds = KIND_BIT(ZTRACE__RESUMED),
+                        .context = cut};
+    if (trace_kinds(cut->search.trace) & scan.kinds)
+        scan_events(cut->search.trace, &scan, take_resumption);
+    array_sort(&cut->resumptions, by_track_and_time);
+    for (size_t i = 0; i < cut->resumptions.count; i++) {
+        const struct event *event = &cut->resumptions.items[i];
+        select_track(cut, event->track);
+        writer_event(cut->run->writer, &(struct raw_event){cut_ticks(cut->run, event->time),
+                                                           .kind = ZTRACE__RESUMED});
+    }
+    array_free(&cut->resumptions);
+    map_free(&cut->tracks_written);
+}
+
 static void pass_progress(void *context, double fraction) {
     const struct pack_options *options = ((struct cut *)context)->options;
     if (options->progress)
@@ -216,6 +252,7 @@ const char *write_cut(struct trace *trace, const struct pack_options *options,
     find_lock_names(&cut);
     scan_steps(trace, &scan, write_steps);
     write_placed_tracks(&cut);
+    write_resumptions(&cut);
     for (size_t i = 0; i < trace->runs.count; i++) {
         if (cut.runs[i].source)
             cut_run_end(&cut.runs[i], cut.span);
