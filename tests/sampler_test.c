@@ -98,7 +98,7 @@ TEST(sampler_outlives_main_and_lets_the_process_end) {
     CHECK(got.process->clean_exit);
     size_t last = count_events(&got, ZTRACE__PLOT, "resident memory") - 1;
     CHECK(find_event(&got, ZTRACE__PLOT, "resident memory", last)->values[0] > 0);
-    CHECK_ABOUT(sampled_ms("a.ztrace", "heavy"), 10);
+    CHECK_ABOUT(sampled_ms("a.ztrace", "heavy"), 20);
     CHECK_ABOUT(sampled_ms("a.ztrace", "unzoned"), 20);
 }
 
@@ -113,7 +113,7 @@ TEST(sampler_keeps_the_last_samples_before_a_crash) {
     CHECK_EQ(run(AT_1KHZ "program sampled crash").status, 128 + SIGABRT);
     struct recording got = load("a.ztrace");
     CHECK(find_track(&got, "worker") != find_track(&got, "sampled"));
-    CHECK_ABOUT(sampled_ms("a.ztrace", "heavy"), 10);
+    CHECK_ABOUT(sampled_ms("a.ztrace", "heavy"), 20);
 }
 
 TEST(sampler_fills_a_snapshot_in_flight_mode) {

@@ -155,7 +155,7 @@ static void *outlive_main(void *unused) {
 
 static void main_exits(void) {
     spawn(outlive_main, 0);
-    heavy(10);
+    heavy(20);
     pthread_exit(NULL);
 }
 
@@ -170,7 +170,7 @@ static void await_kill(void) {
 static void crash(void) {
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     nap(200); /* by now the flush thread comes as seldom as it ever does */
-    heavy(10);
+    heavy(20);
     pthread_join(spawn(work_unzoned, 0), NULL);
     abort();
 }
@@ -404,6 +404,10 @@ int main(int count, char **words) {
     for (size_t i = 0; count > 1 && i < sizeof modes / sizeof *modes; i++) {
         if (strcmp(words[1], modes[i].name) != 0)
             continue;
+        /* A thread that others interrupt all the time is charged for switches that no sample sees.
+         */
+        if (modes[i].run != churn)
+            setpriority(PRIO_PROCESS, 0, -15);
         modes[i].run();
         return count > 2 ? execvp(words[2], words + 2) : 0;
     }
