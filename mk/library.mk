@@ -2,10 +2,6 @@
 
 SHARED_LIBRARY = $(BUILD)/libztrace.so
 
-ifneq ($(findstring linux,$(shell $(CC) -dumpmachine)),)
-all: $(SHARED_LIBRARY)
-endif
-
 # Never unloaded, so that an extension that brought it in can go without ending the trace.
 LINK_LIBRARY = $(CC) -std=c99 $(WARNINGS) $(CFLAGS) $(LDFLAGS) -fPIC -shared -DZTRACE_IMPLEMENTATION \
     -Wl,-soname,$(@F) -Wl,-z,nodelete -x c $(BUILD)/include/ztrace.h -pthread

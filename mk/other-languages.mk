@@ -2,7 +2,6 @@
 
 .PHONY: test-languages
 FULL_TESTS += test-languages
-BENCHES +=
 LANGUAGES = $(BUILD)/languages
 
 $(BUILD)/tests/programs/languages: PROGRAM_FLAGS = -O0

@@ -7,7 +7,7 @@ PRELOAD = $(BUILD)/libztrace-preload.so $(BUILD)/libztrace-hooks.so
 SAMPLING = $(BUILD)/sampling
 
 ifneq ($(findstring linux,$(shell $(CC) -dumpmachine)),)
-all test-inputs: $(PRELOAD)
+test-inputs: $(PRELOAD)
 endif
 
 $(BUILD)/libztrace-preload.so: src/preload/preload.c $(BUILD)/include/ztrace.h
