@@ -29,6 +29,10 @@
 #pragma GCC system_header
 #endif
 
+/* The release. The tool, the packages and the tarball all take their version from here. */
+#ifndef ZTRACE_VERSION
+#define ZTRACE_VERSION "0.1.0"
+#endif
 /* The plain functions. Every string is copied, and may be NULL. All are thread-safe and keep errno.
  * Those that record are also safe in signal handlers, and block only when the output is behind. */
 #ifndef ZTRACE__API_H

@@ -42,3 +42,9 @@ TEST(header_exports_only_its_own_names) {
     CHECK_TEXT(run("nm -g --defined-only $BUILD/ztrace.o | grep -v ' ztrace_\\| __'").out, "");
     CHECK_HAS(run_ok("nm -g --defined-only $BUILD/ztrace.o").out, " ztrace_start");
 }
+
+TEST(header_has_the_version_of_the_tool) {
+    run_ok("echo 'int main(void) { puts(\"ztrace \" ZTRACE_VERSION); }' > version.c");
+    run_ok(COMPILE "-DZTRACE_DISABLE -include stdio.h -include ztrace.h version.c");
+    CHECK_TEXT(run_ok("$RUN ./a.out").out, run_ok("ztrace --version").out);
+}

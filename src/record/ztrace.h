@@ -29,6 +29,7 @@
 #pragma GCC system_header
 #endif
 
+#include "format/version.h"
 #include "record/api.h"
 #include "record/event_api.h"
 #include "record/language_api.h"
