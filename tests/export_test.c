@@ -4,7 +4,9 @@
 #include "support/script.h"
 #include "support/test.h"
 #include "tool/base/buffer.h"
+#include "tool/base/map.h"
 #include "tool/base/text.h"
+#include "tool/export/sorter.h"
 
 #include <stdlib.h>
 
@@ -123,6 +125,52 @@ TEST(export_starts_a_flow_at_its_earliest_point_that_is_kept) {
     json = export(
         "app.ztrace --format chrome --longer-than 20ns | grep -o '\"ph\":\"[stf]' | cut -c7");
     CHECK_TEXT(json, "f\ns\n");
+}
+
+/* Three flows have the id 7, the last with no end; 8 only ends. */
+TEST(export_numbers_each_use_of_a_flow_id_anew) {
+    write_script("app.ztrace", "a 20 flow_end - 7; a 30 flow - 7; a 60 flow - 7; a 70 flow_end - 8;"
+                               "b 10 flow - 7; b 40 flow_end - 7; b 50 flow - 7");
+    const char *json = export("app.ztrace --format chrome | grep '\"ph\":\"[stf]' |"
+                              "sed 's/.*\"ph\":\"\\(.\\).*\"id\":\\([0-9]*\\).*/\\1\\2/'");
+    CHECK_TEXT(json, "f5\ns2\nt7\ns5\nf2\ns7\n");
+}
+
+/* Enough records for several runs, most of them in the temporary file. */
+TEST(export_sorter_gives_back_every_record_in_order) {
+    enum {
+        RECORDS = 300007
+    };
+    struct sorter sorter = {0};
+    struct sorted record, last = {0, INT64_MIN, 0};
+    uint64_t seed = 1, sum = 0, count = 0;
+    for (uint64_t i = 0; i < RECORDS; i++) {
+        record.key = i % 3 ? i / 100 : next_random(&seed) % 4000;
+        record.time = (int64_t)(next_random(&seed) % 9) - 4;
+        record.value = 1 + i * 7919 % RECORDS;
+        sum += hash_bytes(&record, sizeof record);
+        sorter_add(&sorter, record);
+    }
+    for (; sorter_next(&sorter, &record); last = record, count++) {
+        CHECK(record.key != last.key     ? record.key > last.key
+              : record.time != last.time ? record.time > last.time
+                                         : record.value > last.value);
+        sum -= hash_bytes(&record, sizeof record);
+    }
+    CHECK(count == RECORDS && sum == 0 && sorter.spill.in_file > 0);
+    sorter_free(&sorter);
+}
+
+/* More holds than stay in memory until the name comes. */
+TEST(export_gives_a_lock_the_name_that_it_gets_last) {
+    struct buffer script = {0};
+    buffer_repeat(&script, "m 0 lock_obtain - 1; m 0 lock_release - 1;", 60000);
+    buffer_text(&script, "m 1 lock_name - 1 =late; m 2 lock_destroy - 1; m 3 lock_obtain - 1");
+    write_script("app.ztrace", buffer_string(&script));
+    const char *json = export("app.ztrace --format chrome | grep -o 'hold [a-z0-9]*' | uniq -c");
+    CHECK_HAS(json, "120000 hold late\n");
+    CHECK_HAS(json, " 2 hold 0x1\n");
+    buffer_free(&script);
 }
 
 TEST(export_of_a_range_starts_with_the_memory_then_live) {

@@ -1,5 +1,6 @@
 /* Waits for locks and their blame, on traces with exact times. */
 #include "support/reports.h"
+#include "tool/analyse/locks.h"
 
 #include <stdbool.h>
 #include <stdlib.h>
@@ -31,6 +32,85 @@ TEST(report_locks_shows_who_blocked_whom) {
     report("report locks a.ztrace --longer-than 700ns", "\"wait\":{\"count\":1,\"total_ns\":910");
     CHECK(!strstr(report("report locks a.ztrace --name TABLE", "{"), "0x1"));
     CHECK_HAS(run_ok("ztrace report locks a.ztrace").out, "app.c:10 in save");
+}
+
+/* The clocks of two cores can disagree by this much. c waits from before, d from in between. */
+TEST(report_locks_takes_an_obtain_timed_before_the_last_release) {
+    write_script("a.ztrace", "a 0 lock_obtain - 1; a 1000 lock_release - 1;"
+                             "b 100 lock_wait - 1; b 989 lock_obtain - 1; b 3000 lock_release - 1;"
+                             "c 500 lock_wait - 1; c 2500 lock_fail - 1; d 995 lock_wait - 1;"
+                             "d 2600 lock_fail - 1; e 2000 lock_wait - 1; e 2995 lock_obtain - 1;"
+                             "e 3100 lock_release - 1");
+    report("report locks a.ztrace --track b", "\"hold\":{\"count\":1,\"total_ns\":2011,");
+    report("report locks a.ztrace --track e", "\"hold\":{\"count\":1,\"total_ns\":105,");
+    static const struct {
+        char waiter, holder;
+        int time;
+    } blames[] = {{'b', 'a', 889}, {'c', 'a', 500},  {'c', 'b', 1500},
+                  {'d', 'a', 5},   {'d', 'b', 1600}, {'e', 'b', 995}};
+    for (size_t i = 0; i < ZTRACE__COUNT(blames); i++) {
+        char *command = format_text("report locks a.ztrace --track %c", blames[i].waiter);
+        char *holder = format_text("\"holder\":{\"track\":\"%c\"", blames[i].holder);
+        CHECK_EQ(json_number_at(report(command, holder), "time_ns"), blames[i].time);
+        free(command);
+        free(holder);
+    }
+    CHECK_EQ(count_of(report("report locks a.ztrace", "{"), "\"holder\":"), ZTRACE__COUNT(blames));
+}
+
+enum {
+    BRIEF_LOCKS = 5000
+};
+
+/* One lock lasts throughout. Of the others, some are destroyed while b still waits. */
+static void write_brief_locks(void) {
+    struct buffer script = {0};
+    uint64_t seed = 1;
+    for (int i = 0, at = 0; i < BRIEF_LOCKS; i++, at += 1000) {
+        int held = at + 100 + (int)(next_random(&seed) % 500);
+        buffer_printf(&script,
+                      "a %d lock_obtain -@%d 1; b %d lock_wait - 1; a %d lock_release - 1;", at,
+                      1 + i % 3, at + 10, held);
+        if (i % 700)
+            buffer_printf(&script, "b %d lock_obtain - 1; b %d lock_release - 1;", held,
+                          held + i % 2);
+        buffer_printf(&script, "a %d lock_name - 1 =n%d; a %d lock_destroy - 1;", at + 700, i,
+                      at + 700);
+        buffer_printf(&script,
+                      "a %d lock_obtain - 2; b %d lock_wait - 2; a %d lock_release - 2;"
+                      "b %d lock_fail - 2;",
+                      at + 800, at + 801, at + 803, at + 803);
+    }
+    write_script("a.ztrace", buffer_string(&script));
+    buffer_free(&script);
+}
+
+#define CHECK_SAME_TOP(few, all, table, field)                                                  \
+    for (size_t i = 0; i < 3; i++)                                                              \
+    CHECK((few).table.count == 3 && (few).table.items[i].field == (all).table.items[i].field && \
+          strcmp(lock_with_id(&(few), (few).table.items[i].lock)->name,                         \
+                 lock_with_id(&(all), (all).table.items[i].lock)->name) == 0)
+
+TEST(report_locks_drops_only_rows_that_it_would_not_show) {
+    char error[256];
+    write_brief_locks();
+    struct trace *trace = trace_open((const char *[]){"a.ztrace"}, 1, error, sizeof error);
+    struct locks all = locks_collect(trace, &(struct scan){0}, SIZE_MAX, NULL);
+    struct locks few = locks_collect(trace, &(struct scan){0}, 3, NULL);
+    CHECK_SAME_TOP(few, all, totals, figures.wait.sum);
+    CHECK_SAME_TOP(few, all, sites, figures.wait.sum);
+    CHECK_SAME_TOP(few, all, blames, time);
+    CHECK_SAME_TOP(few, all, longest_waits, start);
+    CHECK_SAME_TOP(few, all, stuck, start);
+    CHECK_EQ(few.blames.items->time, 2 * BRIEF_LOCKS);
+    CHECK_EQ(few.total_count, BRIEF_LOCKS + 1);
+    CHECK(few.site_count == all.sites.count && few.blame_count == all.blames.count);
+    CHECK_EQ(few.stuck_count, 8);
+    CHECK(few.locks.count < BRIEF_LOCKS / 4);
+    CHECK_HAS(run_ok("ztrace report locks a.ztrace --name 'n1?' --limit 3").out, "and 7 more");
+    locks_free(&all);
+    locks_free(&few);
+    trace_close(trace);
 }
 
 TEST(report_locks_with_readers_and_a_deadlock) {

@@ -239,6 +239,21 @@ static void convoy(long zones) {
     }
 }
 
+/* Each zone has a lock of its own, with a name of its own. */
+static void brief_locks(long zones) {
+    for (long i = 0; i < zones; i++) {
+        uint64_t lock = 1 + (uint64_t)i % 64;
+        char name[32];
+        snprintf(name, sizeof name, "session %ld", i);
+        ZTRACE_LOCK_NAME(lock, name);
+        ZTRACE_LOCK_WAIT(lock);
+        ZTRACE_LOCK_OBTAIN(lock);
+        few_sites((void *)1);
+        ZTRACE_LOCK_RELEASE(lock);
+        ZTRACE_LOCK_DESTROY(lock);
+    }
+}
+
 __attribute__((noinline)) static void branch(uint32_t route) {
     if (route <= 1)
         spin(10000);
@@ -271,17 +286,12 @@ static void sampled(long zones) {
 static const struct shape {
     const char *name;
     void (*record)(long zones);
-} shapes[] = {{"irregular", irregular},
-              {"random-sites", random_sites},
-              {"64-threads", many_threads},
-              {"10000-deep", deep},
-              {"new-names", names},
-              {"game", game},
-              {"server", server},
-              {"fibers", fibers},
-              {"convoy", convoy},
-              {"sampled", sampled},
-              {0}};
+} shapes[] = {{"irregular", irregular},     {"random-sites", random_sites},
+              {"64-threads", many_threads}, {"10000-deep", deep},
+              {"new-names", names},         {"game", game},
+              {"server", server},           {"fibers", fibers},
+              {"convoy", convoy},           {"brief-locks", brief_locks},
+              {"sampled", sampled},         {0}};
 
 static void make_sites(void) {
     for (uint32_t i = 0; i < sizeof sites / sizeof *sites; i++) {

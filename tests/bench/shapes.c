@@ -58,7 +58,7 @@ static const struct use for_server[] = {{"info", false, false},
                                         {"report memory --where user=7", true, true},
                                         {0}};
 
-static const struct use for_convoy[] = {{"report locks", false, true}, {0}};
+static const struct use for_locks[] = {{"report locks", false, true}, {0}};
 static const struct use for_samples[] = {
     {"report samples", true, true}, {"report waits", true, true}, {0}};
 
@@ -66,17 +66,12 @@ static const struct shape {
     const char *name;
     long zones;
     const struct use *uses;
-} shapes[] = {{"irregular", 500000, NULL},
-              {"random-sites", 2000000, many_rows},
-              {"64-threads", 2000000, for_threads},
-              {"10000-deep", 2000000, for_depth},
-              {"new-names", 1000000, many_rows},
-              {"game", 2000000, for_game},
-              {"server", 1000000, for_server},
-              {"fibers", 2000000, for_threads},
-              {"convoy", 500000, for_convoy},
-              {"sampled", 100000, for_samples},
-              {0}};
+} shapes[] = {{"irregular", 500000, NULL},          {"random-sites", 2000000, many_rows},
+              {"64-threads", 2000000, for_threads}, {"10000-deep", 2000000, for_depth},
+              {"new-names", 1000000, many_rows},    {"game", 2000000, for_game},
+              {"server", 1000000, for_server},      {"fibers", 2000000, for_threads},
+              {"convoy", 500000, for_locks},        {"brief-locks", 300000, for_locks},
+              {"sampled", 100000, for_samples},     {0}};
 
 static const char *self, *tool, *recorder;
 

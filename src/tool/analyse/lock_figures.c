@@ -1,90 +1,40 @@
-/* Sums of what the replay in locks.c found. */
+/* Questions about what the replay in locks.c found. */
 #include "tool/analyse/locks.h"
 
-#include "tool/base/buffer.h"
 #include "tool/base/map.h"
 
-#include <inttypes.h>
-
-static void lock_figures_add(struct lock_figures *into, const struct lock_figures *from) {
-    into->obtained += from->obtained;
-    into->contended += from->contended;
-    into->failed += from->failed;
-    histogram_add_all(&into->wait, &from->wait);
-    histogram_add_all(&into->hold, &from->hold);
+static int against_id(const void *id, const void *lock) {
+    return COMPARE(*(const uint32_t *)id, ((const struct lock *)lock)->id);
 }
 
-static void lock_figures_free(struct lock_figures *figures) {
-    histogram_free(&figures->wait);
-    histogram_free(&figures->hold);
+const struct lock *lock_with_id(const struct locks *locks, uint32_t id) {
+    if (id < locks->locks.count && locks->locks.items[id].id == id)
+        return &locks->locks.items[id];
+    return bsearch(&id, locks->locks.items, locks->locks.count, sizeof(struct lock), against_id);
 }
 
-int lock_figures_compare(const struct lock_figures *a, const struct lock_figures *b) {
-    return a->wait.sum != b->wait.sum ? COMPARE(b->wait.sum, a->wait.sum)
-                                      : COMPARE(b->hold.sum, a->hold.sum);
-}
-
-static int by_wait(const void *a, const void *b) {
-    return lock_figures_compare(&((const struct lock_site *)a)->figures,
-                                &((const struct lock_site *)b)->figures);
-}
-
-static int by_time(const void *a, const void *b) {
-    return COMPARE(((const struct lock_blame *)b)->time, ((const struct lock_blame *)a)->time);
-}
-
-static int by_start(const void *first, const void *second) {
+static int by_length(const void *first, const void *second) {
     const struct lock_interval *a = first, *b = second;
-    return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->track, b->track);
+    if (lock_interval_length(a) != lock_interval_length(b))
+        return COMPARE(lock_interval_length(b), lock_interval_length(a));
+    return lock_waits_by_start(a, b);
 }
 
-static void keep_selected(struct locks *result) {
-    size_t sites = 0, blames = 0, stuck = 0;
-    struct lock *locks = result->locks.items;
-    for (size_t i = 0; i < result->sites.count; i++) {
-        struct lock_site *site = &result->sites.items[i];
-        if (locks[site->lock].selected) {
-            lock_figures_add(&locks[site->lock].figures, &site->figures);
-            result->sites.items[sites++] = *site;
-        } else {
-            lock_figures_free(&site->figures);
-        }
-    }
-    for (size_t i = 0; i < result->blames.count; i++)
-        if (locks[result->blames.items[i].lock].selected)
-            result->blames.items[blames++] = result->blames.items[i];
-    for (size_t i = 0; i < result->stuck.count; i++)
-        if (locks[result->stuck.items[i].lock].selected)
-            result->stuck.items[stuck++] = result->stuck.items[i];
-    result->sites.count = sites;
-    result->blames.count = blames;
-    result->stuck.count = stuck;
+int lock_waits_by_start(const void *first, const void *second) {
+    const struct lock_interval *a = first, *b = second;
+    if (a->start != b->start)
+        return COMPARE(a->start, b->start);
+    return COMPARE(pair_key(a->track, a->lock), pair_key(b->track, b->lock));
 }
 
-void locks_finish(struct locks *locks, const struct filter *filter) {
-    for (size_t i = 0; i < locks->locks.count; i++) {
-        struct lock *lock = &locks->locks.items[i];
-        if (!lock->name)
-            lock->name = format_text("0x%" PRIx64, lock->address);
-        lock->selected = filter_has_name(filter, lock->name);
-    }
-    keep_selected(locks);
-    array_sort(&locks->sites, by_wait);
-    array_sort(&locks->blames, by_time);
-    array_sort(&locks->stuck, by_start);
-}
-
-void locks_free(struct locks *locks) {
-    for (size_t i = 0; i < locks->locks.count; i++) {
-        free(locks->locks.items[i].name);
-        lock_figures_free(&locks->locks.items[i].figures);
-    }
-    for (size_t i = 0; i < locks->sites.count; i++)
-        lock_figures_free(&locks->sites.items[i].figures);
-    array_free(&locks->locks);
-    array_free(&locks->sites);
-    array_free(&locks->blames);
-    array_free(&locks->stuck);
+void lock_waits_keep_longest(lock_wait_list *waits, size_t limit) {
+    size_t kept = 0;
+    for (size_t i = 0; i < waits->count; i++)
+        if (waits->items[i].culprit_time.to > waits->items[i].culprit_time.from)
+            waits->items[kept++] = waits->items[i];
+    waits->count = kept;
+    array_sort_first(waits, limit, by_length);
+    waits->count = ZTRACE__MIN(kept, limit);
 }
 
 /* Site 0 starts with all the time, and keeps what is in no zone. */

@@ -2,6 +2,10 @@
  * holder. So it does no harm when an obtain is timed just before the release that allowed it. */
 #include "tool/analyse/lock_holds.h"
 #include "tool/analyse/lock_queue.h"
+#include "tool/analyse/lock_tally.h"
+#include "tool/base/buffer.h"
+
+#include <inttypes.h>
 
 #define NAMING_KINDS (KIND_BIT(ZTRACE__LOCK_NAME) | KIND_BIT(ZTRACE__LOCK_DESTROY))
 #define USING_KINDS                                                \
@@ -10,6 +14,9 @@
 #define GAP_KINDS (KIND_BIT(ZTRACE__DROPPED) | KIND_BIT(ZTRACE__RESUMED))
 
 struct lock_state {
+    struct lock lock;
+    uint64_t address;
+    bool is_spare;
     struct lock_queue queue;
     struct hold_list holds;
     uint64_t gaps_seen;
@@ -22,10 +29,11 @@ struct replay {
     struct gate gate;
     struct lock_ledger ledger;
     struct hold_pool holds;
-    struct locks result;
+    struct lock_tally tally;
     ARRAY(struct lock_state) states;
-    struct map *numbers; /* by process: address -> 1 + the lock's index */
-    struct interner site_keys, blame_keys;
+    ARRAY(size_t) spare_states;
+    struct map *numbers; /* by process: address -> 1 + the state's index */
+    uint32_t lock_count;
     struct map gap_ends; /* process and track, or TRACE_NONE for all -> when the latest gap ended */
     uint64_t gaps;
     int64_t now, until; /* until: the end of the filter's time */
@@ -33,37 +41,31 @@ struct replay {
     bool stopped;
 };
 
-static uint32_t lock_at(struct replay *replay, uint32_t process, uint64_t address) {
+static struct lock_state *lock_at(struct replay *replay, uint32_t process, uint64_t address) {
     uint64_t *number = map_at(&replay->numbers[process], address);
     if (!*number) {
-        array_push(&replay->result.locks, (struct lock){.process = process, .address = address});
-        *number = replay->result.locks.count;
-        array_extend(&replay->states, (size_t)*number);
+        size_t index = replay->spare_states.count
+                           ? replay->spare_states.items[--replay->spare_states.count]
+                           : replay->states.count;
+        array_extend(&replay->states, index + 1);
+        replay->states.items[index] = (struct lock_state){
+            .lock = {.id = replay->lock_count++, .process = process}, .address = address};
+        *number = index + 1;
     }
-    return (uint32_t)*number - 1;
+    return &replay->states.items[*number - 1];
 }
 
 static struct lock_site *site_of(struct replay *replay, const struct lock_interval *at) {
-    const uint32_t key[] = {at->lock, at->place.site, at->place.stack, at->place.zone_site};
-    uint32_t index = intern(&replay->site_keys, key, sizeof key);
-    if (index == replay->result.sites.count)
-        array_push(&replay->result.sites, (struct lock_site){.lock = at->lock, .place = at->place});
-    return &replay->result.sites.items[index];
+    return tally_site(&replay->tally, at->lock, at->place);
 }
 
 static void add_blame(struct replay *replay, const struct lock_interval *wait,
                       struct lock_debt debt) {
-    const uint32_t key[] = {wait->lock,       debt.holder,       wait->track,
-                            wait->place.site, wait->place.stack, wait->place.zone_site};
-    uint32_t index = intern(&replay->blame_keys, key, sizeof key);
-    if (index == replay->result.blames.count) {
-        const struct lock_holder *holder =
-            (const void *)interned_text(&replay->ledger.holders, debt.holder);
-        array_push(&replay->result.blames,
-                   (struct lock_blame){wait->lock, holder->track, wait->track, holder->place,
-                                       wait->place, 0, 0});
-    }
-    struct lock_blame *blame = &replay->result.blames.items[index];
+    const struct lock_holder *holder =
+        (const void *)interned_text(&replay->ledger.holders, debt.holder);
+    struct lock_blame *blame =
+        tally_blame(&replay->tally, &(struct lock_blame){wait->lock, holder->track, wait->track,
+                                                         holder->place, wait->place, 0, 0});
     blame->time = add_clamped(blame->time, debt.time);
     blame->count++;
 }
@@ -90,7 +92,7 @@ static void charge_holder(struct replay *replay, const struct lock_state *state,
         queue_charge(&replay->ledger, &state->queue, wait, &hold->interval, now);
 }
 
-/* Returns its time inside the ranges, or -1 if it is filtered out. */
+/* Returns its time inside the ranges, or -1 if it is not to be tallied. */
 static int64_t end_interval(struct replay *replay, struct lock_interval *interval, bool counted,
                             int64_t now) {
     const struct filter *filter = &replay->scan->filter;
@@ -100,7 +102,7 @@ static int64_t end_interval(struct replay *replay, struct lock_interval *interva
         return -1;
     if (replay->visit)
         replay->visit(replay->scan->context, interval);
-    return covered(&replay->ledger.time, interval->start, interval->end);
+    return replay->tally.rows ? covered(&replay->ledger.time, interval->start, interval->end) : -1;
 }
 
 static void count_wait(struct lock_site *site, const struct lock_interval *wait, int64_t time) {
@@ -137,14 +139,13 @@ static struct lock_interval interval_from(uint32_t lock, const struct event *eve
 }
 
 /* One that was obtained before the record begins is blamed all the same, at its release's place. */
-static void release(struct replay *replay, uint32_t lock, const struct event *event) {
-    struct lock_state *state = &replay->states.items[lock];
+static void release(struct replay *replay, struct lock_state *state, const struct event *event) {
     struct lock_hold *hold = holds_find(&replay->holds, &state->holds, event->track);
     struct lock_hold *oldest = hold_at(&replay->holds, state->holds.oldest);
     if (!hold && oldest && !oldest->interval.shared)
         hold = oldest; /* a semaphore, released by another thread */
     if (!hold) {
-        struct lock_interval held = interval_from(lock, event);
+        struct lock_interval held = interval_from(state->lock.id, event);
         held.start = INT64_MIN;
         queue_release(&replay->ledger, &state->queue, &held, event->time);
     } else if (!hold->extra_obtains--) {
@@ -167,9 +168,8 @@ static void obtain(struct replay *replay, struct lock_state *state, const struct
 }
 
 /* A wait, an obtain or a failure. */
-static void attempt(struct replay *replay, uint32_t lock, const struct event *event) {
-    struct lock_state *state = &replay->states.items[lock];
-    struct lock_interval interval = interval_from(lock, event);
+static void attempt(struct replay *replay, struct lock_state *state, const struct event *event) {
+    struct lock_interval interval = interval_from(state->lock.id, event);
     struct lock_wait *wait = queue_find(&replay->ledger, &state->queue, event->track);
     bool counted = gate_passes(&replay->gate, event);
     if (event->kind == ZTRACE__LOCK_WAIT) {
@@ -183,7 +183,7 @@ static void attempt(struct replay *replay, uint32_t lock, const struct event *ev
         interval.place = wait->interval.place; /* one row, though they are two lines */
         end_wait(replay, state, wait, event);
     }
-    if (counted && filter_has_time(&replay->scan->filter, event->time)) {
+    if (counted && replay->tally.rows && filter_has_time(&replay->scan->filter, event->time)) {
         struct lock_figures *figures = &site_of(replay, &interval)->figures;
         figures->obtained += event->kind == ZTRACE__LOCK_OBTAIN;
         figures->failed += event->kind == ZTRACE__LOCK_FAIL;
@@ -192,8 +192,8 @@ static void attempt(struct replay *replay, uint32_t lock, const struct event *ev
         obtain(replay, state, &(struct lock_hold){interval, .counted = counted});
 }
 
-static bool began_before_gap(const struct replay *replay, const struct lock_interval *interval) {
-    uint32_t process = replay->result.locks.items[interval->lock].process;
+static bool began_before_gap(const struct replay *replay, uint32_t process,
+                             const struct lock_interval *interval) {
     const uint64_t *own = map_find(&replay->gap_ends, pair_key(process, interval->track));
     const uint64_t *all = map_find(&replay->gap_ends, pair_key(process, TRACE_NONE));
     return (own && interval->start < (int64_t)*own) || (all && interval->start < (int64_t)*all);
@@ -205,11 +205,11 @@ static void forget_before_gaps(struct replay *replay, struct lock_state *state) 
         return;
     state->gaps_seen = replay->gaps;
     for (size_t i = state->queue.waits.count; i-- > 0;)
-        if (began_before_gap(replay, &state->queue.waits.items[i].interval))
+        if (began_before_gap(replay, state->lock.process, &state->queue.waits.items[i].interval))
             remove_wait(replay, state, &state->queue.waits.items[i]);
     for (struct lock_hold *hold = hold_at(&replay->holds, state->holds.newest); hold;
          hold = hold_at(&replay->holds, hold->older))
-        if (began_before_gap(replay, &hold->interval))
+        if (began_before_gap(replay, state->lock.process, &hold->interval))
             remove_hold(replay, state, hold);
 }
 
@@ -221,7 +221,7 @@ static void close_unfinished(struct replay *replay, struct lock_state *state, in
         wait->interval.unfinished = true;
         charge_holder(replay, state, wait, add_clamped(now, 1));
         if (end_interval(replay, &wait->interval, wait->counted, now) >= 0)
-            array_push(&replay->result.stuck, wait->interval);
+            array_push(&replay->tally.open.stuck, wait->interval);
         remove_wait(replay, state, wait);
     }
     for (struct lock_hold *hold; (hold = hold_at(&replay->holds, state->holds.oldest));) {
@@ -230,6 +230,14 @@ static void close_unfinished(struct replay *replay, struct lock_state *state, in
         remove_hold(replay, state, hold);
     }
     queue_free(&state->queue);
+}
+
+static void end_lock(struct replay *replay, struct lock_state *state, int64_t now) {
+    close_unfinished(replay, state, now);
+    if (!state->lock.name)
+        state->lock.name = format_text("0x%" PRIx64, state->address);
+    tally_end_lock(&replay->tally, state->lock);
+    state->is_spare = true;
 }
 
 static bool add_event(void *context, const struct event *event) {
@@ -241,19 +249,19 @@ static bool add_event(void *context, const struct event *event) {
         replay->gaps++;
         return true;
     }
-    uint32_t index = lock_at(replay, process, event_value(event, 0));
-    struct lock *lock = &replay->result.locks.items[index];
-    forget_before_gaps(replay, &replay->states.items[index]);
+    struct lock_state *state = lock_at(replay, process, event_value(event, 0));
+    forget_before_gaps(replay, state);
     if (event->kind == ZTRACE__LOCK_NAME) {
-        free(lock->name);
-        lock->name = copy_bytes(event->text, event->text_size);
+        free(state->lock.name);
+        state->lock.name = copy_bytes(event->text, event->text_size);
     } else if (event->kind == ZTRACE__LOCK_DESTROY) {
-        close_unfinished(replay, &replay->states.items[index], event->time);
-        map_remove(&replay->numbers[process], lock->address);
+        end_lock(replay, state, event->time);
+        map_remove(&replay->numbers[process], state->address);
+        array_push(&replay->spare_states, (size_t)(state - replay->states.items));
     } else if (event->kind == ZTRACE__LOCK_RELEASE) {
-        release(replay, index, event);
+        release(replay, state, event);
     } else {
-        attempt(replay, index, event);
+        attempt(replay, state, event);
     }
     return true;
 }
@@ -279,8 +287,7 @@ static void replay_free(struct replay *replay) {
         map_free(&replay->numbers[process]);
     free(replay->numbers);
     array_free(&replay->states);
-    interner_free(&replay->site_keys);
-    interner_free(&replay->blame_keys);
+    array_free(&replay->spare_states);
     map_free(&replay->gap_ends);
     gate_close(&replay->gate);
     coverage_free(&replay->ledger.time);
@@ -291,14 +298,16 @@ static void replay_free(struct replay *replay) {
 
 /* Outside the time that matters only the names are read, which few chunks have. */
 struct locks locks_collect_since(struct trace *trace, const struct scan *scan, int64_t since,
-                                 lock_interval_fn *visit) {
-    struct replay replay = {.trace = trace,
-                            .scan = scan,
-                            .visit = visit,
-                            .gate = gate_open(trace, scan),
-                            .ledger.time = coverage_of(&scan->filter),
-                            .now = INT64_MIN,
-                            .until = filter_end(&scan->filter)};
+                                 size_t rows, lock_interval_fn *visit) {
+    struct replay replay = {
+        .trace = trace,
+        .scan = scan,
+        .visit = visit,
+        .gate = gate_open(trace, scan),
+        .ledger.time = coverage_of(&scan->filter),
+        .tally = {.filter = &scan->filter, .rows = rows, .keeps_every_lock = visit != NULL},
+        .now = INT64_MIN,
+        .until = filter_end(&scan->filter)};
     replay.numbers = allocate(trace_process_count(trace), sizeof *replay.numbers);
     replay.ledger.by_track = allocate(trace_track_count(trace), sizeof *replay.ledger.by_track);
     replay_between(trace, &replay, (struct time_range){INT64_MIN, since}, NAMING_KINDS, add_event);
@@ -307,10 +316,11 @@ struct locks locks_collect_since(struct trace *trace, const struct scan *scan, i
     if (replay.stopped)
         replay_between(trace, &replay, (struct time_range){replay.now, INT64_MAX}, NAMING_KINDS,
                        add_event);
-    for (size_t i = 0; i < replay.states.count; i++)
-        close_unfinished(&replay, &replay.states.items[i],
-                         trace_process(trace, replay.result.locks.items[i].process)->end);
-    locks_finish(&replay.result, &scan->filter);
+    for (size_t i = 0; i < replay.states.count; i++) {
+        struct lock_state *state = &replay.states.items[i];
+        if (!state->is_spare)
+            end_lock(&replay, state, trace_process(trace, state->lock.process)->end);
+    }
     replay_free(&replay);
-    return replay.result;
+    return tally_finish(&replay.tally);
 }

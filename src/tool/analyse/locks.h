@@ -18,10 +18,14 @@ struct lock_figures {
 
 /* An address that is used again after a destroy is another lock. */
 struct lock {
+    uint32_t id; /* `lock` elsewhere; from 0, as they first appear */
     uint32_t process;
-    uint64_t address;
     char *name; /* its address in hex if it was given none */
     bool selected;
+};
+
+struct lock_total {
+    uint32_t lock;
     struct lock_figures figures;
 };
 
@@ -66,34 +70,41 @@ struct lock_site {
     struct lock_interval longest_wait; /* of the contended ones; all zero if there is none */
 };
 
+typedef ARRAY(struct lock_interval) lock_wait_list;
+
+/* Each table has only as many rows as were asked for. */
 struct locks {
-    ARRAY(struct lock) locks;          /* `lock` elsewhere is an index here */
-    ARRAY(struct lock_site) sites;     /* longest wait first */
-    ARRAY(struct lock_blame) blames;   /* longest first */
-    ARRAY(struct lock_interval) stuck; /* waits that never ended, earliest first */
+    ARRAY(struct lock) locks;        /* by id: those in a table, or all if there was a visitor */
+    ARRAY(struct lock_total) totals; /* longest wait first, then longest hold */
+    ARRAY(struct lock_site) sites;   /* the same */
+    ARRAY(struct lock_blame) blames; /* longest first */
+    lock_wait_list longest_waits;    /* one for each site, as lock_waits_keep_longest has them */
+    lock_wait_list stuck;            /* waits that never ended, earliest first */
+    size_t total_count, site_count, blame_count, stuck_count; /* with the rows left out */
 };
 
 /* Told of each wait and hold as it ends, with scan->context. */
 typedef void lock_interval_fn(void *context, const struct lock_interval *interval);
 
 /* Knows of the waits and holds that begin at `since` or later, and of earlier holds only that they
- * blocked others up to their release. `visit` may be NULL. */
+ * blocked others up to their release. `rows` may be 0 or SIZE_MAX, and `visit` NULL. */
 struct locks locks_collect_since(struct trace *trace, const struct scan *scan, int64_t since,
-                                 lock_interval_fn *visit);
+                                 size_t rows, lock_interval_fn *visit);
 
-static inline struct locks locks_collect(struct trace *trace, const struct scan *scan,
+static inline struct locks locks_collect(struct trace *trace, const struct scan *scan, size_t rows,
                                          lock_interval_fn *visit) {
-    return locks_collect_since(trace, scan, INT64_MIN, visit);
+    return locks_collect_since(trace, scan, INT64_MIN, rows, visit);
 }
 
-/* The replay's last step, as only then is each lock's name known: selects, sums and sorts. */
-void locks_finish(struct locks *locks, const struct filter *filter);
+const struct lock *lock_with_id(const struct locks *locks, uint32_t id);
 void locks_free(struct locks *locks);
+
+int lock_waits_by_start(const void *first, const void *second);
+
+/* Keeps the longest of those that another thread caused, longest first. */
+void lock_waits_keep_longest(lock_wait_list *waits, size_t limit);
 
 /* The site of the zone in which the culprit spent most of its part of the wait, or 0. */
 uint32_t lock_culprit_zone(struct trace *trace, const struct lock_interval *wait);
-
-/* Longest wait first, then longest hold. */
-int lock_figures_compare(const struct lock_figures *a, const struct lock_figures *b);
 
 #endif

@@ -144,7 +144,8 @@ static void change_level(struct replay *replay, const struct block *block, int64
     if (filter_has_time(&replay->scan->filter, time))
         note_peak(replay, pool, time);
     if (replay->visit)
-        replay->visit(replay->scan->context, pool, time, replay->pools.items[pool].live);
+        replay->visit(replay->scan->context, &replay->result, pool, time,
+                      replay->pools.items[pool].live);
 }
 
 static bool is_counted(const struct replay *replay, const struct block *block) {

@@ -52,8 +52,10 @@ struct memory {
 
 typedef ARRAY(struct memory_line) memory_line_list;
 
-/* Told of each change to a pool's live bytes, in time order, with scan->context. */
-typedef void memory_level_fn(void *context, uint32_t pool, int64_t time, uint64_t bytes);
+/* Told of each change to a pool's live bytes, in time order, with scan->context. The pools
+ * have their names and processes by then, but no figures. */
+typedef void memory_level_fn(void *context, const struct memory *memory, uint32_t pool,
+                             int64_t time, uint64_t bytes);
 
 /* `visit` may be NULL. */
 struct memory memory_collect(struct trace *trace, const struct scan *scan, memory_level_fn *visit);

@@ -18,23 +18,12 @@ struct report {
     struct trace *trace;
     struct json *json;
     struct locks locks;
-    ARRAY(const struct lock *) ranked;
 };
 
-static int by_wait(const void *first, const void *second) {
-    const struct lock *a = *(const struct lock *const *)first,
-                      *b = *(const struct lock *const *)second;
-    int order = lock_figures_compare(&a->figures, &b->figures);
-    return order ? order : COMPARE(a, b);
-}
-
-static size_t shown_of(const struct report *report, size_t count) {
-    return rows_to_show(count, limit, USUAL_ROWS, report->json);
-}
-
-static void json_lock_members(const struct report *report, const struct lock *lock) {
+static void json_lock_members(const struct report *report, uint32_t id) {
+    const struct lock *lock = lock_with_id(&report->locks, id);
     json_string(report->json, "lock", lock->name);
-    json_uint(report->json, "lock_id", (uint64_t)(lock - report->locks.locks.items));
+    json_uint(report->json, "lock_id", id);
     json_uint(report->json, "pid", trace_process(report->trace, lock->process)->pid);
 }
 
@@ -83,10 +72,10 @@ static void json_conflicts(const struct report *report) {
     struct json *json = report->json;
     const struct locks *locks = &report->locks;
     json_array(json, "blocked");
-    for (size_t i = 0; i < shown_of(report, locks->blames.count); i++) {
+    for (size_t i = 0; i < locks->blames.count; i++) {
         const struct lock_blame *blame = &locks->blames.items[i];
         json_object(json, NULL);
-        json_lock_members(report, &locks->locks.items[blame->lock]);
+        json_lock_members(report, blame->lock);
         json_party(report, "holder", blame->holder_track, &blame->holder);
         json_party(report, "waiter", blame->waiter_track, &blame->waiter);
         json_uint(json, "count", blame->count);
@@ -95,10 +84,10 @@ static void json_conflicts(const struct report *report) {
     }
     json_end_array(json);
     json_array(json, "still_waiting");
-    for (size_t i = 0; i < shown_of(report, locks->stuck.count); i++) {
+    for (size_t i = 0; i < locks->stuck.count; i++) {
         const struct lock_interval *wait = &locks->stuck.items[i];
         json_object(json, NULL);
-        json_lock_members(report, &locks->locks.items[wait->lock]);
+        json_lock_members(report, wait->lock);
         json_party(report, "holder", wait->blocker, blocker_place(wait));
         json_party(report, "waiter", wait->track, &wait->place);
         json_int(json, "start_ns", wait->start);
@@ -109,31 +98,27 @@ static void json_conflicts(const struct report *report) {
 }
 
 static void show_longest_waits(const struct report *report) {
-    lock_wait_list waits = {0};
-    for (size_t i = 0; i < report->locks.sites.count; i++)
-        if (report->locks.sites.items[i].figures.contended)
-            array_push(&waits, report->locks.sites.items[i].longest_wait);
-    lock_waits_keep_longest(&waits, rows_to_show(waits.count, limit, USUAL_ROWS, NULL));
+    lock_wait_list waits = report->locks.longest_waits;
+    waits.count = rows_to_show(waits.count, limit, USUAL_ROWS, NULL);
     show_lock_waits(report->trace, &report->locks, &waits, report->json, "longest_waits",
                     "The longest wait at each call site");
-    array_free(&waits);
 }
 
 static void print_json(const struct report *report) {
     struct json *json = report->json;
     json_object(json, NULL);
     json_array(json, "locks");
-    for (size_t i = 0; i < shown_of(report, report->ranked.count); i++) {
+    for (size_t i = 0; i < report->locks.totals.count; i++) {
         json_object(json, NULL);
-        json_lock_members(report, report->ranked.items[i]);
-        json_figures_and_end(json, &report->ranked.items[i]->figures);
+        json_lock_members(report, report->locks.totals.items[i].lock);
+        json_figures_and_end(json, &report->locks.totals.items[i].figures);
     }
     json_end_array(json);
     json_array(json, "sites");
-    for (size_t i = 0; i < shown_of(report, report->locks.sites.count); i++) {
+    for (size_t i = 0; i < report->locks.sites.count; i++) {
         const struct lock_site *site = &report->locks.sites.items[i];
         json_object(json, NULL);
-        json_lock_members(report, &report->locks.locks.items[site->lock]);
+        json_lock_members(report, site->lock);
         json_where(report, &site->place);
         json_figures_and_end(json, &site->figures);
     }
@@ -144,7 +129,8 @@ static void print_json(const struct report *report) {
     json_end_line(json);
 }
 
-static void add_lock(struct table *table, const struct report *report, const struct lock *lock) {
+static void add_lock(struct table *table, const struct report *report, uint32_t id) {
+    const struct lock *lock = lock_with_id(&report->locks, id);
     char *name = name_in_process(report->trace, lock->process, lock->name);
     table_text(table, name);
     free(name);
@@ -190,58 +176,58 @@ static void add_party(struct table *table, const struct report *report, uint32_t
     add_where(table, report, at);
 }
 
-static void end_table(struct table *table, const struct report *report, size_t count) {
+static void end_table(struct table *table, size_t count, size_t shown) {
     table_print(table);
-    print_rows_left_out(count, shown_of(report, count));
+    print_rows_left_out(count, shown);
 }
 
 static void print_figures(const struct report *report) {
     struct table table = table_start("Lock|" FIGURE_TITLES);
-    for (size_t i = 0; i < shown_of(report, report->ranked.count); i++) {
-        add_lock(&table, report, report->ranked.items[i]);
-        add_figures(&table, &report->ranked.items[i]->figures);
+    for (size_t i = 0; i < report->locks.totals.count; i++) {
+        add_lock(&table, report, report->locks.totals.items[i].lock);
+        add_figures(&table, &report->locks.totals.items[i].figures);
     }
-    end_table(&table, report, report->ranked.count);
+    end_table(&table, report->locks.total_count, report->locks.totals.count);
     print_heading("By call site");
     table = table_start("Lock|Taken at|" FIGURE_TITLES);
-    for (size_t i = 0; i < shown_of(report, report->locks.sites.count); i++) {
+    for (size_t i = 0; i < report->locks.sites.count; i++) {
         const struct lock_site *site = &report->locks.sites.items[i];
-        add_lock(&table, report, &report->locks.locks.items[site->lock]);
+        add_lock(&table, report, site->lock);
         add_where(&table, report, &site->place);
         add_figures(&table, &site->figures);
     }
-    end_table(&table, report, report->locks.sites.count);
+    end_table(&table, report->locks.site_count, report->locks.sites.count);
 }
 
 static void print_blames(const struct report *report) {
     print_heading("Who blocked whom");
     struct table table = table_start("Lock|>Waited|>Times|Holder|Taken at|Waiter|Waiting at?");
-    for (size_t i = 0; i < shown_of(report, report->locks.blames.count); i++) {
+    for (size_t i = 0; i < report->locks.blames.count; i++) {
         const struct lock_blame *blame = &report->locks.blames.items[i];
-        add_lock(&table, report, &report->locks.locks.items[blame->lock]);
+        add_lock(&table, report, blame->lock);
         table_duration(&table, blame->time);
         table_count(&table, blame->count);
         add_party(&table, report, blame->holder_track, &blame->holder);
         add_party(&table, report, blame->waiter_track, &blame->waiter);
     }
-    end_table(&table, report, report->locks.blames.count);
+    end_table(&table, report->locks.blame_count, report->locks.blames.count);
 }
 
 static void print_stuck(const struct report *report) {
     print_heading("Still waiting when the trace ends");
     struct table table = table_start("Lock|>Waited|Holder|Taken at|Waiter|Waiting at");
-    for (size_t i = 0; i < shown_of(report, report->locks.stuck.count); i++) {
+    for (size_t i = 0; i < report->locks.stuck.count; i++) {
         const struct lock_interval *wait = &report->locks.stuck.items[i];
-        add_lock(&table, report, &report->locks.locks.items[wait->lock]);
+        add_lock(&table, report, wait->lock);
         table_duration(&table, subtract_clamped(wait->end, wait->start));
         add_party(&table, report, wait->blocker, blocker_place(wait));
         add_party(&table, report, wait->track, &wait->place);
     }
-    end_table(&table, report, report->locks.stuck.count);
+    end_table(&table, report->locks.stuck_count, report->locks.stuck.count);
 }
 
 static void print_text(const struct report *report) {
-    if (report->ranked.count)
+    if (report->locks.totals.count)
         print_figures(report);
     else if (trace_kinds(report->trace) & KIND_BIT(ZTRACE__LOCK_OBTAIN))
         print_line(STYLE_PLAIN, "No locks pass the filters.");
@@ -256,17 +242,11 @@ static void print_text(const struct report *report) {
 
 static int run(struct invocation *call) {
     struct report report = {.trace = call->input.trace, .json = call->json};
-    report.locks = locks_collect(call->input.trace, &call->input.scan, NULL);
+    size_t rows = rows_to_show(SIZE_MAX, limit, USUAL_ROWS, call->json);
+    report.locks = locks_collect(call->input.trace, &call->input.scan, rows, NULL);
     call->input.names_checked = true;
     stacks_resolve(report.trace);
-    for (size_t i = 0; i < report.locks.locks.count; i++) {
-        const struct lock_figures *figures = &report.locks.locks.items[i].figures;
-        if (figures->obtained || figures->failed || figures->wait.count || figures->hold.count)
-            array_push(&report.ranked, &report.locks.locks.items[i]);
-    }
-    array_sort_first(&report.ranked, shown_of(&report, report.ranked.count), by_wait);
     (call->json ? print_json : print_text)(&report);
-    array_free(&report.ranked);
     locks_free(&report.locks);
     return STATUS_DONE;
 }

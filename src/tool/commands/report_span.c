@@ -99,12 +99,12 @@ static struct locks find_waits(struct report *report) {
     const struct request *slow = &report->slow.request;
     struct time_range time = {slow->start, slow->end};
     struct scan scan = {.filter = {.ranges = &time, .range_count = 1}, .context = report};
-    struct locks locks = locks_collect_since(report->trace, &scan, slow->start, take_wait);
+    struct locks locks = locks_collect_since(report->trace, &scan, slow->start, 0, take_wait);
     if (!report->lacks_holder)
         return locks;
     locks_free(&locks);
     report->waits.count = 0;
-    return locks_collect(report->trace, &scan, take_wait);
+    return locks_collect(report->trace, &scan, 0, take_wait);
 }
 
 static void show_waits(struct report *report, struct json *json) {

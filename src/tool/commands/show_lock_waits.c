@@ -2,21 +2,6 @@
 
 #include "tool/commands/show.h"
 
-static int by_length(const void *first, const void *second) {
-    const struct lock_interval *a = first, *b = second;
-    int order = COMPARE(lock_interval_length(b), lock_interval_length(a));
-    return order ? order : COMPARE(a->start, b->start);
-}
-
-void lock_waits_keep_longest(lock_wait_list *waits, size_t limit) {
-    size_t kept = 0;
-    array_sort(waits, by_length);
-    for (size_t i = 0; i < waits->count && kept < limit; i++)
-        if (waits->items[i].culprit_time.to > waits->items[i].culprit_time.from)
-            waits->items[kept++] = waits->items[i];
-    waits->count = kept;
-}
-
 static void json_wait(struct json *json, struct trace *trace, const struct lock *lock,
                       const struct lock_interval *wait) {
     uint32_t site = lock_culprit_zone(trace, wait);
@@ -51,14 +36,14 @@ void show_lock_waits(struct trace *trace, const struct locks *locks, const lock_
     if (json) {
         json_array(json, key);
         for (size_t i = 0; i < waits->count; i++)
-            json_wait(json, trace, &locks->locks.items[waits->items[i].lock], &waits->items[i]);
+            json_wait(json, trace, lock_with_id(locks, waits->items[i].lock), &waits->items[i]);
         json_end_array(json);
     } else if (waits->count) {
         print_heading("%s", title);
         struct table table =
             table_start("Lock|>Waited|>Start|Waiter?|Holder|Holder was in|Source?");
         for (size_t i = 0; i < waits->count; i++)
-            add_wait(&table, trace, &locks->locks.items[waits->items[i].lock], &waits->items[i]);
+            add_wait(&table, trace, lock_with_id(locks, waits->items[i].lock), &waits->items[i]);
         table_print(&table);
     }
 }

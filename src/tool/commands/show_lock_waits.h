@@ -5,11 +5,6 @@
 #include "tool/analyse/locks.h"
 #include "tool/base/json.h"
 
-typedef ARRAY(struct lock_interval) lock_wait_list;
-
-/* Keeps the longest of those that another thread caused, longest first. */
-void lock_waits_keep_longest(lock_wait_list *waits, size_t limit);
-
 /* As the member `key` if there is `json`; else as a table under `title`, unless there are none. */
 void show_lock_waits(struct trace *trace, const struct locks *locks, const lock_wait_list *waits,
                      struct json *json, const char *key, const char *title);

@@ -250,7 +250,7 @@ static void (*const putters[ZTRACE__KIND_LIMIT])(struct timeline *, const struct
     [ZTRACE__FLOW_END] = put_flow,
     [ZTRACE__FIBER_ENTER] = put_fiber_enter,
     [ZTRACE__FIBER_LEAVE] = put_fiber_leave,
-    [ZTRACE__GPU_BEGIN] = put_submission,
+    [ZTRACE__GPU_BEGIN] = put_flow,
     [ZTRACE__SAMPLE] = put_sample_instant,
     [ZTRACE__SWITCH_IN] = put_switch_in,
     [ZTRACE__SWITCH_OUT] = put_switch_out,

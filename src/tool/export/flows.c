@@ -1,103 +1,111 @@
 /* Arrows are bound to the zone that is open at their own time, so their direction is right however
  * the zones overlap. Readers must be told which point of a flow is its first, and tracks are
- * written one after another, so a first pass works that out beforehand. */
+ * written one after another, so a first pass works that out beforehand. It sorts the points by flow
+ * to see what each is, and then back into the order in which the second pass will meet them. */
 #include "tool/analyse/ranges.h"
 #include "tool/export/timeline.h"
 
+#define POINT_KINDS \
+    (KIND_BIT(ZTRACE__FLOW) | KIND_BIT(ZTRACE__FLOW_END) | KIND_BIT(ZTRACE__GPU_BEGIN))
+
+/* A point's value is a number times this, plus its mark's type. The number is first the point's
+ * place in the pass, and then its flow's, or 0 for an end with nothing before it. */
+enum {
+    POINT_TYPES = 8
+};
+
+struct first_pass {
+    struct sorter by_flow;
+    uint64_t count;
+};
+
+/* An arrow cannot point back in time, as it would after a poor calibration. */
+static bool ends_submission(const struct step *begin) {
+    return begin->event->kind == ZTRACE__GPU_BEGIN && begin->time >= begin->event->time;
+}
+
+static uint64_t flow_key(const struct event *event) {
+    if (event->kind != ZTRACE__GPU_BEGIN)
+        return event_value(event, 0);
+    const uint64_t call[] = {event->track, (uint64_t)event->time, event_value(event, 0),
+                             event_value(event, 1)};
+    return hash_bytes(call, sizeof call);
+}
+
+static enum mark_type point_type(const struct step *step) {
+    if (step->type == STEP_BEGIN || step->event->kind == ZTRACE__FLOW_END)
+        return MARK_FLOW_FINISH;
+    return step->event->kind == ZTRACE__FLOW ? MARK_FLOW_STEP : MARK_FLOW_START;
+}
+
 static bool add_points(void *context, unsigned worker, uint32_t track, const struct step *steps,
                        size_t count) {
-    struct timeline *timeline = context;
+    struct first_pass *pass = context;
     (void)worker, (void)track;
-    for (const struct step *step = steps; step < steps + count; step++) {
-        if (step->type != STEP_EVENT)
-            continue;
-        struct flow_point point = {.id = event_value(step->event, 0),
-                                   .time = step->time,
-                                   .order = timeline->flow_points.count,
-                                   .type = step->event->kind == ZTRACE__FLOW ? MARK_FLOW_STEP
-                                                                             : MARK_FLOW_FINISH};
-        array_push(&timeline->flow_points, point);
-    }
+    for (const struct step *step = steps; step < steps + count; step++)
+        if (step->type == STEP_EVENT ||
+            (step->type == STEP_BEGIN && step->event && ends_submission(step)))
+            sorter_add(&pass->by_flow,
+                       (struct sorted){flow_key(step->event), step->time,
+                                       ++pass->count * POINT_TYPES + point_type(step)});
     return true;
 }
 
-static int by_order(const void *a, const void *b) {
-    return COMPARE(((const struct flow_point *)a)->order, ((const struct flow_point *)b)->order);
-}
-
-static int by_flow(const void *first, const void *second) {
-    const struct flow_point *a = first, *b = second;
-    if (a->id != b->id)
-        return COMPARE(a->id, b->id);
-    return a->time != b->time ? COMPARE(a->time, b->time) : by_order(a, b);
-}
-
-/* A program may use an id again after its end, so each flow gets a number of ours. */
-static void number_flows(struct timeline *timeline) {
-    struct flow_point *points = timeline->flow_points.items;
-    for (size_t i = 0; i < timeline->flow_points.count; i++) {
-        if (i && points[i - 1].id == points[i].id && points[i - 1].type != MARK_FLOW_FINISH) {
-            points[i].number = points[i - 1].number;
-        } else if (points[i].type == MARK_FLOW_STEP) {
-            points[i].type = MARK_FLOW_START;
-            points[i].number = ++timeline->flow_count;
+/* A program may use an id again after its end, so each flow is numbered after its first point. */
+static void number_flows(struct sorter *by_flow, struct sorter *by_place) {
+    uint64_t key = 0, flow = 0;
+    for (struct sorted point; sorter_next(by_flow, &point); key = point.key) {
+        uint64_t place = point.value / POINT_TYPES, type = point.value % POINT_TYPES;
+        flow = point.key == key ? flow : 0;
+        if (type == MARK_FLOW_START || (type == MARK_FLOW_STEP && !flow)) {
+            type = MARK_FLOW_START;
+            flow = place;
         }
+        sorter_add(by_place, (struct sorted){.key = place, .value = flow * POINT_TYPES + type});
+        flow = type == MARK_FLOW_FINISH ? 0 : flow;
     }
 }
 
 void find_flows(struct timeline *timeline) {
-    struct scan scan = scan_for(timeline->export->scan, timeline);
-    scan.kinds = KIND_BIT(ZTRACE__FLOW) | KIND_BIT(ZTRACE__FLOW_END);
+    struct first_pass pass = {0};
+    struct scan scan = scan_for(timeline->export->scan, &pass);
+    scan.kinds = POINT_KINDS;
     scan.in_order = true;
     if (trace_kinds(timeline->trace) & scan.kinds)
         scan_steps(timeline->trace, &scan, add_points);
-    array_sort(&timeline->flow_points, by_flow);
-    number_flows(timeline);
-    array_sort(&timeline->flow_points, by_order);
+    number_flows(&pass.by_flow, &timeline->flow_points);
+    sorter_free(&pass.by_flow);
+}
+
+/* Its flow is 0 if it is part of no arrow. */
+static struct mark next_point(struct timeline *timeline, int64_t time) {
+    struct mark mark = named_mark("ztrace.flow", "flow");
+    struct sorted point = {0};
+    sorter_next(&timeline->flow_points, &point);
+    mark.type = (enum mark_type)(point.value % POINT_TYPES);
+    mark.flow = point.value / POINT_TYPES;
+    mark.time = time;
+    return mark;
 }
 
 /* Outside any zone, a slice of no length gives the arrow something to hold. */
-static void put_point(struct timeline *timeline, const struct event *event, enum mark_type type,
-                      uint64_t flow) {
+void put_flow(struct timeline *timeline, const struct event *event) {
     const struct row_state *row = innermost_row(timeline);
-    const enum mark_type alone[] = {MARK_BEGIN, type, MARK_END};
-    for (size_t i = 0; i < ZTRACE__COUNT(alone); i++) {
-        struct mark mark = named_mark("ztrace.flow", "flow");
+    const struct mark point = next_point(timeline, event->time);
+    const enum mark_type alone[] = {MARK_BEGIN, point.type, MARK_END};
+    for (size_t i = 0; point.flow && i < ZTRACE__COUNT(alone); i++) {
+        struct mark mark = point;
         mark.type = alone[i];
-        mark.time = event->time;
-        mark.flow = flow;
-        if (mark.type == type || !timeline->depth)
+        if (mark.type == point.type || !timeline->depth)
             put_mark(timeline, row, &mark);
     }
 }
 
-/* The points come in the order in which find_flows met them. */
-void put_flow(struct timeline *timeline, const struct event *event) {
-    if (timeline->flow_points_put == timeline->flow_points.count)
-        return;
-    const struct flow_point *point = &timeline->flow_points.items[timeline->flow_points_put++];
-    if (point->number)
-        put_point(timeline, event, point->type, point->number);
-}
-
-static uint64_t key_of(const struct event *call) {
-    const uint64_t key[] = {call->kind, call->track, (uint64_t)call->time, event_value(call, 1)};
-    return hash_bytes(key, sizeof key);
-}
-
-void put_submission(struct timeline *timeline, const struct event *event) {
-    *map_at(&timeline->submissions, key_of(event)) = ++timeline->flow_count;
-    put_point(timeline, event, MARK_FLOW_START, timeline->flow_count);
-}
-
-/* An arrow cannot point back in time, as it would after a poor calibration. */
 void put_submitted(struct timeline *timeline, const struct row_state *row,
                    const struct step *begin) {
-    uint64_t key = key_of(begin->event);
-    struct mark mark = named_mark("ztrace.flow", "flow");
-    mark.type = MARK_FLOW_FINISH;
-    mark.time = begin->time;
-    mark.flow = map_get(&timeline->submissions, key);
-    if (map_remove(&timeline->submissions, key) && begin->time >= begin->event->time)
+    if (!ends_submission(begin))
+        return;
+    struct mark mark = next_point(timeline, begin->time);
+    if (mark.flow)
         put_mark(timeline, row, &mark);
 }

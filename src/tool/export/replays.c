@@ -1,5 +1,4 @@
-/* Frames, locks and memory, from the analyses that the reports use. Locks and pools are replayed
- * twice, as their names are known only at the end. */
+/* Frames, locks and memory, from the analyses that the reports use. */
 #include "format/options.h"
 #include "tool/analyse/frames.h"
 #include "tool/analyse/locks.h"
@@ -51,89 +50,123 @@ void put_frames(struct timeline *timeline) {
     frames_free(&frames);
 }
 
-struct lock_pass {
-    struct timeline *timeline;
-    struct locks known;
+/* A lock's name is known only at its end, so its waits and holds are kept in a spill until then. */
+struct lock_slice {
+    struct time_range time;
+    uint32_t lock, track, site, stack, blocker;
+    bool waiting, shared, unfinished;
 };
 
-static void put_lock_interval(void *context, const struct lock_interval *interval) {
-    const struct lock_pass *pass = context;
-    const struct lock *lock = &pass->known.locks.items[interval->lock];
-    struct timeline *timeline = pass->timeline;
+enum {
+    SLICES_AT_ONCE = 2048
+};
+
+static void keep_lock_slice(void *spill, const struct lock_interval *interval) {
+    struct lock_slice slice = {.time = {interval->start, interval->end},
+                               .lock = interval->lock,
+                               .track = interval->track,
+                               .site = interval->place.site,
+                               .stack = interval->place.stack,
+                               .blocker = interval->blocker,
+                               .waiting = interval->waiting,
+                               .shared = interval->shared,
+                               .unfinished = interval->unfinished};
+    spill_add(spill, &slice, sizeof slice);
+}
+
+static void put_lock_slice(struct timeline *timeline, const struct locks *locks,
+                           const struct lock_slice *slice) {
+    const struct lock *lock = lock_with_id(locks, slice->lock);
     struct arguments *arguments = &timeline->arguments;
     if (!lock->selected)
         return;
-    if (interval->shared)
+    if (slice->shared)
         add_number(arguments, "shared", ARGUMENT_FLAG, 1);
-    if (interval->unfinished)
+    if (slice->unfinished)
         add_number(arguments, "unfinished", ARGUMENT_FLAG, 1);
-    if (interval->waiting && interval->blocker != TRACE_NONE)
-        add_string(arguments, "held_by", trace_track(timeline->trace, interval->blocker)->name);
-    add_stack(arguments, "stack", interval->place.stack);
+    if (slice->waiting && slice->blocker != TRACE_NONE)
+        add_string(arguments, "held_by", trace_track(timeline->trace, slice->blocker)->name);
+    add_stack(arguments, "stack", slice->stack);
     timeline->text.size = 0;
-    buffer_text(&timeline->text, interval->waiting ? "wait for " : "hold ");
+    buffer_text(&timeline->text, slice->waiting ? "wait for " : "hold ");
     buffer_text(&timeline->text, lock->name);
-    struct mark mark = named_mark(interval->waiting ? "ztrace.lock_wait" : "ztrace.lock_hold",
+    struct mark mark = named_mark(slice->waiting ? "ztrace.lock_wait" : "ztrace.lock_hold",
                                   buffer_string(&timeline->text));
-    mark.site = interval->place.site;
-    put_slice(timeline, side_row(timeline, interval->track, SIDE_LOCKS),
-              (struct time_range){interval->start, interval->end}, mark);
+    mark.site = slice->site;
+    put_slice(timeline, side_row(timeline, slice->track, SIDE_LOCKS), slice->time, mark);
+}
+
+static void put_lock_slices(struct timeline *timeline, const struct locks *locks,
+                            const struct spill *spill) {
+    struct buffer block = {0};
+    for (uint64_t at = 0; at < spill_size(spill); at += block.size) {
+        uint64_t size =
+            ZTRACE__MIN(spill_size(spill) - at, SLICES_AT_ONCE * sizeof(struct lock_slice));
+        spill_read(spill, at, (size_t)size, &block);
+        const struct lock_slice *slices = (const void *)block.data;
+        for (size_t i = 0; i < block.size / sizeof *slices; i++)
+            put_lock_slice(timeline, locks, &slices[i]);
+    }
+    buffer_free(&block);
 }
 
 void put_locks(struct timeline *timeline) {
     if (!(trace_kinds(timeline->trace) &
           (KIND_BIT(ZTRACE__LOCK_WAIT) | KIND_BIT(ZTRACE__LOCK_OBTAIN))))
         return;
-    struct lock_pass pass = {.timeline = timeline};
-    struct scan scan = scan_for(timeline->export->scan, &pass);
-    pass.known = locks_collect(timeline->trace, &scan, NULL);
+    struct spill slices = {0};
+    struct scan scan = scan_for(timeline->export->scan, &slices);
+    struct locks locks = locks_collect(timeline->trace, &scan, 0, keep_lock_slice);
     start_pass(timeline, NULL);
-    struct locks again = locks_collect(timeline->trace, &scan, put_lock_interval);
-    locks_free(&again);
-    locks_free(&pass.known);
+    put_lock_slices(timeline, &locks, &slices);
+    locks_free(&locks);
+    spill_free(&slices);
 }
+
+struct pool_level {
+    const char *name;
+    uint32_t process;
+    struct row_state *row;
+    uint64_t bytes;
+    int64_t since;
+    bool unwritten; /* it last changed outside the filter's ranges */
+};
 
 struct memory_pass {
     struct timeline *timeline;
-    struct memory known;
-    struct pool_level {
-        struct row_state *row;
-        uint64_t bytes;
-        int64_t since;
-        bool unwritten; /* it last changed outside the filter's ranges */
-    } * levels;
+    ARRAY(struct pool_level) levels;
 };
 
-static void put_level(struct memory_pass *pass, uint32_t index, int64_t time) {
-    const struct memory_pool *pool = &pass->known.pools.items[index];
-    struct pool_level *level = &pass->levels[index];
+static void put_level(struct timeline *timeline, struct pool_level *level, int64_t time) {
     if (!level->row) {
-        char *name = format_text("memory: %s", pool->name);
-        level->row =
-            new_process_row(pass->timeline, pool->process, ROW_COUNTER, name, ZTRACE_BYTES);
+        char *name = format_text("memory: %s", level->name);
+        level->row = new_process_row(timeline, level->process, ROW_COUNTER, name, ZTRACE_BYTES);
         free(name);
     }
-    put_counter(pass->timeline, level->row, time, ARGUMENT_UNSIGNED, level->bytes);
+    put_counter(timeline, level->row, time, ARGUMENT_UNSIGNED, level->bytes);
     level->unwritten = false;
 }
 
 /* A range starts with what was live before it, if it starts by `now`. */
-static void carry_level(struct memory_pass *pass, uint32_t pool, int64_t now) {
-    const struct filter *filter = &pass->timeline->export->scan->filter;
-    const struct pool_level *level = &pass->levels[pool];
+static void carry_level(struct timeline *timeline, struct pool_level *level, int64_t now) {
+    const struct filter *filter = &timeline->export->scan->filter;
     if (!level->unwritten)
         return;
     size_t next = ranges_first_ending_after(filter->ranges, filter->range_count, level->since);
     if (next < filter->range_count && filter->ranges[next].from <= now)
-        put_level(pass, pool, filter->ranges[next].from);
+        put_level(timeline, level, filter->ranges[next].from);
 }
 
-static void change_level(void *context, uint32_t pool, int64_t time, uint64_t bytes) {
+static void change_level(void *context, const struct memory *memory, uint32_t index, int64_t time,
+                         uint64_t bytes) {
     struct memory_pass *pass = context;
-    carry_level(pass, pool, time);
-    pass->levels[pool] = (struct pool_level){pass->levels[pool].row, bytes, time, true};
+    const struct memory_pool *pool = &memory->pools.items[index];
+    array_extend(&pass->levels, (size_t)index + 1);
+    struct pool_level *level = &pass->levels.items[index];
+    carry_level(pass->timeline, level, time);
+    *level = (struct pool_level){pool->name, pool->process, level->row, bytes, time, true};
     if (filter_has_time(&pass->timeline->export->scan->filter, time))
-        put_level(pass, pool, time);
+        put_level(pass->timeline, level, time);
 }
 
 void put_memory(struct timeline *timeline) {
@@ -141,13 +174,10 @@ void put_memory(struct timeline *timeline) {
         return;
     struct memory_pass pass = {.timeline = timeline};
     struct scan scan = scan_for(timeline->export->scan, &pass);
-    pass.known = memory_collect(timeline->trace, &scan, NULL);
-    pass.levels = allocate(pass.known.pools.count, sizeof *pass.levels);
     start_pass(timeline, NULL);
-    struct memory again = memory_collect(timeline->trace, &scan, change_level);
-    for (uint32_t pool = 0; pool < pass.known.pools.count; pool++)
-        carry_level(&pass, pool, INT64_MAX);
-    memory_free(&again);
-    memory_free(&pass.known);
-    free(pass.levels);
+    struct memory memory = memory_collect(timeline->trace, &scan, change_level);
+    for (size_t pool = 0; pool < pass.levels.count; pool++)
+        carry_level(timeline, &pass.levels.items[pool], INT64_MAX);
+    memory_free(&memory);
+    array_free(&pass.levels);
 }

@@ -187,8 +187,6 @@ static void timeline_free(struct timeline *timeline) {
     array_free(&timeline->zones);
     free_arguments(&timeline->arguments);
     buffer_free(&timeline->text);
-    array_free(&timeline->flow_points);
-    map_free(&timeline->submissions);
     rows_free(timeline);
 }
 
@@ -206,6 +204,7 @@ void timeline_write(struct export *export, struct writer *writer) {
     find_flows(&timeline);
     scan_steps(export->trace, &scan, add_steps);
     leave_track(&timeline);
+    sorter_free(&timeline.flow_points);
     put_samples(&timeline);
     put_frames(&timeline);
     put_locks(&timeline);

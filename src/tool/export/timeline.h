@@ -11,6 +11,7 @@
 #define TOOL_EXPORT_TIMELINE_H
 
 #include "tool/base/map.h"
+#include "tool/export/sorter.h"
 #include "tool/export/writer.h"
 
 /* Rows that go with a track. */
@@ -47,13 +48,6 @@ struct open_zone {
     struct arguments arguments;
 };
 
-struct flow_point {
-    uint64_t id, number; /* the program's and ours; no number for an end with nothing before it */
-    int64_t time;
-    size_t order;
-    enum mark_type type;
-};
-
 struct timeline {
     struct export *export;
     struct trace *trace;
@@ -71,10 +65,7 @@ struct timeline {
     ARRAY(struct open_zone) zones; /* by depth, or by lane */
     size_t depth;
 
-    ARRAY(struct flow_point) flow_points;
-    size_t flow_points_put;
-    struct map submissions; /* the flow of each GPU zone that is still to come */
-    uint64_t flow_count;
+    struct sorter flow_points; /* those that are still to be written */
 
     struct buffer text;
     struct arguments arguments; /* for the next slice or instant that is not a zone */
@@ -115,7 +106,6 @@ void put_counter(struct timeline *timeline, const struct row_state *row, int64_t
 /* flows.c */
 void find_flows(struct timeline *timeline);
 void put_flow(struct timeline *timeline, const struct event *event);
-void put_submission(struct timeline *timeline, const struct event *event);
 void put_submitted(struct timeline *timeline, const struct row_state *row,
                    const struct step *begin);
 

@@ -1,5 +1,6 @@
 #include "tool/read/spill.h"
 
+#include "format/compiler.h"
 #include "tool/base/message.h"
 #include "tool/base/os.h"
 #include "tool/read/os.h"
@@ -27,15 +28,17 @@ uint64_t spill_add(struct spill *spill, const void *bytes, size_t size) {
     if (spill->latest.size > KEPT_IN_MEMORY && !spill->file_failed)
         move_to_file(spill);
     buffer_add(&spill->latest, bytes, size);
-    return spill->in_file + spill->latest.size - size;
+    return spill_size(spill) - size;
 }
 
 void spill_read(const struct spill *spill, uint64_t at, size_t size, struct buffer *bytes) {
+    size_t filed = at < spill->in_file ? (size_t)ZTRACE__MIN(size, spill->in_file - at) : 0;
     bytes->size = 0;
-    if (at >= spill->in_file)
-        buffer_add(bytes, spill->latest.data + (at - spill->in_file), size);
-    else if (!os_read_at(os_file_of(spill->file), at, buffer_reserve(bytes, size), size))
+    char *into = buffer_reserve(bytes, size);
+    if (filed && !os_read_at(os_file_of(spill->file), at, into, filed))
         fatal("cannot read back a temporary file: %s", strerror(errno));
+    if (filed < size)
+        memcpy(into + filed, spill->latest.data + (at + filed - spill->in_file), size - filed);
     bytes->size = size;
 }
 

@@ -18,8 +18,12 @@ struct spill {
 /* Returns where they begin. Not after the first read. */
 uint64_t spill_add(struct spill *spill, const void *bytes, size_t size);
 
-/* Replaces the buffer's contents with the bytes of one spill_add. Any thread may call it. */
+/* Replaces the buffer's contents with any stretch of them. Any thread may call it. */
 void spill_read(const struct spill *spill, uint64_t at, size_t size, struct buffer *bytes);
+
+static inline uint64_t spill_size(const struct spill *spill) {
+    return spill->in_file + spill->latest.size;
+}
 
 /* Leaves it empty. */
 void spill_free(struct spill *spill);

@@ -44,16 +44,16 @@ static void write_example(const struct query *query, const struct lock_interval 
     json_end_object(query->json);
 }
 
-static void write_lock(const struct query *query, const struct lock *lock,
-                       const struct lock_interval *example) {
+static void write_lock(const struct query *query, const struct locks *locks,
+                       const struct lock_total *total, const struct lock_interval *example) {
     struct json *json = query->json;
     json_object(json, NULL);
-    write_name(json, "name", lock->name);
-    json_uint(json, "obtained", lock->figures.obtained);
-    json_uint(json, "contended", lock->figures.contended);
-    json_int(json, "wait_ns", lock->figures.wait.sum);
-    json_int(json, "max_wait_ns", lock->figures.wait.max);
-    json_int(json, "hold_ns", lock->figures.hold.sum);
+    write_name(json, "name", lock_with_id(locks, total->lock)->name);
+    json_uint(json, "obtained", total->figures.obtained);
+    json_uint(json, "contended", total->figures.contended);
+    json_int(json, "wait_ns", total->figures.wait.sum);
+    json_int(json, "max_wait_ns", total->figures.wait.max);
+    json_int(json, "hold_ns", total->figures.hold.sum);
     write_example(query, example);
     json_end_object(json);
 }
@@ -63,7 +63,7 @@ static void write_blame(const struct query *query, const struct locks *locks,
     struct json *json = query->json;
     uint64_t number = map_get(&examples->by_pair, pair_key(blame->lock, blame->waiter_track));
     json_object(json, NULL);
-    write_name(json, "name", locks->locks.items[blame->lock].name);
+    write_name(json, "name", lock_with_id(locks, blame->lock)->name);
     json_uint(json, "holder", blame->holder_track);
     write_name(json, "zone", trace_site(query->trace, blame->holder.zone_site)->name);
     json_uint(json, "waiter", blame->waiter_track);
@@ -73,40 +73,27 @@ static void write_blame(const struct query *query, const struct locks *locks,
     json_end_object(json);
 }
 
-static int by_wait(const void *first, const void *second) {
-    const struct lock *a = *(const struct lock *const *)first,
-                      *b = *(const struct lock *const *)second;
-    return a->figures.wait.sum != b->figures.wait.sum
-               ? COMPARE(b->figures.wait.sum, a->figures.wait.sum)
-               : COMPARE(a, b);
-}
-
 static void write_locks(const struct query *query, const struct locks *locks,
                         const struct lock_examples *examples) {
-    ARRAY(const struct lock *) used = {0};
-    for (const struct lock *lock = locks->locks.items;
-         lock < locks->locks.items + locks->locks.count; lock++)
-        if (lock->selected && (lock->figures.obtained || lock->figures.wait.count))
-            array_push(&used, lock);
-    array_sort(&used, by_wait);
     json_array(query->json, "locks");
-    for (size_t i = 0; i < used.count && i < MAX_ROWS; i++) {
-        size_t id = (size_t)(used.items[i] - locks->locks.items);
-        write_lock(query, used.items[i],
-                   id < examples->by_lock.count ? &examples->by_lock.items[id] : NULL);
+    for (size_t i = 0; i < locks->totals.count; i++) {
+        const struct lock_total *total = &locks->totals.items[i];
+        if (total->figures.obtained || total->figures.wait.count)
+            write_lock(query, locks, total,
+                       total->lock < examples->by_lock.count ? &examples->by_lock.items[total->lock]
+                                                             : NULL);
     }
     json_end_array(query->json);
-    array_free(&used);
 }
 
 void answer_locks(struct query *query) {
     struct lock_examples examples = {0};
     struct scan scan = query_event_scan(query);
     scan.context = &examples;
-    struct locks locks = locks_collect(query->trace, &scan, keep_example);
+    struct locks locks = locks_collect(query->trace, &scan, MAX_ROWS, keep_example);
     write_locks(query, &locks, &examples);
     json_array(query->json, "blames");
-    for (size_t i = 0; i < locks.blames.count && i < MAX_ROWS; i++)
+    for (size_t i = 0; i < locks.blames.count; i++)
         write_blame(query, &locks, &locks.blames.items[i], &examples);
     json_end_array(query->json);
     locks_free(&locks);

@@ -57,7 +57,9 @@ void answer_memory(struct query *query) {
     memory_free(&memory);
 }
 
-static void add_level(void *layer, uint32_t pool, int64_t time, uint64_t bytes) {
+static void add_level(void *layer, const struct memory *memory, uint32_t pool, int64_t time,
+                      uint64_t bytes) {
+    (void)memory;
     struct curve which = {.site = pool, .memory = true, .options = ZTRACE_BYTES | ZTRACE_STEP};
     layer_add_point(layer, &which, time, (double)bytes);
 }
