@@ -38,6 +38,37 @@ TEST(base_map_agrees_with_an_array) {
     map_free(&map);
 }
 
+static uint64_t inverse_of(uint64_t odd) {
+    uint64_t inverse = odd;
+    for (int i = 0; i < 5; i++)
+        inverse *= 2 - odd * inverse;
+    return inverse;
+}
+
+/* Undoes the mixing in map.c. */
+static uint64_t unmixed(uint64_t hash) {
+    hash = (hash ^ hash >> 32) * inverse_of(0xbf58476d1ce4e5b9U);
+    hash = (hash ^ hash >> 29 ^ hash >> 58) * inverse_of(0x9e3779b97f4a7c15U);
+    return hash ^ hash >> 32;
+}
+
+/* Without a seed these would all have one home, and lie in one run. */
+TEST(base_map_scatters_keys_that_were_chosen_to_collide) {
+    enum {
+        KEYS = 3500,
+        CAPACITY = 8192
+    };
+    struct map map = {0};
+    size_t runs = 0;
+    for (uint64_t i = 1; i <= KEYS; i++)
+        map_at(&map, unmixed(i * CAPACITY) - CAPACITY);
+    CHECK_EQ(map.capacity, CAPACITY);
+    for (size_t i = 1; i < CAPACITY; i++)
+        runs += map.entries[i].key && !map.entries[i - 1].key;
+    CHECK(runs > KEYS / 8);
+    map_free(&map);
+}
+
 TEST(base_interner_numbers_bytes) {
     struct interner names = {0};
     CHECK_EQ(intern(&names, "a\0b", 3), 0);

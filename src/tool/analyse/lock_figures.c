@@ -59,7 +59,8 @@ uint32_t lock_culprit_zone(struct trace *trace, const struct lock_interval *wait
     struct map_entry most = {0};
     size_t position = 0;
     for (const struct map_entry *entry; (entry = map_next(&times, &position));)
-        if ((int64_t)entry->value > (int64_t)most.value)
+        if ((int64_t)entry->value > (int64_t)most.value ||
+            (entry->value == most.value && entry->key < most.key))
             most = *entry;
     map_free(&times);
     return (uint32_t)most.key;

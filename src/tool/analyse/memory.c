@@ -133,14 +133,16 @@ static void settle_peak(struct replay *replay, uint32_t origin) {
     state->peak_number = latest;
 }
 
-static void change_level(struct replay *replay, const struct block *block, int64_t sign,
-                         int64_t time) {
+static void change_amounts(struct replay *replay, const struct block *block, int64_t sign) {
     uint32_t pool = replay->result.origins.items[block->origin].pool;
     struct amount *live = &replay->origins.items[block->origin].live;
     settle_peak(replay, block->origin);
     live->count += (uint64_t)sign;
     live->bytes += (uint64_t)sign * block->size;
     replay->pools.items[pool].live += (uint64_t)sign * block->size;
+}
+
+static void note_level(struct replay *replay, uint32_t pool, int64_t time) {
     if (filter_has_time(&replay->scan->filter, time))
         note_peak(replay, pool, time);
     if (replay->visit)
@@ -148,12 +150,17 @@ static void change_level(struct replay *replay, const struct block *block, int64
                       replay->pools.items[pool].live);
 }
 
+static void note_level_of(struct replay *replay, const struct block *block, int64_t time) {
+    if (block->origin != UNCOUNTED)
+        note_level(replay, replay->result.origins.items[block->origin].pool, time);
+}
+
 static bool is_counted(const struct replay *replay, const struct block *block) {
     return block->origin != UNCOUNTED && filter_has_time(&replay->scan->filter, block->time);
 }
 
 /* Returns whether it was added to its origin's allocations. */
-static bool end_block(struct replay *replay, uint64_t number, int64_t time) {
+static bool remove_block(struct replay *replay, uint64_t number, int64_t time) {
     struct block *block = &replay->blocks.items[number - 1];
     int64_t longer_than = replay->scan->filter.longer_than;
     bool tallied = is_counted(replay, block) &&
@@ -161,9 +168,15 @@ static bool end_block(struct replay *replay, uint64_t number, int64_t time) {
     if (tallied)
         amount_add(&figures_of(replay, block->origin)->allocated, (struct amount){1, block->size});
     if (block->origin != UNCOUNTED)
-        change_level(replay, block, -1, time);
+        change_amounts(replay, block, -1);
     block->size = replay->free_block;
     replay->free_block = number;
+    return tallied;
+}
+
+static bool end_block(struct replay *replay, uint64_t number, int64_t time) {
+    bool tallied = remove_block(replay, number, time);
+    note_level_of(replay, &replay->blocks.items[number - 1], time);
     return tallied;
 }
 
@@ -173,7 +186,8 @@ static uint64_t begin_block(struct replay *replay, struct block block, int64_t t
     replay->free_block = replay->blocks.items[number - 1].size;
     replay->blocks.items[number - 1] = block;
     if (block.origin != UNCOUNTED)
-        change_level(replay, &block, 1, time);
+        change_amounts(replay, &block, 1);
+    note_level_of(replay, &block, time);
     return number;
 }
 
@@ -262,10 +276,15 @@ static void undo_free(struct replay *replay, uint32_t pool, const struct event *
     last->address = 0;
 }
 
-static void reset_pool(struct replay *replay, struct pool_state *state, int64_t time) {
+/* One change of level, as the blocks come in no order. */
+static void reset_pool(struct replay *replay, uint32_t pool, int64_t time) {
+    struct pool_state *state = &replay->pools.items[pool];
+    uint64_t before = state->live;
     size_t position = 0;
     for (const struct map_entry *entry; (entry = map_next(&state->blocks, &position));)
-        end_block(replay, entry->value, time);
+        remove_block(replay, entry->value, time);
+    if (state->live != before)
+        note_level(replay, pool, time);
     map_free(&state->blocks);
     map_free(&state->owed);
 }
@@ -288,7 +307,7 @@ static bool add_event(void *context, const struct event *event) {
     if (is_null || !replay->pools.items[pool].selected)
         return true;
     if (event->kind == ZTRACE__POOL_RESET)
-        reset_pool(replay, &replay->pools.items[pool], event->time);
+        reset_pool(replay, pool, event->time);
     else if (event->kind == ZTRACE__REALLOC_FAILED)
         undo_free(replay, pool, event);
     else

@@ -1,6 +1,7 @@
 #include "tool/base/map.h"
 
 #include "format/compiler.h"
+#include "tool/base/os.h"
 
 #include <string.h>
 
@@ -14,9 +15,16 @@ static uint64_t mix(uint64_t value) {
     return value ^ value >> 32;
 }
 
+static uint64_t seed;
+
+/* Whoever wrote a trace cannot know it, and so cannot choose keys that collide. */
+__attribute__((constructor)) static void choose_seed(void) {
+    seed = mix(mix((uint64_t)os_now()) ^ (uintptr_t)&seed);
+}
+
 /* The capacity takes part, so that copying one map into another in order makes no long runs. */
 static size_t home_of(const struct map *map, uint64_t key) {
-    return (size_t)mix(key + map->capacity) & (map->capacity - 1);
+    return (size_t)mix((key ^ seed) + map->capacity) & (map->capacity - 1);
 }
 
 /* The key's entry, or the free one where it belongs. */
@@ -103,13 +111,26 @@ struct map_entry *map_next(const struct map *map, size_t *position) {
     return NULL;
 }
 
+static int by_key(const void *a, const void *b) {
+    return COMPARE(((const struct map_entry *)a)->key, ((const struct map_entry *)b)->key);
+}
+
+map_entry_list map_sorted(const struct map *map) {
+    map_entry_list entries = {0};
+    size_t position = 0;
+    for (const struct map_entry *entry; (entry = map_next(map, &position));)
+        array_push(&entries, *entry);
+    array_sort(&entries, by_key);
+    return entries;
+}
+
 void map_free(struct map *map) {
     free(map->entries);
     *map = (struct map){0};
 }
 
 uint64_t hash_bytes(const void *bytes, size_t size) {
-    uint64_t hash = mix(size), word;
+    uint64_t hash = mix(size ^ seed), word;
     const char *next = bytes;
     for (; size >= sizeof word; size -= sizeof word, next += sizeof word) {
         memcpy(&word, next, sizeof word);

@@ -1,4 +1,5 @@
-/* Hash tables; all zero is empty. Neither is thread-safe. */
+/* Hash tables; all zero is empty. Neither is thread-safe. Hashes differ from run to run, so no
+ * output may depend on one, or on the order of map_next. */
 #ifndef TOOL_BASE_MAP_H
 #define TOOL_BASE_MAP_H
 
@@ -27,6 +28,11 @@ void map_prefetch(const struct map *map, uint64_t key);
 
 /* Each entry in turn, in no order, then NULL. Start `position` at 0. */
 struct map_entry *map_next(const struct map *map, size_t *position);
+
+typedef ARRAY(struct map_entry) map_entry_list;
+
+/* A copy of the entries, by key. */
+map_entry_list map_sorted(const struct map *map);
 
 static inline uint64_t map_get(const struct map *map, uint64_t key) {
     const uint64_t *value = map_find(map, key);

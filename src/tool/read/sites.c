@@ -40,9 +40,9 @@ static ztrace__text usable_name(ztrace__text name) {
 
 /* The strings other than the name are interned, so their addresses stand for them. */
 static uint32_t hash_site(const struct site *site, ztrace__text name) {
-    uint64_t hash = ztrace__mix((uintptr_t)site->function, site->options);
-    hash = ztrace__mix(ztrace__mix(hash, (uintptr_t)site->file), (uintptr_t)site->category);
-    return (uint32_t)ztrace__hash(ztrace__mix(hash, site->line), name.data, name.size);
+    uint64_t hash = ztrace__mix(hash_bytes(name.data, name.size), site->options);
+    hash = ztrace__mix(ztrace__mix(hash, (uintptr_t)site->function), (uintptr_t)site->file);
+    return (uint32_t)ztrace__mix(ztrace__mix(hash, (uintptr_t)site->category), site->line);
 }
 
 static bool is_same_site(const struct site *known, const struct site *site, ztrace__text name) {

@@ -56,17 +56,16 @@ static void put_entry(struct blob_writer *writer, uint64_t address, const struct
 }
 
 static void put_module(struct blob_writer *writer, const struct known_module *known) {
-    size_t position = 0, count = 0;
+    map_entry_list entries = map_sorted(&known->entries);
     put_text(writer, known->module.path);
     put_text(writer, known->module.build_id);
     put_number(writer, known->module.file_size);
     put_number(writer, known->module.file_time);
-    while (map_next(&known->entries, &position))
-        count++;
-    put_number(writer, count);
-    position = 0;
-    for (struct map_entry *item; (item = map_next(&known->entries, &position));)
-        put_entry(writer, item->key, (const struct entry *)(uintptr_t)item->value);
+    put_number(writer, entries.count);
+    for (size_t i = 0; i < entries.count; i++)
+        put_entry(writer, entries.items[i].key,
+                  (const struct entry *)(uintptr_t)entries.items[i].value);
+    array_free(&entries);
 }
 
 void blob_save_module(const struct known_module *known, struct buffer *out) {

@@ -1,5 +1,6 @@
 #include "tool/symbols/cache.h"
 
+#include "format/bytes.h"
 #include "tool/base/map.h"
 #include "tool/base/os.h"
 #include "tool/symbols/os.h"
@@ -34,7 +35,7 @@ char *cache_path(const struct module *module, const char *kind) {
         path = format_text("%s/%s.%s", folder, module->build_id, kind);
     else if (folder)
         path = format_text("%s/%" PRIx64 "-%" PRIx64 "-%" PRIx64 ".%s", folder,
-                           hash_bytes(module->path, strlen(module->path)), module->file_size,
+                           ztrace__hash(0, module->path, strlen(module->path)), module->file_size,
                            module->file_time, kind);
     free(folder);
     return path;

@@ -138,15 +138,23 @@ static int64_t first_wall_time(const struct trace *trace) {
     return first;
 }
 
+static int by_text(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
 static void name_module_files(struct named_files *files, const struct module *module,
                               int64_t started, bool only_own) {
     const struct known_module *known = store_module(module);
+    ARRAY(const char *) names = {0};
     size_t position = 0;
-    for (struct map_entry *item; (item = map_next(&known->files, &position));) {
-        const char *file = (const char *)(uintptr_t)item->key;
-        if (!only_own || source_is_own(file, module->path))
-            name_file(files, file, module->file_time ? (int64_t)module->file_time : started);
-    }
+    for (struct map_entry *item; (item = map_next(&known->files, &position));)
+        array_push(&names, (const char *)(uintptr_t)item->key);
+    array_sort(&names, by_text);
+    for (size_t i = 0; i < names.count; i++)
+        if (!only_own || source_is_own(names.items[i], module->path))
+            name_file(files, names.items[i],
+                      module->file_time ? (int64_t)module->file_time : started);
+    array_free(&names);
 }
 
 static struct named_files list_files(const struct trace *trace, bool only_own) {

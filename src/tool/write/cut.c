@@ -137,8 +137,9 @@ static void find_lock_names(struct cut *cut) {
 /* They go at the head of their process's first track. */
 static void write_lock_names(struct cut *cut, int64_t first_time) {
     struct map *names = &cut->lock_names[cut->run - cut->runs];
-    size_t position = 0;
-    for (const struct map_entry *entry; (entry = map_next(names, &position));) {
+    map_entry_list locks = map_sorted(names);
+    for (size_t i = 0; i < locks.count; i++) {
+        const struct map_entry *entry = &locks.items[i];
         const char *name = (const char *)(uintptr_t)entry->value;
         write_other_event(cut, &(struct event){.time = ZTRACE__MIN(first_time, cut->span.from),
                                                .kind = ZTRACE__LOCK_NAME,
@@ -147,6 +148,7 @@ static void write_lock_names(struct cut *cut, int64_t first_time) {
                                                .text = name,
                                                .text_size = (uint32_t)strlen(name)});
     }
+    array_free(&locks);
     map_free(names);
 }
 
