@@ -18,6 +18,13 @@ static char *outline_with(struct filter filter) {
     return outline(&got);
 }
 
+TEST(read_blames_no_line_for_an_end_that_may_have_been_dropped) {
+    scripted("entry 9 +900 0 7 0; m 0 zone a@10");
+    const char *notes = run_ok("ztrace info t.ztrace").err;
+    CHECK_HAS(notes, "dropped");
+    CHECK(!strstr(notes, "still open"));
+}
+
 TEST(read_names_the_lines_of_unbalanced_zones) {
     struct recording got = scripted(
         "m 0 end_stray -@3; m 1 zone a@10; m 2 zone b@20; m 3 end_skipped; m 3 end; m chunk;"

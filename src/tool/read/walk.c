@@ -308,7 +308,8 @@ void walk_chunk(struct walker *walker, const struct loaded *loaded) {
     walker->next++;
 }
 
-/* After a clean exit any open zone may be a mistake; after a crash, only a pile of them. */
+/* After a clean exit any open zone may be a mistake; after a crash, only a pile of them. So too
+ * where events were dropped, as its end may have been. */
 static void count_open_zones(struct walker *walker) {
     struct nest *nest = &walker->nest;
     struct map counts = {0};
@@ -317,7 +318,8 @@ static void count_open_zones(struct walker *walker) {
         if (!(nest->open.items[i].flags & OPEN_UNKNOWN))
             ++*map_at(&counts, nest->open.items[i].site);
     for (const struct map_entry *site; (site = map_next(&counts, &position));)
-        if (walker->run->process.clean_exit || site->value >= PILE_AFTER_CRASH)
+        if ((walker->run->process.clean_exit && !walker->run->process.dropped) ||
+            site->value >= PILE_AFTER_CRASH)
             count_fault(&nest->faults, FAULT_LEFT_OPEN, (uint32_t)site->key, site->value);
     map_free(&counts);
 }
