@@ -147,14 +147,16 @@ static void execs(void) {
     }
 }
 
-static void *outlive_main(void *unused) {
-    nap(30);
+static void *outlive_main(void *main_thread) {
+    pthread_join(*(pthread_t *)main_thread, NULL);
     unzoned(20);
-    return unused;
+    return NULL;
 }
 
 static void main_exits(void) {
-    spawn(outlive_main, 0);
+    static pthread_t self;
+    self = pthread_self();
+    spawn(outlive_main, (long)&self);
     heavy(20);
     pthread_exit(NULL);
 }
@@ -274,6 +276,7 @@ static void starve(void) {
         if (tid && tid != getpid())
             syscall(SYS_sched_setscheduler, tid, SCHED_IDLE, &(int){0});
     }
+    set_policy(pthread_self(), SCHED_FIFO); /* for root: not even on a crowded machine */
     heavy(150);
     nap(100);
     heavy(5);
