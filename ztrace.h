@@ -2027,6 +2027,9 @@ ZTRACE__SMALL int ztrace__parse_rate(ztrace__text text, uint64_t *hertz) {
 #include <errno.h>
 #include <stdlib.h>
 
+#define ZTRACE__FLUSHER_NAME "ztrace"
+#define ZTRACE__SAMPLER_NAME "ztrace sampler"
+
 enum {
     ZTRACE__PATH_SIZE = 4096
 };
@@ -2649,7 +2652,9 @@ enum {
     ZTRACE__PR_GET_NAME = 16,
     ZTRACE__SYS_CLOSE_RANGE = 436,
     ZTRACE__CLOSE_RANGE_UNSHARE = 2,
-    ZTRACE__SYSTEM_NAME_SIZE = 16
+    ZTRACE__SYSTEM_NAME_SIZE = 16,
+    ZTRACE__ENTRY_LENGTH_AT = 16, /* in struct linux_dirent64 */
+    ZTRACE__ENTRY_NAME_AT = 19
 };
 
 static struct {
@@ -2667,12 +2672,6 @@ ZTRACE__FN int ztrace__os_is_main_thread(void) {
 /* By then it runs no more code, not even libc's last calls of free. */
 ZTRACE__FN int ztrace__os_thread_is_gone(uint32_t pid, uint32_t tid) {
     return ZTRACE__SYSCALL(SYS_tgkill, pid, tid, 0) == -ESRCH;
-}
-
-/* A main thread that has called pthread_exit still counts, as a zombie. */
-ZTRACE__FN int ztrace__os_is_last_thread(void) {
-    char buffer[1024];
-    return ztrace__os_field(ztrace__os_process_fields(buffer), 20 - 3) <= 2;
 }
 
 ZTRACE__FN int ztrace__os_has_had_threads(void) {
@@ -2694,6 +2693,65 @@ ZTRACE__FN ztrace__text ztrace__os_thread_name(uint32_t tid,
     ztrace__put_decimal(&out, tid, 1);
     ztrace__put_bytes(&out, "/comm", sizeof "/comm");
     return ztrace__os_read_small(path, buffer, ZTRACE__SYSTEM_NAME_SIZE);
+}
+
+typedef struct ztrace__thread_list {
+    int folder;
+    long at, size;
+    uint64_t entries[256];
+} ztrace__thread_list;
+
+ZTRACE__SMALL void ztrace__os_begin_threads(ztrace__thread_list *list) {
+    list->folder = ztrace__os_open("/proc/self/task", ZTRACE__OPEN_READ);
+    list->at = list->size = 0;
+}
+
+/* The next thread but the main one, or 0 once the list is over and closed. /proc may be another
+ * namespace's, so each id is checked. */
+ZTRACE__COLD uint32_t ztrace__os_next_thread(ztrace__thread_list *list) {
+    uint32_t pid = ztrace__os_pid();
+    for (;;) {
+        uint64_t tid;
+        uint16_t length;
+        if (list->at >= list->size) {
+            list->at = 0;
+            list->size =
+                ZTRACE__SYSCALL(SYS_getdents64, list->folder, list->entries, sizeof list->entries);
+        }
+        if (list->size <= 0)
+            break;
+        const char *entry = (const char *)list->entries + list->at;
+        memcpy(&length, entry + ZTRACE__ENTRY_LENGTH_AT, sizeof length);
+        list->at += length;
+        if (ztrace__parse_count(ztrace__string(entry + ZTRACE__ENTRY_NAME_AT), &tid) &&
+            tid != pid && !ztrace__os_thread_is_gone(pid, (uint32_t)tid))
+            return (uint32_t)tid;
+    }
+    if (list->folder >= 0)
+        ztrace__os_close(list->folder);
+    return 0;
+}
+
+/* One that has called pthread_exit stays as a zombie. */
+ZTRACE__SMALL int ztrace__os_main_may_be_gone(void) {
+    char buffer[1024];
+    ztrace__text fields = ztrace__os_process_fields(buffer);
+    return fields.size && fields.data[0] == 'Z';
+}
+
+/* Once the main thread is gone. The flush threads of other copies of the library do not count, or
+ * each would wait for the other. */
+ZTRACE__SMALL int ztrace__os_is_last_thread(void) {
+    char buffer[1024];
+    uint64_t count = ztrace__os_field(ztrace__os_process_fields(buffer), 20 - 3), ours = 0;
+    ztrace__thread_list list;
+    if (count <= 2 || count > 256)
+        return count <= 2;
+    ztrace__os_begin_threads(&list);
+    for (uint32_t tid; (tid = ztrace__os_next_thread(&list)) != 0;)
+        ours += ztrace__find_word(ztrace__os_thread_name(tid, buffer),
+                                  ZTRACE__FLUSHER_NAME "," ZTRACE__SAMPLER_NAME) >= 0;
+    return count <= ours + 1;
 }
 
 /* Sleeps while the word has this value, for `ns` at most. May return early. */
@@ -3168,6 +3226,10 @@ ZTRACE__FN int ztrace__os_thread_is_gone(uint32_t pid, uint32_t tid) {
     (void)pid;
     return !ZTRACE__LOAD(&ztrace__os_threads.has_long_ids) &&
            ztrace__os_details(ZTRACE__THREAD_DETAILS, tid, &details, sizeof details) == -ESRCH;
+}
+
+ZTRACE__FN int ztrace__os_main_may_be_gone(void) {
+    return 1;
 }
 
 ZTRACE__FN int ztrace__os_is_last_thread(void) {
@@ -3943,6 +4005,10 @@ ZTRACE__FN int ztrace__os_thread_is_gone(uint32_t pid, uint32_t tid) {
         GetProcessIdOfThread(thread) != pid || WaitForSingleObject(thread, 0) == WAIT_OBJECT_0;
     CloseHandle(thread);
     return is_gone;
+}
+
+ZTRACE__FN int ztrace__os_main_may_be_gone(void) {
+    return 1;
 }
 
 ZTRACE__FN int ztrace__os_is_last_thread(void) {
@@ -6182,7 +6248,7 @@ enum {
 
 static struct {
     uint32_t stage;
-    int is_configured, is_paused, is_stopped, has_met_one, has_exited;
+    int is_configured, is_paused, is_stopped, has_met_one, has_exited, misses_main;
     uint32_t pid, lists[ZTRACE__LISTS], lists_version; /* lists are in the registry */
     uint64_t began_wall;
     uint32_t registry_end, last_site, parameter_count;
@@ -11701,6 +11767,13 @@ ZTRACE__SMALL void ztrace__isolate_flusher(ztrace__session *session) {
     ztrace__unlock(&session->output);
 }
 
+/* A library that another thread loaded is not told when main calls pthread_exit. */
+ZTRACE__SMALL int ztrace__outlives_program(void) {
+    return (ZTRACE__LOAD(&ztrace__process->main_has_exited) ||
+            (ztrace__lasting.misses_main && ztrace__os_main_may_be_gone())) &&
+           ztrace__os_is_last_thread();
+}
+
 ZTRACE__SMALL void ztrace__flush_until_idle(ztrace__session *session) {
     ztrace__process_state *process = ztrace__process;
     uint64_t worked_at = ztrace__os_monotonic(), rush_until = 0;
@@ -11720,8 +11793,7 @@ ZTRACE__SMALL void ztrace__flush_until_idle(ztrace__session *session) {
             continue;
         }
         if (ztrace__os_monotonic() - worked_at > ZTRACE__IDLE_LIFE) {
-            if (!ztrace__needs_watching(session) ||
-                (ZTRACE__LOAD(&process->main_has_exited) && ztrace__os_is_last_thread()))
+            if (!ztrace__needs_watching(session) || ztrace__outlives_program())
                 return;
             ztrace__keep_in_bounds(session);
             worked_at = ztrace__os_monotonic();
@@ -11744,22 +11816,23 @@ ZTRACE__SMALL void *ztrace__flusher_main(void *argument) {
     ztrace__session *session = (ztrace__session *)argument;
     ztrace__process_state *process = ztrace__process;
     ztrace__this_ring = ztrace__muted;
-    ztrace__os_settle_thread("ztrace");
-    if (!ZTRACE__ORDERED_LOAD(&process->main_has_exited))
+    ztrace__os_settle_thread(ZTRACE__FLUSHER_NAME);
+    if (!ZTRACE__ORDERED_LOAD(&process->main_has_exited) && !ztrace__lasting.misses_main)
         ztrace__isolate_flusher(session);
     ztrace__update_switch(session);
     ztrace__flush_until_idle(session);
     ztrace__halt_sampler(session);
     /* A joined thread is listed for a moment longer, and its successor would see a rival. */
-    ztrace__os_settle_thread("ztrace");
+    ztrace__os_settle_thread(ZTRACE__FLUSHER_NAME);
     ZTRACE__SWAP(&process->flusher.state, (uint32_t)ZTRACE__FLUSHER_ABSENT);
     ztrace__update_switch(session);
     ztrace__release_session(session);
     ztrace__os_wake(&process->flusher.state);
     /* Otherwise libc's last call of a traced free could wait for whoever is joining us. */
-    if (!ztrace__is_isolated() && ZTRACE__LOAD(&process->main_has_exited) &&
-        ztrace__os_is_last_thread())
+    if (!ztrace__is_isolated() && ztrace__outlives_program()) {
+        ZTRACE__STORE(&process->flusher.cannot_start, 1);
         ztrace__this_ring = NULL;
+    }
     return NULL;
 }
 
@@ -13248,33 +13321,19 @@ ZTRACE__COLD int ztrace__is_first_time(unsigned bit) {
 enum {
     ZTRACE__CLOCK_PROCESS_CPUTIME = 2,
     ZTRACE__THREAD_CPU_CLOCK = 6, /* under the inverted thread id */
-    ZTRACE__AT_PAGESZ = 6,
-    ZTRACE__ENTRY_LENGTH_AT = 16, /* in struct linux_dirent64 */
-    ZTRACE__ENTRY_NAME_AT = 19
+    ZTRACE__AT_PAGESZ = 6
 };
 
-/* Lists all threads but the sampler's own, and returns a sum that changes with the list. /proc may
- * be another namespace's, so each id is checked. */
+/* Lists all threads but the sampler's own, and returns a sum that changes with the list. */
 ZTRACE__COLD uint64_t ztrace__os_list_threads(ztrace__sampler *sampler) {
-    const char *bytes = (const char *)sampler->scratch;
-    int folder = ztrace__os_open("/proc/self/task", ZTRACE__OPEN_READ);
-    uint32_t pid = ztrace__os_pid();
-    uint64_t sum = 0, tid;
-    uint16_t length;
-    sampler->tids[0] = pid;
+    ztrace__thread_list list;
+    uint64_t sum = 0;
+    sampler->tids[0] = ztrace__os_pid();
     sampler->thread_count = 1;
-    for (long size; (size = ZTRACE__SYSCALL(SYS_getdents64, folder, bytes, 16384)) > 0;) {
-        for (long at = 0; at < size; at += length) {
-            memcpy(&length, bytes + at + ZTRACE__ENTRY_LENGTH_AT, sizeof length);
-            if (ztrace__parse_count(ztrace__string(bytes + at + ZTRACE__ENTRY_NAME_AT), &tid) &&
-                tid != pid && tid != sampler->own_tid &&
-                sampler->thread_count < ZTRACE__MAX_LISTED_THREADS &&
-                !ztrace__os_thread_is_gone(pid, (uint32_t)tid))
-                sum += sampler->tids[sampler->thread_count++] = (uint32_t)tid;
-        }
-    }
-    if (folder >= 0)
-        ztrace__os_close(folder);
+    ztrace__os_begin_threads(&list);
+    for (uint32_t tid; (tid = ztrace__os_next_thread(&list)) != 0;)
+        if (tid != sampler->own_tid && sampler->thread_count < ZTRACE__MAX_LISTED_THREADS)
+            sum += sampler->tids[sampler->thread_count++] = tid;
     return sum;
 }
 
@@ -13932,8 +13991,6 @@ ZTRACE__COLD void ztrace__collect(ztrace__session *session, int is_last) {
 
 #endif
 
-#define ZTRACE__SAMPLER_NAME "ztrace sampler"
-
 enum {
     ZTRACE__LEAST_RING = 64 << 10,
     ZTRACE__FREE_RING = 512 << 10,   /* what any user may lock for each CPU, */
@@ -14324,6 +14381,8 @@ ZTRACE__CONSTRUCTOR ZTRACE__FN void ztrace__on_load(void) {
     ztrace__note_beginning();
     ztrace__os_add_hooks(ztrace__in_forked_child, ztrace__at_thread_exit);
     ztrace__os_hook_this_thread();
+    if (!ztrace__os_is_main_thread())
+        ztrace__lasting.misses_main = 1;
     ztrace__leave(&guard);
     ztrace__sample_on_load();
 }

@@ -69,6 +69,13 @@ ZTRACE__SMALL void ztrace__isolate_flusher(ztrace__session *session) {
     ztrace__unlock(&session->output);
 }
 
+/* A library that another thread loaded is not told when main calls pthread_exit. */
+ZTRACE__SMALL int ztrace__outlives_program(void) {
+    return (ZTRACE__LOAD(&ztrace__process->main_has_exited) ||
+            (ztrace__lasting.misses_main && ztrace__os_main_may_be_gone())) &&
+           ztrace__os_is_last_thread();
+}
+
 ZTRACE__SMALL void ztrace__flush_until_idle(ztrace__session *session) {
     ztrace__process_state *process = ztrace__process;
     uint64_t worked_at = ztrace__os_monotonic(), rush_until = 0;
@@ -88,8 +95,7 @@ ZTRACE__SMALL void ztrace__flush_until_idle(ztrace__session *session) {
             continue;
         }
         if (ztrace__os_monotonic() - worked_at > ZTRACE__IDLE_LIFE) {
-            if (!ztrace__needs_watching(session) ||
-                (ZTRACE__LOAD(&process->main_has_exited) && ztrace__os_is_last_thread()))
+            if (!ztrace__needs_watching(session) || ztrace__outlives_program())
                 return;
             ztrace__keep_in_bounds(session);
             worked_at = ztrace__os_monotonic();
@@ -112,22 +118,23 @@ ZTRACE__SMALL void *ztrace__flusher_main(void *argument) {
     ztrace__session *session = (ztrace__session *)argument;
     ztrace__process_state *process = ztrace__process;
     ztrace__this_ring = ztrace__muted;
-    ztrace__os_settle_thread("ztrace");
-    if (!ZTRACE__ORDERED_LOAD(&process->main_has_exited))
+    ztrace__os_settle_thread(ZTRACE__FLUSHER_NAME);
+    if (!ZTRACE__ORDERED_LOAD(&process->main_has_exited) && !ztrace__lasting.misses_main)
         ztrace__isolate_flusher(session);
     ztrace__update_switch(session);
     ztrace__flush_until_idle(session);
     ztrace__halt_sampler(session);
     /* A joined thread is listed for a moment longer, and its successor would see a rival. */
-    ztrace__os_settle_thread("ztrace");
+    ztrace__os_settle_thread(ZTRACE__FLUSHER_NAME);
     ZTRACE__SWAP(&process->flusher.state, (uint32_t)ZTRACE__FLUSHER_ABSENT);
     ztrace__update_switch(session);
     ztrace__release_session(session);
     ztrace__os_wake(&process->flusher.state);
     /* Otherwise libc's last call of a traced free could wait for whoever is joining us. */
-    if (!ztrace__is_isolated() && ZTRACE__LOAD(&process->main_has_exited) &&
-        ztrace__os_is_last_thread())
+    if (!ztrace__is_isolated() && ztrace__outlives_program()) {
+        ZTRACE__STORE(&process->flusher.cannot_start, 1);
         ztrace__this_ring = NULL;
+    }
     return NULL;
 }
 

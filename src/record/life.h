@@ -85,6 +85,8 @@ ZTRACE__CONSTRUCTOR ZTRACE__FN void ztrace__on_load(void) {
     ztrace__note_beginning();
     ztrace__os_add_hooks(ztrace__in_forked_child, ztrace__at_thread_exit);
     ztrace__os_hook_this_thread();
+    if (!ztrace__os_is_main_thread())
+        ztrace__lasting.misses_main = 1;
     ztrace__leave(&guard);
     ztrace__sample_on_load();
 }

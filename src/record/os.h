@@ -17,6 +17,9 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#define ZTRACE__FLUSHER_NAME "ztrace"
+#define ZTRACE__SAMPLER_NAME "ztrace sampler"
+
 enum {
     ZTRACE__PATH_SIZE = 4096
 };

@@ -8,33 +8,19 @@
 enum {
     ZTRACE__CLOCK_PROCESS_CPUTIME = 2,
     ZTRACE__THREAD_CPU_CLOCK = 6, /* under the inverted thread id */
-    ZTRACE__AT_PAGESZ = 6,
-    ZTRACE__ENTRY_LENGTH_AT = 16, /* in struct linux_dirent64 */
-    ZTRACE__ENTRY_NAME_AT = 19
+    ZTRACE__AT_PAGESZ = 6
 };
 
-/* Lists all threads but the sampler's own, and returns a sum that changes with the list. /proc may
- * be another namespace's, so each id is checked. */
+/* Lists all threads but the sampler's own, and returns a sum that changes with the list. */
 ZTRACE__COLD uint64_t ztrace__os_list_threads(ztrace__sampler *sampler) {
-    const char *bytes = (const char *)sampler->scratch;
-    int folder = ztrace__os_open("/proc/self/task", ZTRACE__OPEN_READ);
-    uint32_t pid = ztrace__os_pid();
-    uint64_t sum = 0, tid;
-    uint16_t length;
-    sampler->tids[0] = pid;
+    ztrace__thread_list list;
+    uint64_t sum = 0;
+    sampler->tids[0] = ztrace__os_pid();
     sampler->thread_count = 1;
-    for (long size; (size = ZTRACE__SYSCALL(SYS_getdents64, folder, bytes, 16384)) > 0;) {
-        for (long at = 0; at < size; at += length) {
-            memcpy(&length, bytes + at + ZTRACE__ENTRY_LENGTH_AT, sizeof length);
-            if (ztrace__parse_count(ztrace__string(bytes + at + ZTRACE__ENTRY_NAME_AT), &tid) &&
-                tid != pid && tid != sampler->own_tid &&
-                sampler->thread_count < ZTRACE__MAX_LISTED_THREADS &&
-                !ztrace__os_thread_is_gone(pid, (uint32_t)tid))
-                sum += sampler->tids[sampler->thread_count++] = (uint32_t)tid;
-        }
-    }
-    if (folder >= 0)
-        ztrace__os_close(folder);
+    ztrace__os_begin_threads(&list);
+    for (uint32_t tid; (tid = ztrace__os_next_thread(&list)) != 0;)
+        if (tid != sampler->own_tid && sampler->thread_count < ZTRACE__MAX_LISTED_THREADS)
+            sum += sampler->tids[sampler->thread_count++] = tid;
     return sum;
 }
 

@@ -18,7 +18,9 @@ enum {
     ZTRACE__PR_GET_NAME = 16,
     ZTRACE__SYS_CLOSE_RANGE = 436,
     ZTRACE__CLOSE_RANGE_UNSHARE = 2,
-    ZTRACE__SYSTEM_NAME_SIZE = 16
+    ZTRACE__SYSTEM_NAME_SIZE = 16,
+    ZTRACE__ENTRY_LENGTH_AT = 16, /* in struct linux_dirent64 */
+    ZTRACE__ENTRY_NAME_AT = 19
 };
 
 static struct {
@@ -36,12 +38,6 @@ ZTRACE__FN int ztrace__os_is_main_thread(void) {
 /* By then it runs no more code, not even libc's last calls of free. */
 ZTRACE__FN int ztrace__os_thread_is_gone(uint32_t pid, uint32_t tid) {
     return ZTRACE__SYSCALL(SYS_tgkill, pid, tid, 0) == -ESRCH;
-}
-
-/* A main thread that has called pthread_exit still counts, as a zombie. */
-ZTRACE__FN int ztrace__os_is_last_thread(void) {
-    char buffer[1024];
-    return ztrace__os_field(ztrace__os_process_fields(buffer), 20 - 3) <= 2;
 }
 
 ZTRACE__FN int ztrace__os_has_had_threads(void) {
@@ -63,6 +59,65 @@ ZTRACE__FN ztrace__text ztrace__os_thread_name(uint32_t tid,
     ztrace__put_decimal(&out, tid, 1);
     ztrace__put_bytes(&out, "/comm", sizeof "/comm");
     return ztrace__os_read_small(path, buffer, ZTRACE__SYSTEM_NAME_SIZE);
+}
+
+typedef struct ztrace__thread_list {
+    int folder;
+    long at, size;
+    uint64_t entries[256];
+} ztrace__thread_list;
+
+ZTRACE__SMALL void ztrace__os_begin_threads(ztrace__thread_list *list) {
+    list->folder = ztrace__os_open("/proc/self/task", ZTRACE__OPEN_READ);
+    list->at = list->size = 0;
+}
+
+/* The next thread but the main one, or 0 once the list is over and closed. /proc may be another
+ * namespace's, so each id is checked. */
+ZTRACE__COLD uint32_t ztrace__os_next_thread(ztrace__thread_list *list) {
+    uint32_t pid = ztrace__os_pid();
+    for (;;) {
+        uint64_t tid;
+        uint16_t length;
+        if (list->at >= list->size) {
+            list->at = 0;
+            list->size =
+                ZTRACE__SYSCALL(SYS_getdents64, list->folder, list->entries, sizeof list->entries);
+        }
+        if (list->size <= 0)
+            break;
+        const char *entry = (const char *)list->entries + list->at;
+        memcpy(&length, entry + ZTRACE__ENTRY_LENGTH_AT, sizeof length);
+        list->at += length;
+        if (ztrace__parse_count(ztrace__string(entry + ZTRACE__ENTRY_NAME_AT), &tid) &&
+            tid != pid && !ztrace__os_thread_is_gone(pid, (uint32_t)tid))
+            return (uint32_t)tid;
+    }
+    if (list->folder >= 0)
+        ztrace__os_close(list->folder);
+    return 0;
+}
+
+/* One that has called pthread_exit stays as a zombie. */
+ZTRACE__SMALL int ztrace__os_main_may_be_gone(void) {
+    char buffer[1024];
+    ztrace__text fields = ztrace__os_process_fields(buffer);
+    return fields.size && fields.data[0] == 'Z';
+}
+
+/* Once the main thread is gone. The flush threads of other copies of the library do not count, or
+ * each would wait for the other. */
+ZTRACE__SMALL int ztrace__os_is_last_thread(void) {
+    char buffer[1024];
+    uint64_t count = ztrace__os_field(ztrace__os_process_fields(buffer), 20 - 3), ours = 0;
+    ztrace__thread_list list;
+    if (count <= 2 || count > 256)
+        return count <= 2;
+    ztrace__os_begin_threads(&list);
+    for (uint32_t tid; (tid = ztrace__os_next_thread(&list)) != 0;)
+        ours += ztrace__find_word(ztrace__os_thread_name(tid, buffer),
+                                  ZTRACE__FLUSHER_NAME "," ZTRACE__SAMPLER_NAME) >= 0;
+    return count <= ours + 1;
 }
 
 /* Sleeps while the word has this value, for `ns` at most. May return early. */

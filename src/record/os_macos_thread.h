@@ -49,6 +49,10 @@ ZTRACE__FN int ztrace__os_thread_is_gone(uint32_t pid, uint32_t tid) {
            ztrace__os_details(ZTRACE__THREAD_DETAILS, tid, &details, sizeof details) == -ESRCH;
 }
 
+ZTRACE__FN int ztrace__os_main_may_be_gone(void) {
+    return 1;
+}
+
 ZTRACE__FN int ztrace__os_is_last_thread(void) {
     ztrace__task_details details;
     return ztrace__os_details(ZTRACE__TASK_DETAILS, 0, &details, sizeof details) == 0 &&

@@ -92,6 +92,10 @@ ZTRACE__FN int ztrace__os_thread_is_gone(uint32_t pid, uint32_t tid) {
     return is_gone;
 }
 
+ZTRACE__FN int ztrace__os_main_may_be_gone(void) {
+    return 1;
+}
+
 ZTRACE__FN int ztrace__os_is_last_thread(void) {
     ULONG is_last = 0;
     ztrace__windows.query_thread(GetCurrentThread(), ZTRACE__THREAD_IS_LAST, &is_last,

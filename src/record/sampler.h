@@ -25,8 +25,6 @@ ZTRACE__COLD int ztrace__is_first_time(unsigned bit) {
 #ifdef __linux__
 #include "record/sampler_collect.h"
 
-#define ZTRACE__SAMPLER_NAME "ztrace sampler"
-
 enum {
     ZTRACE__LEAST_RING = 64 << 10,
     ZTRACE__FREE_RING = 512 << 10,   /* what any user may lock for each CPU, */

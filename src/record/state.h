@@ -210,7 +210,7 @@ enum {
 
 static struct {
     uint32_t stage;
-    int is_configured, is_paused, is_stopped, has_met_one, has_exited;
+    int is_configured, is_paused, is_stopped, has_met_one, has_exited, misses_main;
     uint32_t pid, lists[ZTRACE__LISTS], lists_version; /* lists are in the registry */
     uint64_t began_wall;
     uint32_t registry_end, last_site, parameter_count;

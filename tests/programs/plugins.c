@@ -4,7 +4,7 @@
 #include <dlfcn.h>
 #include <signal.h>
 
-static void *run_plugin(const char *path) {
+static void *run_plugin(void *path) {
     void *plugin = dlopen(path, RTLD_NOW);
     void (*entry)(long);
     EXPECT(plugin && (*(void **)&entry = dlsym(plugin, "plugin_run")));
@@ -31,6 +31,15 @@ MODE(together) {
     work(1);
     for (char **path = arguments; *path; path++)
         run_plugin(*path);
+}
+
+/* Main has loaded the first plugin, and a thread loads the second. */
+MODE(main_exits) {
+    work(1);
+    run_plugin(arguments[0]);
+    pthread_join(start_thread(run_plugin, arguments[1]), NULL);
+    printf("buffered until exit");
+    pthread_exit(NULL);
 }
 
 static void *use_and_unload(void *path) {
