@@ -7,10 +7,6 @@ $(addprefix $(BUILD)/bench/,regression random-sites record-shape): $(BUILD)/libz
 	@mkdir -p $(@D)
 	$(COMPILE) -I$(BUILD)/include $(filter %.c,$^) $(BUILD)/libztrace.a $(LDLIBS) -o $@
 
-$(BUILD)/bench/commands: tests/bench/commands.c tests/bench/bench.h
-	@mkdir -p $(@D)
-	$(COMPILE) $< -o $@
-
 .PHONY: test-diff-runs bench-diff bench-commands bench-commands-scale
 FULL_TESTS += test-diff-runs
 test-diff-runs: $(BUILD)/ztrace $(BUILD)/bench/regression
@@ -26,10 +22,6 @@ bench-commands: $(BUILD)/ztrace $(addprefix $(BUILD)/bench/,commands random-site
 
 bench-commands-scale: $(BUILD)/ztrace $(addprefix $(BUILD)/bench/,commands random-sites)
 	cd $(BUILD)/bench && ./commands ../ztrace scale
-
-$(BUILD)/bench/shapes: tests/bench/shapes.c tests/bench/bench.h $(BUILD)/libtool.a
-	@mkdir -p $(@D)
-	$(COMPILE) -Isrc $< $(BUILD)/libtool.a $(LDLIBS) -o $@
 
 # SCALE=10 gives ten times the zones, and SHAPES='game server' picks some.
 SCALE ?= 1

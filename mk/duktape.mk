@@ -31,10 +31,6 @@ $(BUILD)/bench/duktape-uftrace: $(DUKTAPE_OBJECTS)
 $(BUILD)/bench/duktape-clock: $(DUKTAPE_OBJECTS) tests/bench/clock_hooks.c $(BUILD)/include/ztrace.h
 	$(CC) $(CFLAGS) -I$(BUILD)/include $(filter-out %.h,$^) -lm -o $@
 
-$(BUILD)/bench/duktape: tests/bench/duktape.c tests/bench/bench.h
-	@mkdir -p $(@D)
-	$(COMPILE) $< -o $@
-
 .PHONY: bench-duktape test-duktape-counts duktape
 BENCHES += bench-duktape
 bench-duktape: $(addprefix $(BUILD)/bench/duktape,-traced -clock -uftrace) $(BUILD)/bench/duktape $(BUILD)/ztrace

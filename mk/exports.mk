@@ -15,10 +15,6 @@ test-exports: $(BUILD)/ztrace $(BUILD)/tests/programs/exported $(BUILD)/examples
 test-duktape-perfetto: $(BUILD)/ztrace $(BUILD)/bench/duktape-traced
 	$(EXPORT_TEST) tests/full/duktape_perfetto.test.js
 
-$(BUILD)/bench/exports $(BUILD)/bench/conversions: $(BUILD)/bench/%: tests/bench/%.c tests/bench/bench.h
-	@mkdir -p $(@D)
-	$(COMPILE) $< -o $@
-
 BENCHES += bench-exports bench-conversions
 bench-exports: $(BUILD)/ztrace $(addprefix $(BUILD)/bench/,exports random-sites duktape.ztrace)
 	cd $(BUILD)/bench && ./exports ../ztrace

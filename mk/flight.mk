@@ -1,9 +1,5 @@
 # Leaving it on.
 
-$(BUILD)/bench/soak: tests/bench/soak.c tests/bench/bench.h $(BUILD)/ztrace.o
-	@mkdir -p $(@D)
-	$(COMPILE) -I$(BUILD)/include $< $(BUILD)/ztrace.o -o $@
-
 .PHONY: test-never-wait soak
 FULL_TESTS += test-never-wait
 test-never-wait: $(BUILD)/tests/programs/flight

@@ -30,24 +30,16 @@ dist: fresh-header
 	    --owner=0 --group=0 --numeric-owner --mtime=@$$(git log -1 --format=%ct) \
 	    -I 'gzip -9n' -cf $(TARBALL)
 
-$(BUILD)/install/tests: tests/full/install_test.c $(addprefix $(BUILD)/tests/support/,runner.o test.o)
-	@mkdir -p $(@D)
-	$(COMPILE) -Isrc -Itests $(filter-out %.h,$^) -o $@
-
 # The tests share one installation, made from the tarball, which is then removed.
 ifneq ($(wildcard .git),)
 FULL_TESTS += test-install
 endif
-test-install: $(BUILD)/install/tests dist
+test-install: $(BUILD)/tests/full/install_test dist
 	@set -e; folder=$$(mktemp -d); trap 'rm -rf "$$folder"' EXIT; \
 	export ROOT='$(CURDIR)' TARBALL='$(abspath $(TARBALL))' INSTALLED="$$folder/it's here"; \
 	unset MAKEFLAGS MAKELEVEL; tar -xf "$$TARBALL" -C "$$folder"; \
 	make -s -C "$$folder/ztrace-$(VERSION)" install BUILD=build CFLAGS=-O0 PREFIX="$$INSTALLED"; \
 	rm -r "$$folder/ztrace-$(VERSION)"; $< $(ONLY)
-
-$(BUILD)/bench/compile: tests/bench/compile.c tests/bench/bench.h
-	@mkdir -p $(@D)
-	$(COMPILE) $< -o $@
 
 BENCHES += bench-compile
 bench-compile: $(BUILD)/bench/compile $(BUILD)/include/ztrace.h

@@ -35,12 +35,7 @@ FOR_TRACY = -DTRACY_ENABLE -isystem $(TOOLS)/conda/include/tracy
 $(LANGUAGES)/for-tracy: tests/full/for_tracy.c $(LANGUAGES)/tracy-abi.o
 	$(COMPILE) $(FOR_TRACY) $(filter %.c %.o,$^) $(LDLIBS) -o $@
 
-$(LANGUAGES)/tests: tests/full/languages_test.c $(BUILD)/libtool.a \
-		$(patsubst %,$(BUILD)/tests/support/%.o,runner test load traced event_checks frames sampling)
-	@mkdir -p $(@D)
-	$(COMPILE) -O0 -Isrc -Itests $(filter %.c %.o,$^) $(BUILD)/libtool.a $(LDLIBS) -o $@
-
-test-languages: $(addprefix $(LANGUAGES)/,tests rust lua for-tracy) $(ZIG_PROGRAMS) $(BUILD)/ztrace \
+test-languages: $(BUILD)/tests/full/languages_test $(addprefix $(LANGUAGES)/,rust lua for-tracy) $(ZIG_PROGRAMS) $(BUILD)/ztrace \
 		$(BUILD)/tests/programs/sampled-plain
-	ROOT='$(CURDIR)' BUILD='$(abspath $(BUILD))' TOOLS='$(TOOLS)' CC='$(CC)' \
+	$(FOR_TESTS) TOOLS='$(TOOLS)' CC='$(CC)' \
 	    LD_LIBRARY_PATH='$(abspath $(BUILD))' $< $(ONLY)

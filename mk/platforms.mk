@@ -38,10 +38,7 @@ macos: $(MACOS)/$1/ztrace
 endef
 $(foreach cpu,aarch64 x86_64,$(eval $(call MAC_RULES,$(cpu))))
 
-$(BUILD)/platforms/tests: tests/full/windows_test.c tests/full/compiled_test.c \
-		$(addprefix $(BUILD)/tests/support/,runner.o test.o load.o traced.o) $(BUILD)/libtool.a
-	@mkdir -p $(@D)
-	$(COMPILE) -Isrc -Itests $(filter-out %.h,$^) $(LDLIBS) -o $@
+$(BUILD)/tests/full/windows_test: tests/full/compiled_test.c
 
 # The programs that run under Wine: by gcc, in one piece and in several, and by clang with a PDB,
 # once as itself and once with only what MSVC has.
@@ -76,7 +73,7 @@ $(WINDOWS)/msvc.exe:
 $(WINDOWS)/addr2line.exe:
 	$(MINGW)gcc $(WINDOWS_FLAGS) $(PORTED)/addr2line.c $(WINDOWS)/manifest.o -o $@
 
-test-platforms: $(BUILD)/platforms/tests $(BUILD)/ztrace $(BUILD)/tests/programs/events $(WINDOWS_PROGRAMS) windows macos
-	ROOT='$(CURDIR)' BUILD='$(abspath $(BUILD))' ZIG='$(MAC_ZIG)' tests/full/with-wine '$(abspath $(WINDOWS))/prefix' $< $(ONLY)
+test-platforms: $(BUILD)/tests/full/windows_test $(BUILD)/ztrace $(BUILD)/tests/programs/events $(WINDOWS_PROGRAMS) windows macos
+	$(FOR_TESTS) ZIG='$(MAC_ZIG)' tests/full/with-wine '$(abspath $(WINDOWS))/prefix' $< $(ONLY)
 
 -include $(shell find $(WINDOWS)/src $(MACOS) -name '*.d' 2>/dev/null)

@@ -23,10 +23,6 @@ test-fuzz-read: $(BUILD)/fuzz/read $(BUILD)/ztrace $(BUILD)/tests/programs/stepp
 	rm -rf $(BUILD)/fuzz/run && mkdir $(BUILD)/fuzz/run
 	cd $(BUILD)/fuzz/run && '$(CURDIR)/tests/full/fuzz-read' '$(abspath $(BUILD))' -max_total_time=$(FUZZ_SECONDS)
 
-$(BUILD)/bench/reader: tests/bench/reader.c $(BUILD)/libtool.a
-	@mkdir -p $(@D)
-	$(COMPILE) -Isrc $< $(BUILD)/libtool.a $(LDLIBS) -o $@
-
 BENCHES += bench-reader
 bench-reader: $(BUILD)/bench/reader $(BUILD)/ztrace
 	cd $(BUILD)/bench && ./reader ../ztrace

@@ -29,11 +29,6 @@ test-inputs: $(foreach kind,guest private,$(RECORDER)/$(kind)-one.so $(RECORDER)
 .PHONY: test-recorder test-recorder-at-scale test-header-matrix test-ring-model test-sanitized
 FULL_TESTS += test-recorder test-recorder-at-scale test-header-matrix test-ring-model test-sanitized
 
-$(RECORDER)/run: tests/full/recorder_test.c \
-		$(patsubst %,$(BUILD)/tests/support/%.o,runner test load traced) $(BUILD)/libtool.a
-	@mkdir -p $(@D)
-	$(COMPILE) -Isrc -Itests $(filter-out %.h,$^) $(LDLIBS) -o $@
-
 SANITIZE_thread = -fsanitize=thread
 SANITIZE_address = -fsanitize=address,undefined -fno-sanitize-recover=all
 
@@ -44,10 +39,10 @@ sanitized-programs-%:
 	+$(call sanitized,$(word 1,$(subst -, ,$*)),$(word 2,$(subst -, ,$*))) \
 	    $(patsubst %,$(BUILD)/sanitized/$*/tests/programs/%,life nesting settings signals)
 
-test-recorder: $(RECORDER)/run $(BUILD)/ztrace $(RECORDER)/private.o \
+test-recorder: $(BUILD)/tests/full/recorder_test $(BUILD)/ztrace $(RECORDER)/private.o \
 		$(patsubst %,$(BUILD)/tests/programs/%,endings failing life nesting plugins settings signals) \
 		$(addprefix sanitized-programs-,gcc-thread clang-thread clang-address)
-	ROOT='$(CURDIR)' BUILD='$(abspath $(BUILD))' $< $(ONLY)
+	$(FOR_TESTS) $< $(ONLY)
 
 test-recorder-at-scale:
 	THREADS=100000 NAMES=1000000 KILLS=100 $(MAKE) run-tests \

@@ -31,23 +31,14 @@ $(SAMPLING)/duktape: $(DUKTAPE)/duktape.c $(BUILD)/bench/run-script.o tests/benc
 	@mkdir -p $(@D)
 	$(CC) -O2 -g $^ -lm -o $@
 
-$(SAMPLING)/tests: tests/full/sampling_test.c $(BUILD)/tests/support/runner.o \
-		$(BUILD)/tests/support/test.o $(BUILD)/tests/support/sampling.o
-	@mkdir -p $(@D)
-	$(COMPILE) -Isrc -Itests $(filter-out %.h,$^) $(LDLIBS) -o $@
-
-test-sampling: $(SAMPLING)/tests $(SAMPLING)/duktape $(BUILD)/ztrace $(PRELOAD) \
+test-sampling: $(BUILD)/tests/full/sampling_test $(SAMPLING)/duktape $(BUILD)/ztrace $(PRELOAD) \
 		$(BUILD)/tests/programs/sampled $(BUILD)/tests/programs/sampled-plain
-	ROOT='$(CURDIR)' BUILD='$(abspath $(BUILD))' $< $(ONLY)
-
-$(SAMPLING)/bench: tests/bench/sampling.c
-	@mkdir -p $(@D)
-	$(COMPILE) $< -o $@
+	$(FOR_TESTS) $< $(ONLY)
 
 $(SAMPLING)/shapes: tests/bench/sampled_shapes.c tests/bench/own_time.c
 	@mkdir -p $(@D)
 	$(COMPILE) $(filter %.c,$^) $(LDLIBS) -o $@
 
 bench-sampling: export XDG_CACHE_HOME = $(abspath $(SAMPLING))/cache
-bench-sampling: $(SAMPLING)/bench $(SAMPLING)/shapes $(SAMPLING)/duktape $(BUILD)/ztrace $(PRELOAD)
-	cd $(SAMPLING) && ./bench $(abspath $(BUILD))/ztrace './duktape $(abspath $(WORKLOAD)) 30000'
+bench-sampling: $(BUILD)/bench/sampling $(SAMPLING)/shapes $(SAMPLING)/duktape $(BUILD)/ztrace $(PRELOAD)
+	cd $(SAMPLING) && ../bench/sampling $(abspath $(BUILD))/ztrace './duktape $(abspath $(WORKLOAD)) 30000'

@@ -5,13 +5,8 @@ FULL_TESTS += test-stack-builds test-unwind-duktape
 BENCHES += bench-stacks bench-symbols
 STACKS = $(BUILD)/stacks
 
-$(STACKS)/builds: tests/full/stack_builds_test.c $(BUILD)/tests/support/runner.o \
-		$(BUILD)/tests/support/test.o $(BUILD)/tests/support/stack_cases.o $(BUILD)/libtool.a
-	@mkdir -p $(@D)
-	$(COMPILE) -Isrc -Itests $(filter-out %.h,$^) $(LDLIBS) -o $@
-
-test-stack-builds: $(STACKS)/builds $(BUILD)/ztrace $(BUILD)/libztrace.a
-	ROOT='$(CURDIR)' BUILD='$(abspath $(BUILD))' $< $(ONLY)
+test-stack-builds: $(BUILD)/tests/full/stack_builds_test $(BUILD)/ztrace $(BUILD)/libztrace.a
+	$(FOR_TESTS) $< $(ONLY)
 
 # A million points in all. Each build is named COMPILER-LEVEL.
 UNWIND_BUILDS ?= $(foreach compiler,gcc clang,$(addprefix $(compiler)-,O0 O1 O2 O3))
@@ -39,16 +34,12 @@ bench-stacks: $(STACKS)/bench
 	ZTRACE_FILE=$(STACKS)/bench.ztrace $<
 	rm $(STACKS)/bench.ztrace
 
-$(STACKS)/bench-symbols: tests/bench/symbols.c $(BUILD)/libtool.a
-	@mkdir -p $(@D)
-	$(COMPILE) -Isrc $(filter-out %.h,$^) $(LDLIBS) -o $@
-
 $(STACKS)/duktape.so: $(DUKTAPE)/duktape.c
 	@mkdir -p $(@D)
 	$(CC) -O1 -g -w -fPIC -shared $< -o $@
 
 bench-symbols: export XDG_CACHE_HOME = $(abspath $(STACKS))/cache
-bench-symbols: $(STACKS)/bench-symbols $(STACKS)/duktape.so
+bench-symbols: $(BUILD)/bench/symbols $(STACKS)/duktape.so
 	rm -rf $(STACKS)/cache
 	mkdir $(STACKS)/cache
 	ln -s "$$(command -v addr2line)" $(STACKS)/cache/

@@ -21,10 +21,6 @@ $(BUILD)/bench/zone-loop-shared: tests/bench/zone_loop.c $(BUILD)/include/ztrace
 	$(ZONE_LOOP) -fPIC -shared -o $(@D)/libloop.so
 	$(CC) -L$(@D) -Wl,--no-as-needed -lloop -lloop-tracer -Wl,-rpath,'$$ORIGIN' -o $@
 
-$(BUILD)/bench/zones: tests/bench/zones.c tests/bench/bench.h
-	@mkdir -p $(@D)
-	$(COMPILE) $< -o $@
-
 .PHONY: bench-zones
 BENCHES += bench-zones
 bench-zones: $(ZONE_LOOPS) $(BUILD)/bench/zone-loop-shared $(BUILD)/bench/zones $(BUILD)/ztrace
