@@ -86,6 +86,7 @@
 #define ZTRACE__INLINE static __forceinline
 #define ZTRACE__COLD static __declspec(noinline)
 #define ZTRACE__SMALL static
+#define ZTRACE__RARELY_RUN
 #define ZTRACE__HOT static __declspec(noinline)
 #define ZTRACE__NOINLINE __declspec(noinline)
 #define ZTRACE__LIKELY(condition) (condition)
@@ -4663,7 +4664,8 @@ ZTRACE__FN uint32_t ztrace__stack_index(ztrace__dictionary *dictionary, const ui
     return dictionary->count - 1;
 }
 
-ZTRACE__FN void ztrace__put_new_stacks(ztrace__out *head, const ztrace__dictionary *dictionary) {
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_new_stacks(ztrace__out *head,
+                                                        const ztrace__dictionary *dictionary) {
     ztrace__entry entry;
     if (dictionary->count == dictionary->written)
         return;
@@ -4989,7 +4991,8 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_matches(ztrace__out *out,
 }
 
 /* Picks the three commonest values under 255 from a sample. Returns whether they are most of it. */
-ZTRACE__FN int ztrace__find_commonest(const uint64_t *values, size_t count, uint8_t commonest[3]) {
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__find_commonest(const uint64_t *values, size_t count,
+                                                       uint8_t commonest[3]) {
     uint16_t counts[256] = {0};
     size_t sampled = 0, covered = 0;
     for (size_t i = 0; i < count; i += count / 1024 | 1, sampled++)
@@ -5080,8 +5083,9 @@ ZTRACE__FN unsigned ztrace__drop_low_zeros(uint64_t *values, size_t count) {
 }
 
 /* Tries each way on a sample. The later ones are slower, and must save a sixteenth. */
-ZTRACE__FN ztrace__way ztrace__best_way(const ztrace__out *out, ztrace__column_scratch *scratch,
-                                        const uint64_t *values, size_t count) {
+ZTRACE__FN ZTRACE__NOINLINE ztrace__way ztrace__best_way(const ztrace__out *out,
+                                                         ztrace__column_scratch *scratch,
+                                                         const uint64_t *values, size_t count) {
     static const ztrace__way ways[] = {{0, 0},
                                        {ZTRACE__DIFFERENCES, 0},
                                        {ZTRACE__MATCHES, 4},
@@ -5437,7 +5441,8 @@ ZTRACE__INLINE uint32_t ztrace__add_payload(ztrace__payload *payload,
     return shape;
 }
 
-ZTRACE__FN void ztrace__put_shapes(ztrace__out *out, const ztrace__payload *payload) {
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_shapes(ztrace__out *out,
+                                                    const ztrace__payload *payload) {
     ztrace__put_number(out, payload->shape_count);
     for (size_t i = 0; i < payload->shape_count; i++) {
         ztrace__put_number(out, payload->shapes[i].shape.code);
@@ -5512,8 +5517,8 @@ ZTRACE__FN void ztrace__sift_zone(ztrace__sieve *sieve, uint64_t *end, uint64_t 
 }
 
 /* A zone that did not end properly stays, so those around it must too. */
-ZTRACE__FN void ztrace__sift(ztrace__sieve *sieve, const uint64_t *record, size_t size,
-                             uint64_t ticks) {
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__sift(ztrace__sieve *sieve, const uint64_t *record,
+                                              size_t size, uint64_t ticks) {
     uint64_t *word = sieve->words + sieve->size, code = *record & ZTRACE__CODE_MASK;
     unsigned traits = ztrace__kind_traits(ZTRACE__CODE_KIND(code));
     while (size--)
@@ -5639,7 +5644,7 @@ ZTRACE__FN void ztrace__begin_chunk(ztrace__encoder *encoder, ztrace__progress *
     ztrace__begin_stacks(&encoder->dictionary);
 }
 
-ZTRACE__FN void ztrace__put_clock(ztrace__out *head, uint64_t ticks, uint64_t ns) {
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_clock(ztrace__out *head, uint64_t ticks, uint64_t ns) {
     ztrace__entry entry;
     ztrace__new_entry(&entry, ZTRACE__CLOCK_ENTRY);
     entry.numbers[0] = ticks;
@@ -5653,7 +5658,8 @@ ZTRACE__FN void ztrace__put_pair(ztrace__encoder *encoder) {
     encoder->pair_written_ns = encoder->pair[1];
 }
 
-ZTRACE__FN void ztrace__add_pair(ztrace__encoder *encoder, const uint64_t pair[2]) {
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__add_pair(ztrace__encoder *encoder,
+                                                  const uint64_t pair[2]) {
     if (!pair[1])
         return;
     if (pair[1] - encoder->pair_written_ns > ZTRACE__CLOCK_SPACING_NS)
@@ -5788,7 +5794,8 @@ ZTRACE__FN void ztrace__add_block(ztrace__encoder *encoder, const uint64_t *word
     encoder->position = position + count;
 }
 
-ZTRACE__FN void ztrace__put_stream(ztrace__out *head, const ztrace__block_header *stream) {
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_stream(ztrace__out *head,
+                                                    const ztrace__block_header *stream) {
     ztrace__entry entry;
     const char *name = (const char *)stream->name;
     const char *end = (const char *)memchr(name, 0, sizeof stream->name);
@@ -5801,7 +5808,7 @@ ZTRACE__FN void ztrace__put_stream(ztrace__out *head, const ztrace__block_header
     ztrace__put_entry(head, &entry);
 }
 
-ZTRACE__FN void ztrace__put_summary(ztrace__encoder *encoder, uint32_t stream) {
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_summary(ztrace__encoder *encoder, uint32_t stream) {
     const ztrace__progress *progress = encoder->progress;
     ztrace__out carried = ztrace__out_to(encoder->carried, sizeof encoder->carried);
     ztrace__entry entry;
@@ -5828,7 +5835,7 @@ ZTRACE__FN void ztrace__put_summary(ztrace__encoder *encoder, uint32_t stream) {
 }
 
 /* More ends than begins: the stream was taken up in its middle, deeper than was thought. */
-ZTRACE__FN void ztrace__assume_outer_zones(ztrace__encoder *encoder) {
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__assume_outer_zones(ztrace__encoder *encoder) {
     encoder->progress->depth -= (uint64_t)encoder->min_depth;
     encoder->progress->known = 0;
     encoder->depth -= encoder->min_depth;
@@ -6068,6 +6075,8 @@ enum {
     ZTRACE__SCRATCH_SIZE = 64 << 10,
     ZTRACE__REPORT_SIZE = 512
 };
+
+#define ZTRACE__SMALL_API ZTRACE_API ZTRACE__RARELY_RUN ZTRACE__NOINLINE
 
 #define ZTRACE__MILLISECOND 1000000ULL
 #define ZTRACE__PATIENCE (5 * ZTRACE__SECOND) /* with an output that makes no progress */
@@ -8627,18 +8636,48 @@ ZTRACE__SMALL int ztrace__parse_path(ztrace__text text, const char *directory, i
     X(counters, "COUNTERS", ztrace__parse_counters(text, &settings->counters), "is not a list of " ZTRACE__COUNTER_NAMES)
 /* clang-format on */
 
-ZTRACE__COLD const char *ztrace__setting(const char *given, const char *variable,
-                                         ztrace__text *text) {
-    const char *value = given || ztrace__os_is_privileged() ? given : ztrace__os_variable(variable);
-    *text = ztrace__trim(ztrace__string(value));
-    return value;
+/* A set-uid program takes no orders from its caller. */
+ZTRACE__COLD const char *ztrace__variable(const char *name) {
+    return ztrace__os_is_privileged() ? NULL : ztrace__os_variable(name);
+}
+
+/* `field` is its offset in a config. Returns whether the text is good. */
+ZTRACE__SMALL int ztrace__parse_setting(size_t field, ztrace__text text, const char *directory) {
+    ztrace__settings *settings = &ztrace__lasting.settings;
+#define ZTRACE__CASE(field, variable, parse, complaint) \
+    case offsetof(ztrace_config, field):                \
+        return parse;
+    switch (field) {
+        ZTRACE__SETTINGS(ZTRACE__CASE)
+    default:
+        return 0;
+    }
+#undef ZTRACE__CASE
+}
+
+ZTRACE__SMALL void ztrace__parse_settings(const ztrace_config *config, const char *directory) {
+#define ZTRACE__ROW(field, variable, parse, complaint)   \
+    {offsetof(ztrace_config, field), "ZTRACE_" variable, \
+     "ZTRACE_" variable " '%s' " complaint "; using the default"},
+    static const struct {
+        size_t field;
+        const char *variable, *complaint;
+    } rows[] = {ZTRACE__SETTINGS(ZTRACE__ROW)};
+#undef ZTRACE__ROW
+    for (size_t i = 0; i < ZTRACE__COUNT(rows); i++) {
+        const char *value = NULL;
+        if (config)
+            memcpy(&value, (const char *)config + rows[i].field, sizeof value);
+        value = value ? value : ztrace__variable(rows[i].variable);
+        ztrace__text text = ztrace__trim(ztrace__string(value));
+        if (text.size && !ztrace__parse_setting(rows[i].field, text, directory))
+            ztrace__report(rows[i].complaint, value, 0);
+    }
 }
 
 /* Relative paths are taken from `directory`. */
 ZTRACE__COLD void ztrace__configure(const ztrace_config *config, const char *directory) {
     ztrace__settings *settings = &ztrace__lasting.settings;
-    const char *value;
-    ztrace__text text;
     memset(settings, 0, offsetof(ztrace__settings, file));
     settings->keep_bytes = 16 << 20;
     settings->buffer = 64 << 20;
@@ -8648,12 +8687,7 @@ ZTRACE__COLD void ztrace__configure(const ztrace_config *config, const char *dir
     settings->file[0] = settings->live_dir[0] = 0;
     for (int list = 0; list < ZTRACE__LISTS; list++)
         ztrace__set_list(list, ztrace__string(""));
-#define ZTRACE__APPLY(field, variable, parse, complaint)                               \
-    value = ztrace__setting(config ? config->field : NULL, "ZTRACE_" variable, &text); \
-    if (text.size && !(parse))                                                         \
-        ztrace__report("ZTRACE_" variable " '%s' " complaint "; using the default", value, 0);
-    ZTRACE__SETTINGS(ZTRACE__APPLY)
-#undef ZTRACE__APPLY
+    ztrace__parse_settings(config, directory);
     if (!settings->file[0] && ztrace__os_is_privileged())
         settings->mode = ZTRACE__OFF_MODE;
     if (!settings->file[0])
@@ -13141,7 +13175,7 @@ ZTRACE__SMALL int ztrace__start_as_told(const ztrace_config *config) {
     return error;
 }
 
-ZTRACE_API int ztrace_start(const ztrace_config *config) {
+ZTRACE__SMALL_API int ztrace_start(const ztrace_config *config) {
     ztrace__guard guard;
     if (!ztrace__enter_life(&guard, 0))
         return -1;
@@ -13150,7 +13184,7 @@ ZTRACE_API int ztrace_start(const ztrace_config *config) {
     return error ? -1 : 0;
 }
 
-ZTRACE_API void ztrace_stop(void) {
+ZTRACE__SMALL_API void ztrace_stop(void) {
     ztrace__guard guard;
     if (ztrace__enter_life(&guard, 0)) {
         ztrace__stop_session();
@@ -13187,7 +13221,7 @@ ZTRACE__COLD void ztrace__leave_session(const ztrace__guard *guard, ztrace__sess
     ztrace__leave(guard);
 }
 
-ZTRACE_API void ztrace_flush(void) {
+ZTRACE__SMALL_API void ztrace_flush(void) {
     ztrace__guard guard;
     ztrace__session *session = ztrace__enter_session(&guard, 0);
     if (session) {
@@ -13196,7 +13230,7 @@ ZTRACE_API void ztrace_flush(void) {
     }
 }
 
-ZTRACE_API int ztrace_snapshot(const char *path) {
+ZTRACE__SMALL_API int ztrace_snapshot(const char *path) {
     ztrace__guard guard;
     ztrace__session *session = ztrace__enter_session(&guard, 1);
     if (!session)
@@ -13216,15 +13250,15 @@ ZTRACE__SMALL void ztrace__pause_or_resume(int is_paused) {
     }
 }
 
-ZTRACE_API void ztrace_pause(void) {
+ZTRACE__SMALL_API void ztrace_pause(void) {
     ztrace__pause_or_resume(1);
 }
 
-ZTRACE_API void ztrace_resume(void) {
+ZTRACE__SMALL_API void ztrace_resume(void) {
     ztrace__pause_or_resume(0);
 }
 
-ZTRACE_API void ztrace_set_categories(const char *list) {
+ZTRACE__SMALL_API void ztrace_set_categories(const char *list) {
     ztrace__guard guard;
     if (!ztrace__enter_life(&guard, 1))
         return;
@@ -13262,8 +13296,8 @@ ZTRACE__SMALL uint32_t ztrace__add_parameter(const char *name, uint32_t site, in
     return index + 1;
 }
 
-ZTRACE_API ztrace_parameter_id ztrace_parameter(const char *name, int32_t value, int32_t least,
-                                                int32_t most) {
+ZTRACE__SMALL_API ztrace_parameter_id ztrace_parameter(const char *name, int32_t value,
+                                                       int32_t least, int32_t most) {
     ztrace__guard guard;
     uint32_t site = ztrace_site(name, NULL, NULL, 0);
     if (!ztrace__enter_life(&guard, 0))
@@ -14292,8 +14326,8 @@ ZTRACE__SMALL int ztrace__meet_preloaded(void) {
 #endif
 
 ZTRACE__SMALL void ztrace__sample_on_load(void) {
-    ztrace__text rate;
-    ztrace__setting(NULL, "ZTRACE_SAMPLE_HZ", &rate);
+
+    ztrace__text rate = ztrace__trim(ztrace__string(ztrace__variable("ZTRACE_SAMPLE_HZ")));
     if (ztrace__meet_preloaded() && rate.size)
         ztrace__sample_from_here();
 }
@@ -14430,7 +14464,7 @@ ZTRACE__SMALL int ztrace__provide_for(ztrace__stream *stream, ztrace__session *s
     return 0;
 }
 
-ZTRACE_API int ztrace_thread_never_wait(void) {
+ZTRACE__SMALL_API int ztrace_thread_never_wait(void) {
     ztrace__guard guard;
     if (!ztrace__set_up())
         return -1;
@@ -14445,7 +14479,7 @@ ZTRACE_API int ztrace_thread_never_wait(void) {
     return result;
 }
 
-ZTRACE_API void ztrace_thread_name(const char *name) {
+ZTRACE__SMALL_API void ztrace_thread_name(const char *name) {
     ztrace__guard guard;
     if (!ztrace__enter_life(&guard, 0))
         return;
@@ -14675,7 +14709,7 @@ ZTRACE__COLD void ztrace__define_info(const char *key, const char *value) {
     ztrace__define_once(&info);
 }
 
-ZTRACE_API void ztrace_app_info(const char *key, const char *value) {
+ZTRACE__SMALL_API void ztrace_app_info(const char *key, const char *value) {
     ztrace__define_info(key, value);
 }
 
@@ -14695,15 +14729,15 @@ ZTRACE__COLD ztrace_track_id ztrace__define_track(ztrace_track_id group, const c
     return ztrace__define(&track) ? (ztrace_track_id)track.numbers[0] : 0;
 }
 
-ZTRACE_API ztrace_track_id ztrace_track(const char *name) {
+ZTRACE__SMALL_API ztrace_track_id ztrace_track(const char *name) {
     return ztrace__define_track(0, name, 0);
 }
 
-ZTRACE_API ztrace_track_id ztrace_track_in(ztrace_track_id group, const char *name) {
+ZTRACE__SMALL_API ztrace_track_id ztrace_track_in(ztrace_track_id group, const char *name) {
     return ztrace__define_track(group, name, 0);
 }
 
-ZTRACE_API ztrace_track_id ztrace_gpu(const char *name) {
+ZTRACE__SMALL_API ztrace_track_id ztrace_gpu(const char *name) {
     return ztrace__define_track(0, name, 1);
 }
 
@@ -14771,7 +14805,7 @@ ZTRACE__FN ztrace_fiber_id ztrace__new_fiber(const char *name) {
     return id;
 }
 
-ZTRACE_API ztrace_fiber_id ztrace_fiber(const char *name) {
+ZTRACE__SMALL_API ztrace_fiber_id ztrace_fiber(const char *name) {
     ztrace__guard guard;
     if (!ztrace__enter_life(&guard, 0))
         return 0;
@@ -14785,7 +14819,7 @@ ZTRACE_API ztrace_fiber_id ztrace_fiber(const char *name) {
     return id;
 }
 
-ZTRACE_API void ztrace_fiber_name(ztrace_fiber_id id, const char *name) {
+ZTRACE__SMALL_API void ztrace_fiber_name(ztrace_fiber_id id, const char *name) {
     ztrace__guard guard;
     ztrace__fiber *fiber = ztrace__fiber_of(id);
     if (fiber && ztrace__enter_life(&guard, 0)) {
@@ -14839,7 +14873,7 @@ ZTRACE_API ZTRACE__NOINLINE void ztrace_fiber_enter(ztrace_fiber_id id) {
     ztrace__this_ring = &stream->ring;
 }
 
-ZTRACE_API void ztrace_fiber_destroy(ztrace_fiber_id id) {
+ZTRACE__SMALL_API void ztrace_fiber_destroy(ztrace_fiber_id id) {
     ztrace__guard guard;
     ztrace__fiber *fiber = ztrace__fiber_of(id);
     if (fiber && ztrace__this_ring == &fiber->stream->ring)
@@ -14974,12 +15008,6 @@ ZTRACE_API void ztrace_frame_image(const void *top_row, uint32_t width, uint32_t
 #define ZTRACE__LANGUAGE_H
 
 
-#ifdef __GNUC__
-#define ZTRACE__SMALL_API ZTRACE_API __attribute__((noinline, cold))
-#else
-#define ZTRACE__SMALL_API ZTRACE_API ZTRACE__NOINLINE
-#endif
-
 /* A NUL at the end, as of a size taken with sizeof, would make a text look like a message's list of
  * strings. */
 ZTRACE__FN ztrace__text ztrace__sized(const char *data, size_t size) {
@@ -15000,11 +15028,11 @@ ZTRACE__FN ZTRACE__NOINLINE const char *ztrace__terminated(const char *data, siz
     return copy;
 }
 
-ZTRACE__SMALL_API ztrace_site_id ztrace_site_n(const char *name, size_t name_size,
-                                               const char *function, size_t function_size,
-                                               const char *file, size_t file_size, uint32_t line,
-                                               const char *category, size_t category_size,
-                                               uint64_t options) {
+ZTRACE_API ZTRACE__NOINLINE ztrace_site_id ztrace_site_n(const char *name, size_t name_size,
+                                                         const char *function, size_t function_size,
+                                                         const char *file, size_t file_size,
+                                                         uint32_t line, const char *category,
+                                                         size_t category_size, uint64_t options) {
     ztrace__entry site;
     ztrace__new_entry(&site, ZTRACE__SITE_ENTRY);
     site.numbers[1] = line;
@@ -15023,11 +15051,11 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__record_sized(const char *data, size_t s
     ztrace__emit(code | ZTRACE__WITH_TEXT, values, text.data, text.size);
 }
 
-ZTRACE__SMALL_API void ztrace_zone_text_n(const char *text, size_t size) {
+ZTRACE_API ZTRACE__NOINLINE void ztrace_zone_text_n(const char *text, size_t size) {
     ztrace__record_sized(text, size, ZTRACE__CODE(ZTRACE__ZONE_TEXT, 0, 0), 0, 0);
 }
 
-ZTRACE__SMALL_API void ztrace_zone_name_n(const char *name, size_t size) {
+ZTRACE_API ZTRACE__NOINLINE void ztrace_zone_name_n(const char *name, size_t size) {
     if (name && size && *name)
         ztrace__record_sized(name, size, ZTRACE__CODE(ZTRACE__ZONE_NAME, 0, 0), 0, 0);
 }
@@ -15036,8 +15064,8 @@ ZTRACE__SMALL_API void ztrace_lock_name_n(uint64_t lock, const char *name, size_
     ztrace__record_sized(name, size, ZTRACE__CODE(ZTRACE__LOCK_NAME, 0, 1), lock, 0);
 }
 
-ZTRACE__SMALL_API void ztrace_track_begin_n(ztrace_track_id track, const char *name, size_t size,
-                                            uint64_t ns) {
+ZTRACE_API ZTRACE__NOINLINE void ztrace_track_begin_n(ztrace_track_id track, const char *name,
+                                                      size_t size, uint64_t ns) {
     ztrace__record_sized(name, size, ZTRACE__CODE(ZTRACE__TRACK_BEGIN, 0, 2), track, ns);
 }
 
@@ -15113,8 +15141,8 @@ ZTRACE__SCRIPT(ztrace_script_alloc(ztrace_site_id pool, uint64_t address, uint64
 /* clang-format on */
 
 /* Beside the sampler's own it would count the same time twice, so it then goes to a counter. */
-ZTRACE__SMALL_API void ztrace_script_sample(uint64_t ns, const ztrace_site_id *stack,
-                                            size_t depth) {
+ZTRACE_API ZTRACE__NOINLINE void ztrace_script_sample(uint64_t ns, const ztrace_site_id *stack,
+                                                      size_t depth) {
     const ztrace__stream *stream = (const ztrace__stream *)ztrace__this_ring;
     const ztrace__session *session =
         stream && !ztrace__is_muted(&stream->ring) ? stream->session : NULL;
@@ -15140,11 +15168,11 @@ ZTRACE__COLD uint32_t ztrace__keep_zones(uint32_t most) {
     return depth;
 }
 
-ZTRACE__SMALL_API uint32_t ztrace_depth(void) {
+ZTRACE_API ZTRACE__NOINLINE uint32_t ztrace_depth(void) {
     return ztrace__keep_zones(UINT32_MAX);
 }
 
-ZTRACE__SMALL_API void ztrace_unwind_to(uint32_t depth) {
+ZTRACE_API ZTRACE__NOINLINE void ztrace_unwind_to(uint32_t depth) {
     ztrace__keep_zones(depth);
 }
 

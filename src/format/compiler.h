@@ -46,6 +46,7 @@
 #define ZTRACE__INLINE static __forceinline
 #define ZTRACE__COLD static __declspec(noinline)
 #define ZTRACE__SMALL static
+#define ZTRACE__RARELY_RUN
 #define ZTRACE__HOT static __declspec(noinline)
 #define ZTRACE__NOINLINE __declspec(noinline)
 #define ZTRACE__LIKELY(condition) (condition)

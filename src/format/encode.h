@@ -49,7 +49,7 @@ ZTRACE__FN void ztrace__begin_chunk(ztrace__encoder *encoder, ztrace__progress *
     ztrace__begin_stacks(&encoder->dictionary);
 }
 
-ZTRACE__FN void ztrace__put_clock(ztrace__out *head, uint64_t ticks, uint64_t ns) {
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_clock(ztrace__out *head, uint64_t ticks, uint64_t ns) {
     ztrace__entry entry;
     ztrace__new_entry(&entry, ZTRACE__CLOCK_ENTRY);
     entry.numbers[0] = ticks;
@@ -63,7 +63,8 @@ ZTRACE__FN void ztrace__put_pair(ztrace__encoder *encoder) {
     encoder->pair_written_ns = encoder->pair[1];
 }
 
-ZTRACE__FN void ztrace__add_pair(ztrace__encoder *encoder, const uint64_t pair[2]) {
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__add_pair(ztrace__encoder *encoder,
+                                                  const uint64_t pair[2]) {
     if (!pair[1])
         return;
     if (pair[1] - encoder->pair_written_ns > ZTRACE__CLOCK_SPACING_NS)
@@ -198,7 +199,8 @@ ZTRACE__FN void ztrace__add_block(ztrace__encoder *encoder, const uint64_t *word
     encoder->position = position + count;
 }
 
-ZTRACE__FN void ztrace__put_stream(ztrace__out *head, const ztrace__block_header *stream) {
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_stream(ztrace__out *head,
+                                                    const ztrace__block_header *stream) {
     ztrace__entry entry;
     const char *name = (const char *)stream->name;
     const char *end = (const char *)memchr(name, 0, sizeof stream->name);
@@ -211,7 +213,7 @@ ZTRACE__FN void ztrace__put_stream(ztrace__out *head, const ztrace__block_header
     ztrace__put_entry(head, &entry);
 }
 
-ZTRACE__FN void ztrace__put_summary(ztrace__encoder *encoder, uint32_t stream) {
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_summary(ztrace__encoder *encoder, uint32_t stream) {
     const ztrace__progress *progress = encoder->progress;
     ztrace__out carried = ztrace__out_to(encoder->carried, sizeof encoder->carried);
     ztrace__entry entry;
@@ -238,7 +240,7 @@ ZTRACE__FN void ztrace__put_summary(ztrace__encoder *encoder, uint32_t stream) {
 }
 
 /* More ends than begins: the stream was taken up in its middle, deeper than was thought. */
-ZTRACE__FN void ztrace__assume_outer_zones(ztrace__encoder *encoder) {
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__assume_outer_zones(ztrace__encoder *encoder) {
     encoder->progress->depth -= (uint64_t)encoder->min_depth;
     encoder->progress->known = 0;
     encoder->depth -= encoder->min_depth;

@@ -91,7 +91,8 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_matches(ztrace__out *out,
 }
 
 /* Picks the three commonest values under 255 from a sample. Returns whether they are most of it. */
-ZTRACE__FN int ztrace__find_commonest(const uint64_t *values, size_t count, uint8_t commonest[3]) {
+ZTRACE__FN ZTRACE__NOINLINE int ztrace__find_commonest(const uint64_t *values, size_t count,
+                                                       uint8_t commonest[3]) {
     uint16_t counts[256] = {0};
     size_t sampled = 0, covered = 0;
     for (size_t i = 0; i < count; i += count / 1024 | 1, sampled++)
@@ -182,8 +183,9 @@ ZTRACE__FN unsigned ztrace__drop_low_zeros(uint64_t *values, size_t count) {
 }
 
 /* Tries each way on a sample. The later ones are slower, and must save a sixteenth. */
-ZTRACE__FN ztrace__way ztrace__best_way(const ztrace__out *out, ztrace__column_scratch *scratch,
-                                        const uint64_t *values, size_t count) {
+ZTRACE__FN ZTRACE__NOINLINE ztrace__way ztrace__best_way(const ztrace__out *out,
+                                                         ztrace__column_scratch *scratch,
+                                                         const uint64_t *values, size_t count) {
     static const ztrace__way ways[] = {{0, 0},
                                        {ZTRACE__DIFFERENCES, 0},
                                        {ZTRACE__MATCHES, 4},

@@ -92,7 +92,8 @@ ZTRACE__INLINE uint32_t ztrace__add_payload(ztrace__payload *payload,
     return shape;
 }
 
-ZTRACE__FN void ztrace__put_shapes(ztrace__out *out, const ztrace__payload *payload) {
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_shapes(ztrace__out *out,
+                                                    const ztrace__payload *payload) {
     ztrace__put_number(out, payload->shape_count);
     for (size_t i = 0; i < payload->shape_count; i++) {
         ztrace__put_number(out, payload->shapes[i].shape.code);

@@ -32,8 +32,8 @@ ZTRACE__FN void ztrace__sift_zone(ztrace__sieve *sieve, uint64_t *end, uint64_t 
 }
 
 /* A zone that did not end properly stays, so those around it must too. */
-ZTRACE__FN void ztrace__sift(ztrace__sieve *sieve, const uint64_t *record, size_t size,
-                             uint64_t ticks) {
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__sift(ztrace__sieve *sieve, const uint64_t *record,
+                                              size_t size, uint64_t ticks) {
     uint64_t *word = sieve->words + sieve->size, code = *record & ZTRACE__CODE_MASK;
     unsigned traits = ztrace__kind_traits(ZTRACE__CODE_KIND(code));
     while (size--)

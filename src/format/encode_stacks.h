@@ -76,7 +76,8 @@ ZTRACE__FN uint32_t ztrace__stack_index(ztrace__dictionary *dictionary, const ui
     return dictionary->count - 1;
 }
 
-ZTRACE__FN void ztrace__put_new_stacks(ztrace__out *head, const ztrace__dictionary *dictionary) {
+ZTRACE__FN ZTRACE__NOINLINE void ztrace__put_new_stacks(ztrace__out *head,
+                                                        const ztrace__dictionary *dictionary) {
     ztrace__entry entry;
     if (dictionary->count == dictionary->written)
         return;

@@ -68,7 +68,7 @@ ZTRACE__FN ztrace_fiber_id ztrace__new_fiber(const char *name) {
     return id;
 }
 
-ZTRACE_API ztrace_fiber_id ztrace_fiber(const char *name) {
+ZTRACE__SMALL_API ztrace_fiber_id ztrace_fiber(const char *name) {
     ztrace__guard guard;
     if (!ztrace__enter_life(&guard, 0))
         return 0;
@@ -82,7 +82,7 @@ ZTRACE_API ztrace_fiber_id ztrace_fiber(const char *name) {
     return id;
 }
 
-ZTRACE_API void ztrace_fiber_name(ztrace_fiber_id id, const char *name) {
+ZTRACE__SMALL_API void ztrace_fiber_name(ztrace_fiber_id id, const char *name) {
     ztrace__guard guard;
     ztrace__fiber *fiber = ztrace__fiber_of(id);
     if (fiber && ztrace__enter_life(&guard, 0)) {
@@ -136,7 +136,7 @@ ZTRACE_API ZTRACE__NOINLINE void ztrace_fiber_enter(ztrace_fiber_id id) {
     ztrace__this_ring = &stream->ring;
 }
 
-ZTRACE_API void ztrace_fiber_destroy(ztrace_fiber_id id) {
+ZTRACE__SMALL_API void ztrace_fiber_destroy(ztrace_fiber_id id) {
     ztrace__guard guard;
     ztrace__fiber *fiber = ztrace__fiber_of(id);
     if (fiber && ztrace__this_ring == &fiber->stream->ring)

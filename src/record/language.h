@@ -5,12 +5,6 @@
 #include "record/fiber.h"
 #include "record/thread.h"
 
-#ifdef __GNUC__
-#define ZTRACE__SMALL_API ZTRACE_API __attribute__((noinline, cold))
-#else
-#define ZTRACE__SMALL_API ZTRACE_API ZTRACE__NOINLINE
-#endif
-
 /* A NUL at the end, as of a size taken with sizeof, would make a text look like a message's list of
  * strings. */
 ZTRACE__FN ztrace__text ztrace__sized(const char *data, size_t size) {
@@ -31,11 +25,11 @@ ZTRACE__FN ZTRACE__NOINLINE const char *ztrace__terminated(const char *data, siz
     return copy;
 }
 
-ZTRACE__SMALL_API ztrace_site_id ztrace_site_n(const char *name, size_t name_size,
-                                               const char *function, size_t function_size,
-                                               const char *file, size_t file_size, uint32_t line,
-                                               const char *category, size_t category_size,
-                                               uint64_t options) {
+ZTRACE_API ZTRACE__NOINLINE ztrace_site_id ztrace_site_n(const char *name, size_t name_size,
+                                                         const char *function, size_t function_size,
+                                                         const char *file, size_t file_size,
+                                                         uint32_t line, const char *category,
+                                                         size_t category_size, uint64_t options) {
     ztrace__entry site;
     ztrace__new_entry(&site, ZTRACE__SITE_ENTRY);
     site.numbers[1] = line;
@@ -54,11 +48,11 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__record_sized(const char *data, size_t s
     ztrace__emit(code | ZTRACE__WITH_TEXT, values, text.data, text.size);
 }
 
-ZTRACE__SMALL_API void ztrace_zone_text_n(const char *text, size_t size) {
+ZTRACE_API ZTRACE__NOINLINE void ztrace_zone_text_n(const char *text, size_t size) {
     ztrace__record_sized(text, size, ZTRACE__CODE(ZTRACE__ZONE_TEXT, 0, 0), 0, 0);
 }
 
-ZTRACE__SMALL_API void ztrace_zone_name_n(const char *name, size_t size) {
+ZTRACE_API ZTRACE__NOINLINE void ztrace_zone_name_n(const char *name, size_t size) {
     if (name && size && *name)
         ztrace__record_sized(name, size, ZTRACE__CODE(ZTRACE__ZONE_NAME, 0, 0), 0, 0);
 }
@@ -67,8 +61,8 @@ ZTRACE__SMALL_API void ztrace_lock_name_n(uint64_t lock, const char *name, size_
     ztrace__record_sized(name, size, ZTRACE__CODE(ZTRACE__LOCK_NAME, 0, 1), lock, 0);
 }
 
-ZTRACE__SMALL_API void ztrace_track_begin_n(ztrace_track_id track, const char *name, size_t size,
-                                            uint64_t ns) {
+ZTRACE_API ZTRACE__NOINLINE void ztrace_track_begin_n(ztrace_track_id track, const char *name,
+                                                      size_t size, uint64_t ns) {
     ztrace__record_sized(name, size, ZTRACE__CODE(ZTRACE__TRACK_BEGIN, 0, 2), track, ns);
 }
 
@@ -144,8 +138,8 @@ ZTRACE__SCRIPT(ztrace_script_alloc(ztrace_site_id pool, uint64_t address, uint64
 /* clang-format on */
 
 /* Beside the sampler's own it would count the same time twice, so it then goes to a counter. */
-ZTRACE__SMALL_API void ztrace_script_sample(uint64_t ns, const ztrace_site_id *stack,
-                                            size_t depth) {
+ZTRACE_API ZTRACE__NOINLINE void ztrace_script_sample(uint64_t ns, const ztrace_site_id *stack,
+                                                      size_t depth) {
     const ztrace__stream *stream = (const ztrace__stream *)ztrace__this_ring;
     const ztrace__session *session =
         stream && !ztrace__is_muted(&stream->ring) ? stream->session : NULL;
@@ -171,11 +165,11 @@ ZTRACE__COLD uint32_t ztrace__keep_zones(uint32_t most) {
     return depth;
 }
 
-ZTRACE__SMALL_API uint32_t ztrace_depth(void) {
+ZTRACE_API ZTRACE__NOINLINE uint32_t ztrace_depth(void) {
     return ztrace__keep_zones(UINT32_MAX);
 }
 
-ZTRACE__SMALL_API void ztrace_unwind_to(uint32_t depth) {
+ZTRACE_API ZTRACE__NOINLINE void ztrace_unwind_to(uint32_t depth) {
     ztrace__keep_zones(depth);
 }
 

@@ -132,7 +132,7 @@ ZTRACE__COLD void ztrace__define_info(const char *key, const char *value) {
     ztrace__define_once(&info);
 }
 
-ZTRACE_API void ztrace_app_info(const char *key, const char *value) {
+ZTRACE__SMALL_API void ztrace_app_info(const char *key, const char *value) {
     ztrace__define_info(key, value);
 }
 
@@ -152,15 +152,15 @@ ZTRACE__COLD ztrace_track_id ztrace__define_track(ztrace_track_id group, const c
     return ztrace__define(&track) ? (ztrace_track_id)track.numbers[0] : 0;
 }
 
-ZTRACE_API ztrace_track_id ztrace_track(const char *name) {
+ZTRACE__SMALL_API ztrace_track_id ztrace_track(const char *name) {
     return ztrace__define_track(0, name, 0);
 }
 
-ZTRACE_API ztrace_track_id ztrace_track_in(ztrace_track_id group, const char *name) {
+ZTRACE__SMALL_API ztrace_track_id ztrace_track_in(ztrace_track_id group, const char *name) {
     return ztrace__define_track(group, name, 0);
 }
 
-ZTRACE_API ztrace_track_id ztrace_gpu(const char *name) {
+ZTRACE__SMALL_API ztrace_track_id ztrace_gpu(const char *name) {
     return ztrace__define_track(0, name, 1);
 }
 

@@ -283,8 +283,8 @@ ZTRACE__COLD void ztrace__sample_from_here(void) {
 #include "record/os_linux_preloaded.h"
 
 ZTRACE__SMALL void ztrace__sample_on_load(void) {
-    ztrace__text rate;
-    ztrace__setting(NULL, "ZTRACE_SAMPLE_HZ", &rate);
+
+    ztrace__text rate = ztrace__trim(ztrace__string(ztrace__variable("ZTRACE_SAMPLE_HZ")));
     if (ztrace__meet_preloaded() && rate.size)
         ztrace__sample_from_here();
 }

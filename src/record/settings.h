@@ -113,18 +113,48 @@ ZTRACE__SMALL int ztrace__parse_path(ztrace__text text, const char *directory, i
     X(counters, "COUNTERS", ztrace__parse_counters(text, &settings->counters), "is not a list of " ZTRACE__COUNTER_NAMES)
 /* clang-format on */
 
-ZTRACE__COLD const char *ztrace__setting(const char *given, const char *variable,
-                                         ztrace__text *text) {
-    const char *value = given || ztrace__os_is_privileged() ? given : ztrace__os_variable(variable);
-    *text = ztrace__trim(ztrace__string(value));
-    return value;
+/* A set-uid program takes no orders from its caller. */
+ZTRACE__COLD const char *ztrace__variable(const char *name) {
+    return ztrace__os_is_privileged() ? NULL : ztrace__os_variable(name);
+}
+
+/* `field` is its offset in a config. Returns whether the text is good. */
+ZTRACE__SMALL int ztrace__parse_setting(size_t field, ztrace__text text, const char *directory) {
+    ztrace__settings *settings = &ztrace__lasting.settings;
+#define ZTRACE__CASE(field, variable, parse, complaint) \
+    case offsetof(ztrace_config, field):                \
+        return parse;
+    switch (field) {
+        ZTRACE__SETTINGS(ZTRACE__CASE)
+    default:
+        return 0;
+    }
+#undef ZTRACE__CASE
+}
+
+ZTRACE__SMALL void ztrace__parse_settings(const ztrace_config *config, const char *directory) {
+#define ZTRACE__ROW(field, variable, parse, complaint)   \
+    {offsetof(ztrace_config, field), "ZTRACE_" variable, \
+     "ZTRACE_" variable " '%s' " complaint "; using the default"},
+    static const struct {
+        size_t field;
+        const char *variable, *complaint;
+    } rows[] = {ZTRACE__SETTINGS(ZTRACE__ROW)};
+#undef ZTRACE__ROW
+    for (size_t i = 0; i < ZTRACE__COUNT(rows); i++) {
+        const char *value = NULL;
+        if (config)
+            memcpy(&value, (const char *)config + rows[i].field, sizeof value);
+        value = value ? value : ztrace__variable(rows[i].variable);
+        ztrace__text text = ztrace__trim(ztrace__string(value));
+        if (text.size && !ztrace__parse_setting(rows[i].field, text, directory))
+            ztrace__report(rows[i].complaint, value, 0);
+    }
 }
 
 /* Relative paths are taken from `directory`. */
 ZTRACE__COLD void ztrace__configure(const ztrace_config *config, const char *directory) {
     ztrace__settings *settings = &ztrace__lasting.settings;
-    const char *value;
-    ztrace__text text;
     memset(settings, 0, offsetof(ztrace__settings, file));
     settings->keep_bytes = 16 << 20;
     settings->buffer = 64 << 20;
@@ -134,12 +164,7 @@ ZTRACE__COLD void ztrace__configure(const ztrace_config *config, const char *dir
     settings->file[0] = settings->live_dir[0] = 0;
     for (int list = 0; list < ZTRACE__LISTS; list++)
         ztrace__set_list(list, ztrace__string(""));
-#define ZTRACE__APPLY(field, variable, parse, complaint)                               \
-    value = ztrace__setting(config ? config->field : NULL, "ZTRACE_" variable, &text); \
-    if (text.size && !(parse))                                                         \
-        ztrace__report("ZTRACE_" variable " '%s' " complaint "; using the default", value, 0);
-    ZTRACE__SETTINGS(ZTRACE__APPLY)
-#undef ZTRACE__APPLY
+    ztrace__parse_settings(config, directory);
     if (!settings->file[0] && ztrace__os_is_privileged())
         settings->mode = ZTRACE__OFF_MODE;
     if (!settings->file[0])

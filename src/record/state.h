@@ -31,6 +31,8 @@ enum {
     ZTRACE__REPORT_SIZE = 512
 };
 
+#define ZTRACE__SMALL_API ZTRACE_API ZTRACE__RARELY_RUN ZTRACE__NOINLINE
+
 #define ZTRACE__MILLISECOND 1000000ULL
 #define ZTRACE__PATIENCE (5 * ZTRACE__SECOND) /* with an output that makes no progress */
 

@@ -35,7 +35,7 @@ ZTRACE__SMALL int ztrace__start_as_told(const ztrace_config *config) {
     return error;
 }
 
-ZTRACE_API int ztrace_start(const ztrace_config *config) {
+ZTRACE__SMALL_API int ztrace_start(const ztrace_config *config) {
     ztrace__guard guard;
     if (!ztrace__enter_life(&guard, 0))
         return -1;
@@ -44,7 +44,7 @@ ZTRACE_API int ztrace_start(const ztrace_config *config) {
     return error ? -1 : 0;
 }
 
-ZTRACE_API void ztrace_stop(void) {
+ZTRACE__SMALL_API void ztrace_stop(void) {
     ztrace__guard guard;
     if (ztrace__enter_life(&guard, 0)) {
         ztrace__stop_session();
@@ -81,7 +81,7 @@ ZTRACE__COLD void ztrace__leave_session(const ztrace__guard *guard, ztrace__sess
     ztrace__leave(guard);
 }
 
-ZTRACE_API void ztrace_flush(void) {
+ZTRACE__SMALL_API void ztrace_flush(void) {
     ztrace__guard guard;
     ztrace__session *session = ztrace__enter_session(&guard, 0);
     if (session) {
@@ -90,7 +90,7 @@ ZTRACE_API void ztrace_flush(void) {
     }
 }
 
-ZTRACE_API int ztrace_snapshot(const char *path) {
+ZTRACE__SMALL_API int ztrace_snapshot(const char *path) {
     ztrace__guard guard;
     ztrace__session *session = ztrace__enter_session(&guard, 1);
     if (!session)
@@ -110,15 +110,15 @@ ZTRACE__SMALL void ztrace__pause_or_resume(int is_paused) {
     }
 }
 
-ZTRACE_API void ztrace_pause(void) {
+ZTRACE__SMALL_API void ztrace_pause(void) {
     ztrace__pause_or_resume(1);
 }
 
-ZTRACE_API void ztrace_resume(void) {
+ZTRACE__SMALL_API void ztrace_resume(void) {
     ztrace__pause_or_resume(0);
 }
 
-ZTRACE_API void ztrace_set_categories(const char *list) {
+ZTRACE__SMALL_API void ztrace_set_categories(const char *list) {
     ztrace__guard guard;
     if (!ztrace__enter_life(&guard, 1))
         return;
@@ -156,8 +156,8 @@ ZTRACE__SMALL uint32_t ztrace__add_parameter(const char *name, uint32_t site, in
     return index + 1;
 }
 
-ZTRACE_API ztrace_parameter_id ztrace_parameter(const char *name, int32_t value, int32_t least,
-                                                int32_t most) {
+ZTRACE__SMALL_API ztrace_parameter_id ztrace_parameter(const char *name, int32_t value,
+                                                       int32_t least, int32_t most) {
     ztrace__guard guard;
     uint32_t site = ztrace_site(name, NULL, NULL, 0);
     if (!ztrace__enter_life(&guard, 0))

@@ -37,7 +37,7 @@ ZTRACE__SMALL int ztrace__provide_for(ztrace__stream *stream, ztrace__session *s
     return 0;
 }
 
-ZTRACE_API int ztrace_thread_never_wait(void) {
+ZTRACE__SMALL_API int ztrace_thread_never_wait(void) {
     ztrace__guard guard;
     if (!ztrace__set_up())
         return -1;
@@ -52,7 +52,7 @@ ZTRACE_API int ztrace_thread_never_wait(void) {
     return result;
 }
 
-ZTRACE_API void ztrace_thread_name(const char *name) {
+ZTRACE__SMALL_API void ztrace_thread_name(const char *name) {
     ztrace__guard guard;
     if (!ztrace__enter_life(&guard, 0))
         return;
