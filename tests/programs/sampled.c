@@ -41,12 +41,13 @@ static long microseconds_since(long *then) {
     return passed < 1000 ? passed : 1000;
 }
 
-/* Each has its own loop, which no compiler may share with another. */
+/* Each has its own loop, which no compiler may share with another. It is long beside a clock read,
+ * where a crowded machine switches threads and where some libcs give a sample no caller. */
 #define BURNER(name, step)                                               \
     static NOINLINE void name(long ms) {                                 \
         for (long left = ms * 1000, then = cpu_microseconds(); left > 0; \
              left -= microseconds_since(&then))                          \
-            for (volatile int i = 0; i < 20000 * (step); i += (step)) {  \
+            for (volatile int i = 0; i < 100000 * (step); i += (step)) { \
             }                                                            \
     }
 BURNER(heavy, 1)
