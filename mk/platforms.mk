@@ -21,7 +21,7 @@ $(WINDOWS)/manifest.o: src/tool/windows.rc src/tool/windows.manifest
 	$(MINGW)windres -I $(<D) $< -o $@
 
 $(WINDOWS)/ztrace.exe: $(PORTED_SOURCES:%.c=$(WINDOWS)/%.o) $(WINDOWS)/manifest.o
-	@$(MINGW)gcc $^ -static -pthread -lws2_32 -lbcrypt -Wl,--stack,8388608 -o $@
+	@$(MINGW)gcc $^ -static -pthread -lws2_32 -lbcrypt -lole32 -Wl,--stack,8388608 -o $@
 
 windows: $(WINDOWS)/ztrace.exe
 

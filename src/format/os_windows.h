@@ -54,7 +54,10 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__last_errno(void) {
         return -ENOMEM;
     case ERROR_BROKEN_PIPE:
     case ERROR_NO_DATA:
+    case ERROR_PIPE_NOT_CONNECTED:
         return -EPIPE;
+    case ERROR_PIPE_BUSY:
+        return -EBUSY;
     case ERROR_FILENAME_EXCED_RANGE:
         return -ENAMETOOLONG;
     case ERROR_INVALID_NAME:
@@ -62,6 +65,14 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__last_errno(void) {
     default:
         return -EIO;
     }
+}
+
+/* A pipe is known by its name, as opening it for a look would use up its reader. */
+ZTRACE__FN int ztrace__names_pipe(const char *path) {
+    for (const char *wanted = "//./pipe/"; *wanted; wanted++, path++)
+        if (*path != *wanted && *path != (*wanted == '/' ? '\\' : *wanted - 'a' + 'A'))
+            return 0;
+    return 1;
 }
 
 ZTRACE__FN OVERLAPPED ztrace__at_offset(uint64_t offset) {

@@ -21,15 +21,20 @@ ZTRACE__INLINE HANDLE ztrace__handle(int descriptor) {
     return (HANDLE)(intptr_t)descriptor;
 }
 
-/* A long path takes a prefix, after which only backslashes will do. */
+/* A long path takes a prefix, after which it must be in its plainest form: no "..", no "/". A
+ * server's prefix takes the place of its first backslash. */
 ZTRACE__FN ZTRACE__NOINLINE WCHAR *ztrace__widen(ztrace__wide_path wide, const char *path) {
-    size_t prefix = strlen(path) >= MAX_PATH - 32 && path[1] == ':' ? 4 : 0;
-    memcpy(wide, L"\\\\?\\", 4 * sizeof *wide);
-    wide[prefix] = 0;
-    MultiByteToWideChar(CP_UTF8, 0, path, -1, wide + prefix, ZTRACE__PATH_SIZE);
-    for (WCHAR *at = wide; *at; at++)
-        *at = *at == '/' ? (WCHAR)'\\' : *at;
-    return wide;
+    WCHAR given[ZTRACE__PATH_SIZE], *full = wide + 8;
+    given[0] = 0;
+    MultiByteToWideChar(CP_UTF8, 0, path, -1, given, ZTRACE__PATH_SIZE);
+    DWORD count = GetFullPathNameW(given, ZTRACE__PATH_SIZE, full, NULL);
+    if (!count || count >= ZTRACE__PATH_SIZE)
+        full[0] = 0;
+    else if (count >= MAX_PATH && full[1] == ':')
+        return (WCHAR *)memcpy(full - 4, L"\\\\?\\", 4 * sizeof *full);
+    else if (count >= MAX_PATH && full[2] != '?' && full[2] != '.')
+        return (WCHAR *)memcpy(full - 6, L"\\\\?\\UNC", 7 * sizeof *full);
+    return full;
 }
 
 ZTRACE__FN ZTRACE__NOINLINE int ztrace__create_file(const char *path, DWORD access, DWORD creation,
@@ -46,6 +51,8 @@ ZTRACE__FN void ztrace__os_close(int descriptor) {
 
 /* Who may open a new file is its folder's affair. */
 ZTRACE__FN int ztrace__os_open(const char *path, int how) {
+    if (how >= ZTRACE__CREATE && ztrace__names_pipe(path))
+        return -EEXIST;
     return ztrace__create_file(path,
                                how == ZTRACE__OPEN_READ     ? GENERIC_READ
                                : how == ZTRACE__OPEN_STREAM ? GENERIC_WRITE
@@ -74,6 +81,8 @@ ZTRACE__FN int ztrace__handle_status(HANDLE file, ztrace__file_status *status) {
 ZTRACE__FN ZTRACE__NOINLINE int ztrace__os_status(int descriptor, const char *path,
                                                   ztrace__file_status *status) {
     memset(status, 0, sizeof *status);
+    if (path && (status->is_stream = ztrace__names_pipe(path)) != 0)
+        return 0;
     if (path &&
         (descriptor = ztrace__create_file(path, 0, OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS)) < 0)
         return descriptor;
@@ -129,7 +138,8 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__os_rename(const char *from, const char *
 }
 
 /* DeleteFile refuses a mapped file, and a file that is open or mapped may keep its name until it no
- * longer is. So it moves out of the way first, and then goes with its last use. */
+ * longer is. So it moves out of the way first, and then goes with its last use. Of a link,
+ * only the link goes. */
 ZTRACE__FN ZTRACE__NOINLINE void ztrace__os_remove(const char *path) {
     char aside[ZTRACE__PATH_SIZE];
     ztrace__out out = ztrace__out_to(aside, sizeof aside);
@@ -137,9 +147,9 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__os_remove(const char *path) {
     ztrace__put_string(&out, ".gone-");
     ztrace__put_decimal(&out, ztrace__os_monotonic() / 100, 1);
     ztrace__put_bytes(&out, "", 1);
-    int file =
-        ztrace__create_file(!out.failed && ztrace__os_rename(path, aside) == 0 ? aside : path,
-                            DELETE, OPEN_EXISTING, FILE_FLAG_DELETE_ON_CLOSE);
+    int file = ztrace__create_file(
+        !out.failed && ztrace__os_rename(path, aside) == 0 ? aside : path, DELETE, OPEN_EXISTING,
+        FILE_FLAG_DELETE_ON_CLOSE | FILE_FLAG_OPEN_REPARSE_POINT);
     if (file >= 0)
         ztrace__os_close(file);
 }
@@ -196,6 +206,8 @@ ZTRACE__FN int ztrace__os_map_file(int descriptor, uint64_t offset, size_t size,
     *memory = MapViewOfFile(section, FILE_MAP_WRITE, (DWORD)(offset >> 32), (DWORD)offset, size);
     int result = *memory ? 0 : ztrace__last_errno();
     CloseHandle(section);
+    if (*memory)
+        memset(*memory, 0, size); /* what a new part holds is up to the file system */
     return result;
 }
 

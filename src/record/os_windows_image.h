@@ -44,9 +44,10 @@ ZTRACE__FN void ztrace__read_stamp(uintptr_t base, uint32_t stamp[3]) {
 }
 
 ZTRACE__FN void ztrace__find_pdb_identity(ztrace__image *image) {
-    IMAGE_DATA_DIRECTORY directory =
-        ztrace__image_headers(image->bias)
-            ->OptionalHeader.DataDirectory[IMAGE_DIRECTORY_ENTRY_DEBUG];
+    const IMAGE_OPTIONAL_HEADER64 *header = &ztrace__image_headers(image->bias)->OptionalHeader;
+    if (header->NumberOfRvaAndSizes <= IMAGE_DIRECTORY_ENTRY_DEBUG)
+        return;
+    IMAGE_DATA_DIRECTORY directory = header->DataDirectory[IMAGE_DIRECTORY_ENTRY_DEBUG];
     const IMAGE_DEBUG_DIRECTORY *entries =
         (const IMAGE_DEBUG_DIRECTORY *)(image->bias + directory.VirtualAddress);
     for (size_t i = 0; directory.VirtualAddress && i < directory.Size / sizeof *entries; i++) {
@@ -55,6 +56,7 @@ ZTRACE__FN void ztrace__find_pdb_identity(ztrace__image *image) {
             memcmp((const void *)record, "RSDS", 4) == 0) {
             image->build_id.start = record + 4;
             image->build_id.end = record + 4 + ZTRACE__PDB_IDENTITY_SIZE;
+            return;
         }
     }
 }

@@ -6,7 +6,7 @@
 #define ZTRACE__OS_WINDOWS_THREAD_H
 
 #include "record/hot.h"
-#include "record/os_windows.h"
+#include "record/os_windows_crash.h"
 
 enum {
     ZTRACE__SYSTEM_NAME_SIZE = 96,
@@ -191,12 +191,16 @@ ZTRACE__FN DWORD WINAPI ztrace__thread_start(void *argument) {
     ztrace__os_threads.body(argument);
     ZTRACE__RELEASE(&ztrace__os_threads.is_running, 0U);
     ztrace__os_wake(&ztrace__os_threads.is_running);
-    FreeLibraryAndExitThread(ztrace__own_module(GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT), 0);
+    if (ztrace__os_threads.is_library)
+        FreeLibraryAndExitThread(ztrace__own_module(GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT),
+                                 0);
+    return 0;
 }
 
+/* Only a DLL asks the loader, whose lock may be with a thread that waits for one of ours. */
 ZTRACE__FN int ztrace__os_start_thread(ztrace__thread *thread, void *(*body)(void *),
                                        void *argument) {
-    HMODULE module = ztrace__own_module(0);
+    HMODULE module = ztrace__os_threads.is_library ? ztrace__own_module(0) : NULL;
     *thread = 0;
     ztrace__os_threads.body = body;
     ZTRACE__RELEASE(&ztrace__os_threads.is_running, 1U);
@@ -204,7 +208,7 @@ ZTRACE__FN int ztrace__os_start_thread(ztrace__thread *thread, void *(*body)(voi
                                  STACK_SIZE_PARAM_IS_A_RESERVATION, NULL);
     if (handle)
         CloseHandle(handle);
-    else
+    else if (module)
         FreeLibrary(module);
     return handle ? 0 : -EAGAIN;
 }
@@ -226,10 +230,12 @@ ZTRACE__FN int ztrace__os_isolate_descriptors(int first, int second) {
     return 0;
 }
 
-/* Also called when the key is freed, and at the end of the process. */
-ZTRACE__FN void WINAPI ztrace__on_thread_exit(void *value) {
-    if (ZTRACE__ACQUIRE(&ztrace__os_threads.has_key) && !ztrace__os_has_killed_threads())
-        ztrace__os_threads.at_exit(value);
+/* Also called when the key is freed, at the end of the process, and when another fiber is deleted:
+ * the value belongs to a fiber, and so is its stack. */
+ZTRACE__FN void WINAPI ztrace__on_thread_exit(void *stack) {
+    if (stack == ztrace__thread_block()->StackBase &&
+        ZTRACE__ACQUIRE(&ztrace__os_threads.has_key) && !ztrace__os_has_killed_threads())
+        ztrace__os_threads.at_exit(NULL);
 }
 
 ZTRACE__FN void ztrace__os_add_hooks(void (*in_forked_child)(void),
@@ -240,10 +246,9 @@ ZTRACE__FN void ztrace__os_add_hooks(void (*in_forked_child)(void),
     ZTRACE__RELEASE(&ztrace__os_threads.has_key, ztrace__os_threads.exit_key != FLS_OUT_OF_INDEXES);
 }
 
-/* In a fiber the value would be the fiber's, whose end is not the thread's. */
 ZTRACE__FN void ztrace__os_hook_this_thread(void) {
-    if (ZTRACE__ACQUIRE(&ztrace__os_threads.has_key) && !IsThreadAFiber())
-        FlsSetValue(ztrace__os_threads.exit_key, &ztrace__os_threads);
+    if (ZTRACE__ACQUIRE(&ztrace__os_threads.has_key))
+        FlsSetValue(ztrace__os_threads.exit_key, ztrace__thread_block()->StackBase);
 }
 
 /* The code may be about to be unloaded. */

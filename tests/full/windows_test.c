@@ -83,6 +83,16 @@ TEST(windows_pdb_of_another_build_gives_no_names) {
               "\"stack\":[{\"function\":\"inner\"");
 }
 
+/* It keeps the GUID and raises the age, here in the DBI stream's header. */
+TEST(windows_pdb_of_a_later_incremental_link_gives_no_names) {
+    run_traced(WINE "clang.exe stacks");
+    run_ok("mkdir new; cp " BUILT "clang.exe " BUILT "clang.pdb new; node -e '"
+           "const pdb = fs.readFileSync(\"new/clang.pdb\");"
+           "const at = pdb.indexOf(\"ffffffff7709310101000000\", \"hex\");"
+           "assert(at > 0); pdb[at + 8]++; fs.writeFileSync(\"new/clang.pdb\", pdb)'");
+    CHECK_HAS(run_ok("ztrace dump --symbols new t.ztrace").out, "\"stack\":[{\"function\":null");
+}
+
 static struct recording ended_by(const char *how, int status) {
     struct result result = run_traced(WINE "gcc.exe ending %s", how);
     CHECK(status < 0 || result.status == status);
@@ -190,6 +200,35 @@ TEST(windows_process_ends_when_its_main_thread_does) {
     CHECK_EQ(count_zones(&got, "work"), BACKLOG);
 }
 
+TEST(windows_deleting_a_threads_first_fiber_is_not_its_end) {
+    struct recording got = traced(WINE "gcc.exe fibers");
+    CHECK_TEXT(find_zone(&got, "work", 0)->track_name, "job");
+}
+
+TEST(windows_flush_thread_is_started_without_the_loaders_lock) {
+    struct recording got = traced("ZTRACE_MODE=flight " WINE "gcc.exe while_loading");
+    CHECK_EQ(count_zones(&got, "work"), 1);
+}
+
+TEST(windows_writes_to_a_named_pipe) {
+    run_ok("ln -s " BUILT "gcc.exe " BUILT "ztrace.exe .; ZTRACE_FILE='\\\\.\\PIPE\\t' wine "
+           "gcc.exe reading_pipe 'gcc.exe ordinary'; mv piped t.ztrace");
+    struct recording got = load("t.ztrace");
+    CHECK_WHOLE(&got);
+    CHECK_EQ(count_zones(&got, "work"), 7 * BACKLOG);
+    run_ok("wine gcc.exe reading_pipe 'ztrace.exe export --format folded -o //./pipe/t t.ztrace'");
+    CHECK_HAS(read_whole_file("piped", NULL), "outer;work");
+}
+
+TEST(windows_tool_replaces_a_trace_that_is_open) {
+    run_traced(WINE "gcc.exe echo");
+    run_ok("ln -s " BUILT "gcc.exe " BUILT "ztrace.exe .; wine gcc.exe reading_trace "
+           "'ztrace.exe record -o t.ztrace -- gcc.exe ordinary'");
+    struct recording got = load("t.ztrace");
+    CHECK_EQ(count_zones(&got, "work"), 7 * BACKLOG);
+    CHECK_LEFT("gcc.exe t.ztrace ztrace.exe ");
+}
+
 TEST(windows_control_steers_a_running_program) {
     run_ok("ZTRACE_FILE=t.ztrace " WINE "gcc.exe steered > said & program=$!\n"
            "until [ -e ready ] || ! kill -0 $program; do sleep 0.05; done\n" TOOL
@@ -225,6 +264,8 @@ TEST(windows_takes_any_name) {
     CHECK_ONE_LINE(run_ok("ZTRACE_FILE='no\\t' " WINE "gcc.exe echo").err, "No such file");
     run_ok("long=$(printf %%0200d 0); mkdir $long; ZTRACE_FILE=$long/$long " WINE
            "gcc.exe echo; test -s $long/$long");
+    run_ok("long=$(printf %%0200d 0); ZTRACE_FILE=$long/.././$long/$long.2 " WINE
+           "gcc.exe echo; test -s $long/$long.2");
 }
 
 TEST(windows_tool_reads_a_linux_trace_as_linux_does) {
@@ -277,6 +318,8 @@ TEST(windows_tool_goes_only_to_servers_that_the_user_names) {
     char *asked = run_ok(TOOL "info --json --symbols //MOCK/share t.ztrace").out;
     CHECK_BETWEEN(json_number_at(unasked, "zones"), 0, 3 * BACKLOG);
     CHECK_EQ(json_number_at(asked, "zones"), 3 * BACKLOG + 8);
+    run_ok("long=$(printf %%0200d 0); mkdir share/$long; ZTRACE_FILE=//mock/share/$long/$long " WINE
+           "gcc.exe echo; test -s share/$long/$long");
 }
 
 TEST(windows_tool_records_a_program) {

@@ -74,6 +74,10 @@ HANDLE windows_open(const char *path, DWORD access, DWORD creation, DWORD flags)
 }
 
 static HANDLE open_to_inspect(const char *path) {
+    if (ztrace__names_pipe(path)) {
+        errno = ENODEV;
+        return INVALID_HANDLE_VALUE;
+    }
     return windows_open(path, 0, OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS);
 }
 
@@ -238,8 +242,25 @@ FILE *os_create_beside(const char *path, char **name) {
     return create_beside(path, name, 0);
 }
 
-bool os_replace(const char *from, const char *to) {
+static bool move(const char *from, const char *to) {
     return windows_check(MoveFileExA(from, to, MOVEFILE_REPLACE_EXISTING));
+}
+
+/* A file that someone has open, such as the viewer, cannot be replaced, but can make way. */
+bool os_replace(const char *from, const char *to) {
+    if (move(from, to))
+        return true;
+    if (errno != EACCES ||
+        (GetFileAttributesA(to) & (FILE_ATTRIBUTE_DIRECTORY | FILE_ATTRIBUTE_READONLY)))
+        return false;
+    char *aside = format_text("%s.gone-%lu", to, GetCurrentProcessId());
+    bool made_way = move(to, aside), is_done = made_way && move(from, to);
+    if (is_done)
+        DeleteFileA(aside);
+    else if (made_way)
+        MoveFileExA(aside, to, 0);
+    free(aside);
+    return is_done;
 }
 
 FILE *os_open_to_update(const char *path) {

@@ -32,7 +32,8 @@ static void keep_from_children(handle socket) {
 
 static int last_error(void) {
     int error = WSAGetLastError();
-    return error == WSAEADDRINUSE ? EADDRINUSE : error == WSAEACCES ? EACCES : EIO;
+    /* msvcrt has no words for EADDRINUSE. */
+    return error == WSAEADDRINUSE ? EBUSY : error == WSAEACCES ? EACCES : EIO;
 }
 #else
 #include <fcntl.h>
@@ -78,8 +79,10 @@ net_socket net_listen(uint16_t *port) {
     socklen_t size = sizeof address;
     start_sockets();
     handle listener = socket(AF_INET, SOCK_STREAM, 0);
-    if ((net_socket)listener == NET_NONE)
+    if ((net_socket)listener == NET_NONE) {
+        errno = last_error();
         return NET_NONE;
+    }
     keep_from_children(listener);
     switch_on(listener, SOL_SOCKET, KEEP_ADDRESS);
     if (bind(listener, (struct sockaddr *)&address, size) || listen(listener, SOMAXCONN) ||

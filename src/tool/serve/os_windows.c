@@ -5,6 +5,7 @@
 #include "tool/base/os_windows.h"
 
 #include <bcrypt.h>
+#include <objbase.h>
 #include <shellapi.h>
 #include <stdlib.h>
 
@@ -20,6 +21,8 @@ bool os_open_browser(const char *address) {
     const char *arguments[] = {getenv("BROWSER"), address, NULL};
     if (arguments[0] && *arguments[0])
         return CloseHandle(windows_start(NULL, arguments, NULL));
+    CoInitializeEx(NULL,
+                   COINIT_APARTMENTTHREADED | COINIT_DISABLE_OLE1DDE); /* the shell needs it */
     return !getenv("SSH_CONNECTION") &&
            (intptr_t)ShellExecuteA(NULL, "open", address, NULL, NULL, SW_SHOWNORMAL) > 32;
 }

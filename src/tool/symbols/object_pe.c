@@ -16,7 +16,9 @@ enum {
     BASE_AT = OPTIONAL_AT + 24,
     IMAGE_SIZE_AT = OPTIONAL_AT + 56,
     CHECKSUM_AT = OPTIONAL_AT + 64,
-    DEBUG_DIRECTORY_AT = OPTIONAL_AT + 160,
+    DIRECTORY_COUNT_AT = OPTIONAL_AT + 108,
+    DEBUG_DIRECTORY = 6,
+    DEBUG_DIRECTORY_AT = OPTIONAL_AT + 112 + 8 * DEBUG_DIRECTORY,
 
     MAGIC_64_BITS = 0x20b,
     SECTION_SIZE = 40,
@@ -26,7 +28,10 @@ enum {
     CODE_VIEW = 2,
     GUID_AT = 4, /* in a CodeView record */
     GUID_SIZE = 16,
-    PDB_PATH_AT = 24
+    AGE_AT = GUID_AT + GUID_SIZE,
+    PDB_PATH_AT = 24,
+    INFO_STREAM = 1,
+    DBI_STREAM = 3
 };
 
 /* Where an address is in the file, or 0. */
@@ -56,6 +61,8 @@ static bool has_dwarf_lines(struct opened file, uint64_t header, struct bytes se
 static struct bytes code_view_record(struct opened file, uint64_t header, struct bytes sections) {
     uint64_t first = file_offset(sections, read_field(file, header + DEBUG_DIRECTORY_AT, 4));
     uint64_t count = read_field(file, header + DEBUG_DIRECTORY_AT + 4, 4) / DEBUG_ENTRY_SIZE;
+    if (read_field(file, header + DIRECTORY_COUNT_AT, 4) <= DEBUG_DIRECTORY)
+        count = 0;
     for (uint64_t i = 0; first && i < ZTRACE__MIN(count, MAX_DEBUG_ENTRIES); i++) {
         uint64_t entry = first + i * DEBUG_ENTRY_SIZE, record = read_field(file, entry + 24, 4);
         if (read_field(file, entry + 12, 4) == CODE_VIEW &&
@@ -65,21 +72,31 @@ static struct bytes code_view_record(struct opened file, uint64_t header, struct
     return read_part(file, 0, 0);
 }
 
-/* A PDB is made of blocks. Its directory has the number of streams, their sizes, then each one's
- * blocks; the second stream has the GUID. */
-static bool pdb_has_guid(struct opened pdb, const uint8_t *guid) {
+/* Where a stream begins, or 0. A PDB is made of blocks. Its directory has the number of streams,
+ * their sizes, then each one's blocks. */
+static uint64_t pdb_stream_at(struct opened pdb, unsigned stream) {
     uint64_t block = read_field(pdb, 32, 4), map = read_field(pdb, 52, 4) * block;
     if (!block)
-        return false;
+        return 0;
     uint64_t directory = read_field(pdb, map, 4) * block;
-    uint64_t first_size = read_field(pdb, directory + 4, 4);
-    uint64_t first_blocks = first_size == UINT32_MAX ? 0 : (first_size + block - 1) / block;
-    uint64_t at = 4 * (1 + read_field(pdb, directory, 4) + first_blocks);
+    uint64_t at = 4 * (1 + read_field(pdb, directory, 4));
+    for (uint64_t i = 0; i < stream; i++) {
+        uint64_t size = read_field(pdb, directory + 4 * (1 + i), 4);
+        at += size == UINT32_MAX ? 0 : 4 * ((size + block - 1) / block);
+    }
     uint64_t entry = read_field(pdb, map + at / block * 4, 4) * block + at % block;
-    struct bytes found = read_part(pdb, read_field(pdb, entry, 4) * block + 12, GUID_SIZE);
-    bool has = found.size && memcmp(found.data, guid, GUID_SIZE) == 0;
-    free(found.data);
-    return has;
+    return read_field(pdb, entry, 4) * block;
+}
+
+/* An incremental link keeps the GUID and raises the age. The age beside the GUID counts every write
+ * to the PDB, so it is the DBI stream's that is compared. */
+static bool pdb_matches(struct opened pdb, struct bytes record) {
+    struct bytes guid = read_part(pdb, pdb_stream_at(pdb, INFO_STREAM) + 12, GUID_SIZE);
+    bool matches =
+        guid.size && memcmp(guid.data, record.data + GUID_AT, GUID_SIZE) == 0 &&
+        read_field(pdb, pdb_stream_at(pdb, DBI_STREAM) + 8, 4) == field(record, AGE_AT, 4);
+    free(guid.data);
+    return matches;
 }
 
 /* llvm-symbolizer takes the PDB beside the binary, else the one that was linked, and would use that
@@ -91,7 +108,7 @@ static void consider_pdb(const char *path, struct bytes record, struct object_fi
     struct file_stamp stamp;
     struct opened pdb;
     if (open_binary(beside, &pdb, &stamp) || open_binary(linked, &pdb, &stamp)) {
-        object->detail = pdb_has_guid(pdb, record.data + GUID_AT) ? DETAIL_LINES : DETAIL_NO_FILE;
+        object->detail = pdb_matches(pdb, record) ? DETAIL_LINES : DETAIL_NO_FILE;
         fclose(pdb.stream);
     }
     free(beside);

@@ -167,6 +167,69 @@ static void main_leaves(void) {
     ExitThread(0);
 }
 
+static void WINAPI outlive_first_fiber(void *first) {
+    ztrace_fiber_enter(ztrace_fiber("job"));
+    DeleteFiber(first);
+    work(1);
+    exit(0);
+}
+
+static void fibers(void) {
+    ZONE("before");
+    ZONE_END();
+    SwitchToFiber(CreateFiber(0, outlive_first_fiber, ConvertThreadToFiber(NULL)));
+}
+
+/* As a DllMain does that waits for one of the tracer's locks. */
+static DWORD WINAPI hold_loader_lock(void *unused) {
+    LONG(WINAPI * lock)(ULONG, ULONG *, ULONG_PTR *);
+    LONG(WINAPI * unlock)(ULONG, ULONG_PTR);
+    ULONG_PTR cookie;
+    find(&lock, GetModuleHandleA("ntdll"), "LdrLockLoaderLock");
+    find(&unlock, GetModuleHandleA("ntdll"), "LdrUnlockLoaderLock");
+    EXPECT(lock(0, NULL, &cookie) == 0);
+    for (calls = 1; calls == 1;)
+        Sleep(1);
+    unlock(0, cookie);
+    return unused != NULL;
+}
+
+static void while_loading(void) {
+    start_thread(hold_loader_lock);
+    while (!calls)
+        Sleep(1);
+    work(1);
+    calls = 2;
+}
+
+static HANDLE start_program(const char *line) {
+    STARTUPINFOA start = {.cb = sizeof start};
+    PROCESS_INFORMATION started;
+    EXPECT(CreateProcessA(NULL, (char *)line, NULL, NULL, TRUE, 0, NULL, NULL, &start, &started));
+    return started.hProcess;
+}
+
+/* Runs a command, and copies to "piped" what the pipe's first client writes. */
+static void reading_pipe(void) {
+    HANDLE pipe = CreateNamedPipeA("\\\\.\\pipe\\t", PIPE_ACCESS_INBOUND, 0, 1, 0, 0, 0, NULL);
+    FILE *copy = fopen("piped", "wb");
+    char bytes[4096];
+    HANDLE writer = start_program(argument);
+    ConnectNamedPipe(pipe, NULL);
+    for (DWORD got; ReadFile(pipe, bytes, sizeof bytes, &got, NULL);)
+        fwrite(bytes, 1, got, copy);
+    WaitForSingleObject(writer, INFINITE);
+}
+
+/* Runs a command while t.ztrace is open, as it is in the viewer. */
+static void reading_trace(void) {
+    DWORD sharing = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
+    HANDLE trace = CreateFileA("t.ztrace", GENERIC_READ, sharing, NULL, OPEN_EXISTING, 0, NULL);
+    EXPECT(trace != INVALID_HANDLE_VALUE);
+    WaitForSingleObject(start_program(argument), INFINITE);
+    CloseHandle(trace);
+}
+
 static void steered(void) {
     ztrace_parameter_id level = ztrace_parameter("level", 1, 0, 9);
     work(10);
@@ -207,10 +270,11 @@ int main(int count, char **arguments) {
     static const struct {
         const char *name;
         void (*body)(void);
-    } modes[] = {MODE(ordinary),        MODE(timed),       MODE(stacks),
-                 MODE(ending),          MODE(restart),     MODE(plugin),
-                 MODE(exit_while_busy), MODE(main_leaves), MODE(steered),
-                 MODE(commit),          MODE(echo)};
+    } modes[] = {MODE(ordinary),        MODE(timed),        MODE(stacks),
+                 MODE(ending),          MODE(restart),      MODE(plugin),
+                 MODE(exit_while_busy), MODE(main_leaves),  MODE(steered),
+                 MODE(commit),          MODE(echo),         MODE(fibers),
+                 MODE(while_loading),   MODE(reading_pipe), MODE(reading_trace)};
     argument = arguments[count - 1];
     for (size_t i = 0; count > 1 && i < sizeof modes / sizeof *modes; i++)
         if (strcmp(modes[i].name, arguments[1]) == 0) {
