@@ -3399,7 +3399,10 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__last_errno(void) {
         return -ENOMEM;
     case ERROR_BROKEN_PIPE:
     case ERROR_NO_DATA:
+    case ERROR_PIPE_NOT_CONNECTED:
         return -EPIPE;
+    case ERROR_PIPE_BUSY:
+        return -EBUSY;
     case ERROR_FILENAME_EXCED_RANGE:
         return -ENAMETOOLONG;
     case ERROR_INVALID_NAME:
@@ -3407,6 +3410,14 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__last_errno(void) {
     default:
         return -EIO;
     }
+}
+
+/* A pipe is known by its name, as opening it for a look would use up its reader. */
+ZTRACE__FN int ztrace__names_pipe(const char *path) {
+    for (const char *wanted = "//./pipe/"; *wanted; wanted++, path++)
+        if (*path != *wanted && *path != (*wanted == '/' ? '\\' : *wanted - 'a' + 'A'))
+            return 0;
+    return 1;
 }
 
 ZTRACE__FN OVERLAPPED ztrace__at_offset(uint64_t offset) {
@@ -3724,15 +3735,20 @@ ZTRACE__INLINE HANDLE ztrace__handle(int descriptor) {
     return (HANDLE)(intptr_t)descriptor;
 }
 
-/* A long path takes a prefix, after which only backslashes will do. */
+/* A long path takes a prefix, after which it must be in its plainest form: no "..", no "/". A
+ * server's prefix takes the place of its first backslash. */
 ZTRACE__FN ZTRACE__NOINLINE WCHAR *ztrace__widen(ztrace__wide_path wide, const char *path) {
-    size_t prefix = strlen(path) >= MAX_PATH - 32 && path[1] == ':' ? 4 : 0;
-    memcpy(wide, L"\\\\?\\", 4 * sizeof *wide);
-    wide[prefix] = 0;
-    MultiByteToWideChar(CP_UTF8, 0, path, -1, wide + prefix, ZTRACE__PATH_SIZE);
-    for (WCHAR *at = wide; *at; at++)
-        *at = *at == '/' ? (WCHAR)'\\' : *at;
-    return wide;
+    WCHAR given[ZTRACE__PATH_SIZE], *full = wide + 8;
+    given[0] = 0;
+    MultiByteToWideChar(CP_UTF8, 0, path, -1, given, ZTRACE__PATH_SIZE);
+    DWORD count = GetFullPathNameW(given, ZTRACE__PATH_SIZE, full, NULL);
+    if (!count || count >= ZTRACE__PATH_SIZE)
+        full[0] = 0;
+    else if (count >= MAX_PATH && full[1] == ':')
+        return (WCHAR *)memcpy(full - 4, L"\\\\?\\", 4 * sizeof *full);
+    else if (count >= MAX_PATH && full[2] != '?' && full[2] != '.')
+        return (WCHAR *)memcpy(full - 6, L"\\\\?\\UNC", 7 * sizeof *full);
+    return full;
 }
 
 ZTRACE__FN ZTRACE__NOINLINE int ztrace__create_file(const char *path, DWORD access, DWORD creation,
@@ -3749,6 +3765,8 @@ ZTRACE__FN void ztrace__os_close(int descriptor) {
 
 /* Who may open a new file is its folder's affair. */
 ZTRACE__FN int ztrace__os_open(const char *path, int how) {
+    if (how >= ZTRACE__CREATE && ztrace__names_pipe(path))
+        return -EEXIST;
     return ztrace__create_file(path,
                                how == ZTRACE__OPEN_READ     ? GENERIC_READ
                                : how == ZTRACE__OPEN_STREAM ? GENERIC_WRITE
@@ -3777,6 +3795,8 @@ ZTRACE__FN int ztrace__handle_status(HANDLE file, ztrace__file_status *status) {
 ZTRACE__FN ZTRACE__NOINLINE int ztrace__os_status(int descriptor, const char *path,
                                                   ztrace__file_status *status) {
     memset(status, 0, sizeof *status);
+    if (path && (status->is_stream = ztrace__names_pipe(path)) != 0)
+        return 0;
     if (path &&
         (descriptor = ztrace__create_file(path, 0, OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS)) < 0)
         return descriptor;
@@ -3832,7 +3852,8 @@ ZTRACE__FN ZTRACE__NOINLINE int ztrace__os_rename(const char *from, const char *
 }
 
 /* DeleteFile refuses a mapped file, and a file that is open or mapped may keep its name until it no
- * longer is. So it moves out of the way first, and then goes with its last use. */
+ * longer is. So it moves out of the way first, and then goes with its last use. Of a link,
+ * only the link goes. */
 ZTRACE__FN ZTRACE__NOINLINE void ztrace__os_remove(const char *path) {
     char aside[ZTRACE__PATH_SIZE];
     ztrace__out out = ztrace__out_to(aside, sizeof aside);
@@ -3840,9 +3861,9 @@ ZTRACE__FN ZTRACE__NOINLINE void ztrace__os_remove(const char *path) {
     ztrace__put_string(&out, ".gone-");
     ztrace__put_decimal(&out, ztrace__os_monotonic() / 100, 1);
     ztrace__put_bytes(&out, "", 1);
-    int file =
-        ztrace__create_file(!out.failed && ztrace__os_rename(path, aside) == 0 ? aside : path,
-                            DELETE, OPEN_EXISTING, FILE_FLAG_DELETE_ON_CLOSE);
+    int file = ztrace__create_file(
+        !out.failed && ztrace__os_rename(path, aside) == 0 ? aside : path, DELETE, OPEN_EXISTING,
+        FILE_FLAG_DELETE_ON_CLOSE | FILE_FLAG_OPEN_REPARSE_POINT);
     if (file >= 0)
         ztrace__os_close(file);
 }
@@ -3899,6 +3920,8 @@ ZTRACE__FN int ztrace__os_map_file(int descriptor, uint64_t offset, size_t size,
     *memory = MapViewOfFile(section, FILE_MAP_WRITE, (DWORD)(offset >> 32), (DWORD)offset, size);
     int result = *memory ? 0 : ztrace__last_errno();
     CloseHandle(section);
+    if (*memory)
+        memset(*memory, 0, size); /* what a new part holds is up to the file system */
     return result;
 }
 
@@ -4107,12 +4130,16 @@ ZTRACE__FN DWORD WINAPI ztrace__thread_start(void *argument) {
     ztrace__os_threads.body(argument);
     ZTRACE__RELEASE(&ztrace__os_threads.is_running, 0U);
     ztrace__os_wake(&ztrace__os_threads.is_running);
-    FreeLibraryAndExitThread(ztrace__own_module(GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT), 0);
+    if (ztrace__os_threads.is_library)
+        FreeLibraryAndExitThread(ztrace__own_module(GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT),
+                                 0);
+    return 0;
 }
 
+/* Only a DLL asks the loader, whose lock may be with a thread that waits for one of ours. */
 ZTRACE__FN int ztrace__os_start_thread(ztrace__thread *thread, void *(*body)(void *),
                                        void *argument) {
-    HMODULE module = ztrace__own_module(0);
+    HMODULE module = ztrace__os_threads.is_library ? ztrace__own_module(0) : NULL;
     *thread = 0;
     ztrace__os_threads.body = body;
     ZTRACE__RELEASE(&ztrace__os_threads.is_running, 1U);
@@ -4120,7 +4147,7 @@ ZTRACE__FN int ztrace__os_start_thread(ztrace__thread *thread, void *(*body)(voi
                                  STACK_SIZE_PARAM_IS_A_RESERVATION, NULL);
     if (handle)
         CloseHandle(handle);
-    else
+    else if (module)
         FreeLibrary(module);
     return handle ? 0 : -EAGAIN;
 }
@@ -4142,10 +4169,12 @@ ZTRACE__FN int ztrace__os_isolate_descriptors(int first, int second) {
     return 0;
 }
 
-/* Also called when the key is freed, and at the end of the process. */
-ZTRACE__FN void WINAPI ztrace__on_thread_exit(void *value) {
-    if (ZTRACE__ACQUIRE(&ztrace__os_threads.has_key) && !ztrace__os_has_killed_threads())
-        ztrace__os_threads.at_exit(value);
+/* Also called when the key is freed, at the end of the process, and when another fiber is deleted:
+ * the value belongs to a fiber, and so is its stack. */
+ZTRACE__FN void WINAPI ztrace__on_thread_exit(void *stack) {
+    if (stack == ztrace__thread_block()->StackBase &&
+        ZTRACE__ACQUIRE(&ztrace__os_threads.has_key) && !ztrace__os_has_killed_threads())
+        ztrace__os_threads.at_exit(NULL);
 }
 
 ZTRACE__FN void ztrace__os_add_hooks(void (*in_forked_child)(void),
@@ -4156,10 +4185,9 @@ ZTRACE__FN void ztrace__os_add_hooks(void (*in_forked_child)(void),
     ZTRACE__RELEASE(&ztrace__os_threads.has_key, ztrace__os_threads.exit_key != FLS_OUT_OF_INDEXES);
 }
 
-/* In a fiber the value would be the fiber's, whose end is not the thread's. */
 ZTRACE__FN void ztrace__os_hook_this_thread(void) {
-    if (ZTRACE__ACQUIRE(&ztrace__os_threads.has_key) && !IsThreadAFiber())
-        FlsSetValue(ztrace__os_threads.exit_key, &ztrace__os_threads);
+    if (ZTRACE__ACQUIRE(&ztrace__os_threads.has_key))
+        FlsSetValue(ztrace__os_threads.exit_key, ztrace__thread_block()->StackBase);
 }
 
 /* The code may be about to be unloaded. */
@@ -6825,8 +6853,11 @@ enum {
 ZTRACE__SMALL int ztrace__live_beside(const char *trace, char *scratch) {
     ztrace__live_name(scratch, trace);
     int live = ztrace__os_open(scratch, ZTRACE__OPEN_READ);
+    ztrace__file_status status;
+    /* Another user's is there but closed to us. In a closed folder, so is every name. */
     if (live < 0)
-        return live == -EACCES ? ZTRACE__LIVE_IN_USE : ZTRACE__NO_LIVE;
+        return live == -EACCES && ztrace__os_status(-1, scratch, &status) == 0 ? ZTRACE__LIVE_IN_USE
+                                                                               : ZTRACE__NO_LIVE;
     int in_use = ztrace__os_read(live, scratch, 1, 0) == 0 || ztrace__os_lock_file(live) != 0;
     ztrace__os_close(live);
     return in_use ? ZTRACE__LIVE_IN_USE : ZTRACE__LIVE_OF_THE_DEAD;
@@ -10182,9 +10213,10 @@ ZTRACE__FN void ztrace__read_stamp(uintptr_t base, uint32_t stamp[3]) {
 }
 
 ZTRACE__FN void ztrace__find_pdb_identity(ztrace__image *image) {
-    IMAGE_DATA_DIRECTORY directory =
-        ztrace__image_headers(image->bias)
-            ->OptionalHeader.DataDirectory[IMAGE_DIRECTORY_ENTRY_DEBUG];
+    const IMAGE_OPTIONAL_HEADER64 *header = &ztrace__image_headers(image->bias)->OptionalHeader;
+    if (header->NumberOfRvaAndSizes <= IMAGE_DIRECTORY_ENTRY_DEBUG)
+        return;
+    IMAGE_DATA_DIRECTORY directory = header->DataDirectory[IMAGE_DIRECTORY_ENTRY_DEBUG];
     const IMAGE_DEBUG_DIRECTORY *entries =
         (const IMAGE_DEBUG_DIRECTORY *)(image->bias + directory.VirtualAddress);
     for (size_t i = 0; directory.VirtualAddress && i < directory.Size / sizeof *entries; i++) {
@@ -10193,6 +10225,7 @@ ZTRACE__FN void ztrace__find_pdb_identity(ztrace__image *image) {
             memcmp((const void *)record, "RSDS", 4) == 0) {
             image->build_id.start = record + 4;
             image->build_id.end = record + 4 + ZTRACE__PDB_IDENTITY_SIZE;
+            return;
         }
     }
 }

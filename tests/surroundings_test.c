@@ -105,6 +105,14 @@ TEST(surroundings_fail_each_system_call_in_turn) {
 }
 
 /* As when another program fills the disk. With nowhere to write, nothing can be removed either. */
+/* The first few calls are for memory. */
+TEST(surroundings_fail_every_system_call_as_a_closed_folder_does) {
+    const char *lines = "";
+    for (int call = 1; call < 100 && !strstr(lines, "t.ztrace"); call++)
+        lines = errors_of(run_traced("program failing calls %d %d %d", call, INT_MAX, EACCES));
+    CHECK_ONE_LINE(lines, "t.ztrace: Permission denied; not tracing");
+}
+
 TEST(surroundings_fail_every_system_call_from_some_point_on) {
     for (long call = 1, made = 1; made >= call - 5; call += 5) {
         struct result result =

@@ -88,8 +88,11 @@ enum {
 ZTRACE__SMALL int ztrace__live_beside(const char *trace, char *scratch) {
     ztrace__live_name(scratch, trace);
     int live = ztrace__os_open(scratch, ZTRACE__OPEN_READ);
+    ztrace__file_status status;
+    /* Another user's is there but closed to us. In a closed folder, so is every name. */
     if (live < 0)
-        return live == -EACCES ? ZTRACE__LIVE_IN_USE : ZTRACE__NO_LIVE;
+        return live == -EACCES && ztrace__os_status(-1, scratch, &status) == 0 ? ZTRACE__LIVE_IN_USE
+                                                                               : ZTRACE__NO_LIVE;
     int in_use = ztrace__os_read(live, scratch, 1, 0) == 0 || ztrace__os_lock_file(live) != 0;
     ztrace__os_close(live);
     return in_use ? ZTRACE__LIVE_IN_USE : ZTRACE__LIVE_OF_THE_DEAD;
