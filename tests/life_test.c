@@ -188,7 +188,8 @@ TEST(plugins_with_private_tracers_open_together) {
 }
 
 TEST(plugins_that_keep_flush_threads_let_the_process_end) {
-    traced("ZTRACE_MODE=flight " PLUGINS "main_exits $P/private-one.so $P/private-two.so >out");
+    traced("export ZTRACE_MODE=flight; " PLUGINS
+           "main_exits $P/private-one.so $P/private-two.so >out");
     CHECK_TEXT(read_whole_file("out", NULL), "buffered until exit");
     struct recording got = load("t*.ztrace");
     CHECK_EQ(got.zone_count, 2 * BACKLOG + 3);
