@@ -12566,9 +12566,10 @@ enum {
 };
 
 /* A handler that left by siglongjmp never gave the gate back. Whatever interrupts an event runs
- * further down the same stack, or on the signal stack. */
+ * further down the same stack, or on the signal stack. The margin is for our own frames, which are
+ * deeper in a begin than in an end. */
 ZTRACE__SMALL int ztrace__gate_is_stale(uintptr_t gate, uintptr_t stack_pointer) {
-    return stack_pointer - gate < (8U << 20) && !ztrace__os_on_signal_stack();
+    return stack_pointer + ZTRACE__CALL_MARGIN - gate < (8U << 20) && !ztrace__os_on_signal_stack();
 }
 
 /* The innermost zone may be on the stack and not in the ring, or the event not yet published. */
@@ -12729,13 +12730,13 @@ ZTRACE__INLINE ztrace__stream *ztrace__claim(int purpose) {
     if (ztrace__is_off())
         return NULL;
     if (ZTRACE__LIKELY(gate - ZTRACE__GATE_OPEN <= 1)) {
-        ZTRACE__STORE(&ring->gate, ztrace__stack_pointer() + ZTRACE__CALL_MARGIN);
+        ZTRACE__STORE(&ring->gate, ztrace__stack_pointer());
         ZTRACE__BARRIER();
         if (ZTRACE__LIKELY(ZTRACE__LOAD(&ring->room)))
             return (ztrace__stream *)ring;
         ZTRACE__RELEASE(&ring->gate, ((ztrace__stream *)ring)->resting_gate);
     }
-    return ztrace__claim_slowly(ztrace__stack_pointer() + ZTRACE__CALL_MARGIN, purpose);
+    return ztrace__claim_slowly(ztrace__stack_pointer(), purpose);
 }
 
 #endif
@@ -15189,9 +15190,7 @@ ZTRACE_API ZTRACE__NOINLINE void ztrace_script_sample(uint64_t ns, const ztrace_
  */
 ZTRACE__COLD uint32_t ztrace__keep_zones(uint32_t most) {
     ztrace__stream *stream =
-        ztrace__is_off()
-            ? NULL
-            : ztrace__claim_slowly(ztrace__stack_pointer() + ZTRACE__CALL_MARGIN, ZTRACE__TO_END);
+        ztrace__is_off() ? NULL : ztrace__claim_slowly(ztrace__stack_pointer(), ZTRACE__TO_END);
     uint32_t depth;
     if (!stream)
         return 0;

@@ -24,7 +24,8 @@ TEST(signal_handler_jumps_out_of_the_tracer) {
     const struct seen_zone *outer = find_zone(&got, "outer", 0),
                            *after = find_zone(&got, "after", 0);
     CHECK(!outer->flags && !after->flags && after->depth == 0);
-    CHECK_EQ(after->track, outer->track);
+    for (const struct seen_zone *zone = got.zones; zone < got.zones + got.zone_count; zone++)
+        CHECK_EQ(zone->track, outer->track);
     CHECK(!strstr(got.notes, "had no zone"));
 }
 
