@@ -11841,14 +11841,15 @@ ZTRACE__SMALL int ztrace__outlives_program(void) {
            ztrace__os_is_last_thread();
 }
 
-ZTRACE__SMALL void ztrace__flush_until_idle(ztrace__session *session) {
+/* Returns whether it ends because the program has. */
+ZTRACE__SMALL int ztrace__flush_until_idle(ztrace__session *session) {
     ztrace__process_state *process = ztrace__process;
     uint64_t worked_at = ztrace__os_monotonic(), rush_until = 0;
     for (;;) {
         uint32_t requests =
             ZTRACE__ORDERED_LOAD(&process->flusher.requests) & ~(uint32_t)ZTRACE__ASLEEP;
         if (ZTRACE__ORDERED_LOAD(&process->flusher.must_end))
-            return;
+            return 0;
         int worked = ztrace__flush_round(session);
         ztrace__look_ahead(session);
         ztrace__tend(session);
@@ -11860,8 +11861,9 @@ ZTRACE__SMALL void ztrace__flush_until_idle(ztrace__session *session) {
             continue;
         }
         if (ztrace__os_monotonic() - worked_at > ZTRACE__IDLE_LIFE) {
-            if (!ztrace__needs_watching(session) || ztrace__outlives_program())
-                return;
+            int is_last = ztrace__outlives_program();
+            if (is_last || !ztrace__needs_watching(session))
+                return is_last;
             ztrace__keep_in_bounds(session);
             worked_at = ztrace__os_monotonic();
         }
@@ -11887,7 +11889,7 @@ ZTRACE__SMALL void *ztrace__flusher_main(void *argument) {
     if (!ZTRACE__ORDERED_LOAD(&process->main_has_exited) && !ztrace__lasting.misses_main)
         ztrace__isolate_flusher(session);
     ztrace__update_switch(session);
-    ztrace__flush_until_idle(session);
+    int is_last = ztrace__flush_until_idle(session);
     ztrace__halt_sampler(session);
     /* A joined thread is listed for a moment longer, and its successor would see a rival. */
     ztrace__os_settle_thread(ZTRACE__FLUSHER_NAME);
@@ -11896,7 +11898,7 @@ ZTRACE__SMALL void *ztrace__flusher_main(void *argument) {
     ztrace__release_session(session);
     ztrace__os_wake(&process->flusher.state);
     /* Otherwise libc's last call of a traced free could wait for whoever is joining us. */
-    if (!ztrace__is_isolated() && ztrace__outlives_program()) {
+    if (!ztrace__is_isolated() && (is_last || ztrace__outlives_program())) {
         ZTRACE__STORE(&process->flusher.cannot_start, 1);
         ztrace__this_ring = NULL;
     }
