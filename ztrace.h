@@ -12568,10 +12568,10 @@ enum {
 };
 
 /* A handler that left by siglongjmp never gave the gate back. Whatever interrupts an event runs
- * further down the same stack, or on the signal stack. The margin is for our own frames, which are
- * deeper in a begin than in an end. */
+ * further down the same stack, or on the signal stack. So does a libc function that we call and the
+ * program traces, if only by a few words: hence the same margin in the gate as in the question. */
 ZTRACE__SMALL int ztrace__gate_is_stale(uintptr_t gate, uintptr_t stack_pointer) {
-    return stack_pointer + ZTRACE__CALL_MARGIN - gate < (8U << 20) && !ztrace__os_on_signal_stack();
+    return stack_pointer - gate < (8U << 20) && !ztrace__os_on_signal_stack();
 }
 
 /* The innermost zone may be on the stack and not in the ring, or the event not yet published. */
@@ -12732,13 +12732,13 @@ ZTRACE__INLINE ztrace__stream *ztrace__claim(int purpose) {
     if (ztrace__is_off())
         return NULL;
     if (ZTRACE__LIKELY(gate - ZTRACE__GATE_OPEN <= 1)) {
-        ZTRACE__STORE(&ring->gate, ztrace__stack_pointer());
+        ZTRACE__STORE(&ring->gate, ztrace__stack_pointer() + ZTRACE__CALL_MARGIN);
         ZTRACE__BARRIER();
         if (ZTRACE__LIKELY(ZTRACE__LOAD(&ring->room)))
             return (ztrace__stream *)ring;
         ZTRACE__RELEASE(&ring->gate, ((ztrace__stream *)ring)->resting_gate);
     }
-    return ztrace__claim_slowly(ztrace__stack_pointer(), purpose);
+    return ztrace__claim_slowly(ztrace__stack_pointer() + ZTRACE__CALL_MARGIN, purpose);
 }
 
 #endif
@@ -13089,6 +13089,18 @@ ZTRACE_API ZTRACE__NOINLINE void ztrace__begin_slowly(uint32_t zone, const void 
         ztrace__begin_from(zone, scope, name, name ? strlen(name) : 0, ZTRACE__CALLER());
 }
 
+/* After a siglongjmp out of the tracer, a begin that calls deeper than its end may still have taken
+ * the gate for held, and gone to the side stream. */
+ZTRACE__COLD int ztrace__end_on_side(const void *scope) {
+    ztrace__stream *side = ztrace__claim(ZTRACE__TO_DEFINE);
+    int matches = side && side->ring.top->scope == scope;
+    if (matches)
+        ztrace__close_zone(side, 0);
+    if (side)
+        ztrace__unclaim(side, 0);
+    return matches;
+}
+
 ZTRACE_API ZTRACE__NOINLINE int ztrace__end_slowly(const void *scope) {
     ztrace__stream *stream = ztrace__claim(ZTRACE__TO_END);
     if (!stream)
@@ -13096,6 +13108,8 @@ ZTRACE_API ZTRACE__NOINLINE int ztrace__end_slowly(const void *scope) {
     int matches = stream->ring.top->scope == scope;
     if (matches)
         ztrace__close_zone(stream, 0);
+    else if (stream->side)
+        matches = ztrace__end_on_side(scope);
     /* Ends of zones that began before this trace, or in a pause, are nobody's fault. */
     int is_settled =
         matches || (!ztrace__depth(stream) && !ZTRACE__LOAD(&stream->session->saw_the_start));
@@ -15192,7 +15206,9 @@ ZTRACE_API ZTRACE__NOINLINE void ztrace_script_sample(uint64_t ns, const ztrace_
  */
 ZTRACE__COLD uint32_t ztrace__keep_zones(uint32_t most) {
     ztrace__stream *stream =
-        ztrace__is_off() ? NULL : ztrace__claim_slowly(ztrace__stack_pointer(), ZTRACE__TO_END);
+        ztrace__is_off()
+            ? NULL
+            : ztrace__claim_slowly(ztrace__stack_pointer() + ZTRACE__CALL_MARGIN, ZTRACE__TO_END);
     uint32_t depth;
     if (!stream)
         return 0;

@@ -5,6 +5,7 @@ WRAPPED = syscall $(foreach name,mmap fallocate ftruncate pread,$(name) $(name)6
 
 $(BUILD)/tests/programs/failing: PROGRAM_FLAGS = $(WRAPPED:%=-Wl,-wrap,%)
 $(BUILD)/tests/programs/settings: PROGRAM_FLAGS = -Wl,-wrap,getauxval
+$(BUILD)/tests/programs/signals: PROGRAM_FLAGS = -Wl,-wrap,memcpy
 $(BUILD)/tests/programs/counter: PROGRAM_FLAGS = -O0
 $(BUILD)/tests/programs/allocator: PROGRAM_FLAGS = -fno-builtin
 $(BUILD)/tests/programs/plugins: PROGRAM_FLAGS = -rdynamic

@@ -20,13 +20,23 @@ TEST(signal_handlers_record_while_interrupting_zones) {
 }
 
 TEST(signal_handler_jumps_out_of_the_tracer) {
-    struct recording got = traced("program signals jumps_out");
-    const struct seen_zone *outer = find_zone(&got, "outer", 0),
-                           *after = find_zone(&got, "after", 0);
-    CHECK(!outer->flags && !after->flags && after->depth == 0);
-    for (const struct seen_zone *zone = got.zones; zone < got.zones + got.zone_count; zone++)
-        CHECK_EQ(zone->track, outer->track);
-    CHECK(!strstr(got.notes, "had no zone"));
+    const char *clocks[] = {"auto", "os"};
+    for (size_t i = 0; i < 2; i++) {
+        struct recording got = traced("ZTRACE_CLOCK=%s program signals jumps_out", clocks[i]);
+        const struct seen_zone *outer = find_zone(&got, "outer", 0),
+                               *after = find_zone(&got, "after", 0);
+        CHECK(!outer->flags && !after->flags && after->depth == 0);
+        CHECK_EQ(after->track, outer->track);
+        CHECK(!strstr(got.notes, "had no zone"));
+    }
+}
+
+TEST(a_traced_memcpy_does_not_spoil_the_event_that_calls_it) {
+    struct recording got = traced("program signals traced_memcpy >out");
+    CHECK_EQ(count_zones(&got, "copy"), strtol(read_whole_file("out", NULL), NULL, 10));
+    CHECK_EQ(count_events(&got, ZTRACE__MESSAGE, NULL), 100);
+    for (size_t i = 0; i < 100; i++)
+        CHECK_TEXT(find_event(&got, ZTRACE__MESSAGE, NULL, i)->text, "a text that is copied");
 }
 
 TEST(signals_are_not_taken_by_the_flush_thread) {

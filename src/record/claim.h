@@ -21,10 +21,10 @@ enum {
 };
 
 /* A handler that left by siglongjmp never gave the gate back. Whatever interrupts an event runs
- * further down the same stack, or on the signal stack. The margin is for our own frames, which are
- * deeper in a begin than in an end. */
+ * further down the same stack, or on the signal stack. So does a libc function that we call and the
+ * program traces, if only by a few words: hence the same margin in the gate as in the question. */
 ZTRACE__SMALL int ztrace__gate_is_stale(uintptr_t gate, uintptr_t stack_pointer) {
-    return stack_pointer + ZTRACE__CALL_MARGIN - gate < (8U << 20) && !ztrace__os_on_signal_stack();
+    return stack_pointer - gate < (8U << 20) && !ztrace__os_on_signal_stack();
 }
 
 /* The innermost zone may be on the stack and not in the ring, or the event not yet published. */
@@ -185,13 +185,13 @@ ZTRACE__INLINE ztrace__stream *ztrace__claim(int purpose) {
     if (ztrace__is_off())
         return NULL;
     if (ZTRACE__LIKELY(gate - ZTRACE__GATE_OPEN <= 1)) {
-        ZTRACE__STORE(&ring->gate, ztrace__stack_pointer());
+        ZTRACE__STORE(&ring->gate, ztrace__stack_pointer() + ZTRACE__CALL_MARGIN);
         ZTRACE__BARRIER();
         if (ZTRACE__LIKELY(ZTRACE__LOAD(&ring->room)))
             return (ztrace__stream *)ring;
         ZTRACE__RELEASE(&ring->gate, ((ztrace__stream *)ring)->resting_gate);
     }
-    return ztrace__claim_slowly(ztrace__stack_pointer(), purpose);
+    return ztrace__claim_slowly(ztrace__stack_pointer() + ZTRACE__CALL_MARGIN, purpose);
 }
 
 #endif

@@ -153,7 +153,9 @@ ZTRACE_API ZTRACE__NOINLINE void ztrace_script_sample(uint64_t ns, const ztrace_
  */
 ZTRACE__COLD uint32_t ztrace__keep_zones(uint32_t most) {
     ztrace__stream *stream =
-        ztrace__is_off() ? NULL : ztrace__claim_slowly(ztrace__stack_pointer(), ZTRACE__TO_END);
+        ztrace__is_off()
+            ? NULL
+            : ztrace__claim_slowly(ztrace__stack_pointer() + ZTRACE__CALL_MARGIN, ZTRACE__TO_END);
     uint32_t depth;
     if (!stream)
         return 0;

@@ -127,6 +127,18 @@ ZTRACE_API ZTRACE__NOINLINE void ztrace__begin_slowly(uint32_t zone, const void 
         ztrace__begin_from(zone, scope, name, name ? strlen(name) : 0, ZTRACE__CALLER());
 }
 
+/* After a siglongjmp out of the tracer, a begin that calls deeper than its end may still have taken
+ * the gate for held, and gone to the side stream. */
+ZTRACE__COLD int ztrace__end_on_side(const void *scope) {
+    ztrace__stream *side = ztrace__claim(ZTRACE__TO_DEFINE);
+    int matches = side && side->ring.top->scope == scope;
+    if (matches)
+        ztrace__close_zone(side, 0);
+    if (side)
+        ztrace__unclaim(side, 0);
+    return matches;
+}
+
 ZTRACE_API ZTRACE__NOINLINE int ztrace__end_slowly(const void *scope) {
     ztrace__stream *stream = ztrace__claim(ZTRACE__TO_END);
     if (!stream)
@@ -134,6 +146,8 @@ ZTRACE_API ZTRACE__NOINLINE int ztrace__end_slowly(const void *scope) {
     int matches = stream->ring.top->scope == scope;
     if (matches)
         ztrace__close_zone(stream, 0);
+    else if (stream->side)
+        matches = ztrace__end_on_side(scope);
     /* Ends of zones that began before this trace, or in a pause, are nobody's fault. */
     int is_settled =
         matches || (!ztrace__depth(stream) && !ZTRACE__LOAD(&stream->session->saw_the_start));

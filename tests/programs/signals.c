@@ -53,6 +53,28 @@ MODE(jumps_out) {
     EMPTY_ZONE("after");
 }
 
+static volatile int traces_memcpy, copies;
+
+void *__real_memcpy(void *, const void *, size_t);
+void *__wrap_memcpy(void *to, const void *from, size_t size) {
+    if (traces_memcpy) {
+        traces_memcpy = 0;
+        copies++;
+        EMPTY_ZONE("copy");
+    }
+    return __real_memcpy(to, from, size);
+}
+
+MODE(traced_memcpy) {
+    work(1);
+    for (int i = 0; i < 100; i++) {
+        traces_memcpy = 1;
+        ztrace_message(0, "a text that is copied");
+    }
+    traces_memcpy = 0;
+    printf("%d", copies);
+}
+
 MODE(keeps_errno) {
     errno = EDOM;
     for (int i = 0; i < BACKLOG; i++) {
