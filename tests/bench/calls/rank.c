@@ -23,10 +23,11 @@ static struct measured run(const char *program, const struct row *row, long roun
     return first.numbers[0] < second.numbers[0] ? first : second;
 }
 
+/* Targets are for a steady state, so those runs are longer: the pool has to grow first. */
 static void time_row(struct row *row) {
     setenv("RECORD", strstr(row->label, "hooked") ? TOOL " record --hz 0 --malloc --locks" : "", 1);
     double idle = run(TRACED "./c", row, 0).cpu;
-    long rounds = row->rounds, few = rounds / 4000 + 10;
+    long rounds = row->rounds * (row->target ? 10 : 1), few = row->rounds / 4000 + 10;
     struct measured c = run(TRACED "./c", row, rounds);
     row->cpp = run(TRACED "./cpp", row, rounds).numbers[0];
     row->c = c.numbers[0];
