@@ -443,10 +443,9 @@ enum {
     ZTRACE__OPENS = 1,      /* opens a zone */
     ZTRACE__CLOSES = 2,     /* closes the innermost zone */
     ZTRACE__ANNOTATES = 4,  /* belongs to the innermost zone */
-    ZTRACE__PER_SITE = 8,   /* values compress best beside those of the same site, */
-    ZTRACE__AS_ABOVE = 16,  /* or among those of the row above */
-    ZTRACE__IN_MALLOC = 32, /* may be recorded inside an allocator, so must start no thread */
-    ZTRACE__ORDERED = 64 /* must not get an earlier time than what its thread has seen others do */
+    ZTRACE__PER_SITE = 8,   /* values compress best beside those of the same site */
+    ZTRACE__IN_MALLOC = 16, /* may be recorded inside an allocator, so must start no thread */
+    ZTRACE__ORDERED = 32 /* must not get an earlier time than what its thread has seen others do */
 };
 
 /* number, constant, name, traits. The comment gives the values in order, then the text.
@@ -478,15 +477,15 @@ enum {
     X(21, FRAME_IMAGE, "frame_image", 0)    /* width, height, first row, frames ago; text: a band (picture.h) */ \
     X(22, LOCK_NAME, "lock_name", ZTRACE__IN_MALLOC) /* lock; text: its name */ \
     X(23, LOCK_WAIT, "lock_wait", ZTRACE__IN_MALLOC) /* lock, shared */ \
-    X(24, LOCK_OBTAIN, "lock_obtain", ZTRACE__IN_MALLOC | ZTRACE__AS_ABOVE) /* lock, shared */ \
-    X(25, LOCK_RELEASE, "lock_release", ZTRACE__IN_MALLOC | ZTRACE__AS_ABOVE) /* lock, shared */ \
-    X(26, LOCK_FAIL, "lock_fail", ZTRACE__IN_MALLOC | ZTRACE__AS_ABOVE) /* lock, shared: a try failed or a wait was given up */ \
+    X(24, LOCK_OBTAIN, "lock_obtain", ZTRACE__IN_MALLOC) /* lock, shared */ \
+    X(25, LOCK_RELEASE, "lock_release", ZTRACE__IN_MALLOC) /* lock, shared */ \
+    X(26, LOCK_FAIL, "lock_fail", ZTRACE__IN_MALLOC) /* lock, shared: a try failed or a wait was given up */ \
     X(27, LOCK_DESTROY, "lock_destroy", ZTRACE__IN_MALLOC) /* lock */ \
     X(28, ALLOC, "alloc", ZTRACE__IN_MALLOC | ZTRACE__ORDERED) /* address, size; site name: the pool, empty for the heap */ \
     X(29, FREE, "free", ZTRACE__IN_MALLOC | ZTRACE__ORDERED) /* address */ \
     X(30, POOL_RESET, "pool_reset", ZTRACE__IN_MALLOC | ZTRACE__ORDERED) \
     X(31, TRACK_BEGIN, "track_begin", 0)    /* track, monotonic ns; text: the name */ \
-    X(32, TRACK_END, "track_end", ZTRACE__AS_ABOVE) /* track, monotonic ns */ \
+    X(32, TRACK_END, "track_end", 0) /* track, monotonic ns */ \
     X(33, SPAN_BEGIN, "span_begin", 0)      /* id */ \
     X(34, SPAN_END, "span_end", 0)          /* id */ \
     X(35, FLOW, "flow", ZTRACE__ANNOTATES)  /* id, the same in every process */ \
@@ -494,7 +493,7 @@ enum {
     X(37, FIBER_ENTER, "fiber_enter", 0)    /* on the thread: the fiber's stream */ \
     X(38, FIBER_LEAVE, "fiber_leave", 0) \
     X(39, GPU_BEGIN, "gpu_begin", 0)        /* track, query */ \
-    X(40, GPU_END, "gpu_end", ZTRACE__AS_ABOVE) /* track, query */ \
+    X(40, GPU_END, "gpu_end", 0) /* track, query */ \
     X(41, GPU_TIME, "gpu_time", 0)          /* track, query, GPU ns */ \
     X(42, GPU_CALIBRATE, "gpu_calibrate", 0) /* track, GPU ns, monotonic ns */ \
     X(43, SAMPLE, "sample", 0)              /* ns that it stands for, cpu */ \
@@ -524,10 +523,12 @@ ZTRACE__INLINE int ztrace__has_trait(unsigned kind, unsigned trait) {
 #undef ZTRACE__KIND_BIT
 }
 
+/* Those that say how a stream nests and is stored. */
 ZTRACE__FN unsigned ztrace__kind_traits(unsigned kind) {
-#define ZTRACE__KIND_TRAITS(number, constant, name, traits) | (kind == (number) ? (traits) : 0)
-    return (unsigned)(0 ZTRACE__KINDS(ZTRACE__KIND_TRAITS));
-#undef ZTRACE__KIND_TRAITS
+#define ZTRACE__TRAIT(trait) (ztrace__has_trait(kind, trait) ? (unsigned)(trait) : 0)
+    return ZTRACE__TRAIT(ZTRACE__OPENS) | ZTRACE__TRAIT(ZTRACE__CLOSES) |
+           ZTRACE__TRAIT(ZTRACE__ANNOTATES) | ZTRACE__TRAIT(ZTRACE__PER_SITE);
+#undef ZTRACE__TRAIT
 }
 
 /* A whole zone of a custom, GPU or span track, as a cut keeps it. The event's time is its start. */
@@ -5422,8 +5423,6 @@ ZTRACE__INLINE size_t ztrace__next_slot(size_t slot) {
 ZTRACE__COLD uint32_t ztrace__add_shape(ztrace__payload *payload, uint64_t code, size_t slot) {
     uint32_t index = payload->shape_count++, width = ZTRACE__CODE_VALUES(code);
     uint32_t kind = ZTRACE__CODE_KIND(code), traits = ztrace__kind_traits(kind);
-    while (ztrace__has_trait(kind, ZTRACE__AS_ABOVE))
-        kind--;
     uint32_t *group = &payload->group_of_kind[kind];
     if (!*group || payload->groups[*group - 1].width != width || (traits & ZTRACE__PER_SITE)) {
         payload->groups[payload->group_count].width = width;

@@ -45,8 +45,6 @@ ZTRACE__INLINE size_t ztrace__next_slot(size_t slot) {
 ZTRACE__COLD uint32_t ztrace__add_shape(ztrace__payload *payload, uint64_t code, size_t slot) {
     uint32_t index = payload->shape_count++, width = ZTRACE__CODE_VALUES(code);
     uint32_t kind = ZTRACE__CODE_KIND(code), traits = ztrace__kind_traits(kind);
-    while (ztrace__has_trait(kind, ZTRACE__AS_ABOVE))
-        kind--;
     uint32_t *group = &payload->group_of_kind[kind];
     if (!*group || payload->groups[*group - 1].width != width || (traits & ZTRACE__PER_SITE)) {
         payload->groups[payload->group_count].width = width;
