@@ -5,6 +5,7 @@
 
 #include "../bench.h"
 
+#include <pthread.h>
 #include <string.h>
 
 char texts[4096][48];
@@ -16,6 +17,12 @@ static size_t call_count;
 
 void add_call(const struct call *call) {
     calls[call_count++] = call;
+}
+
+void run_thread(void *(*body)(void *)) {
+    pthread_t other;
+    if (pthread_create(&other, NULL, body, NULL) == 0)
+        pthread_join(other, NULL);
 }
 
 const char *fresh_text(void) {

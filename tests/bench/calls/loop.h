@@ -26,6 +26,9 @@ struct call {
 
 void add_call(const struct call *call);
 
+/* Runs it in a new thread, and waits for that. */
+void run_thread(void *(*body)(void *));
+
 /* Texts of 12 to 44 bytes. */
 extern char texts[4096][48];
 extern size_t text_sizes[4096];

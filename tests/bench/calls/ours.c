@@ -34,12 +34,6 @@ static void *record_once(void *unused) {
     return unused;
 }
 
-static void run_thread(void) {
-    pthread_t other;
-    if (pthread_create(&other, NULL, record_once, NULL) == 0)
-        pthread_join(other, NULL);
-}
-
 static ztrace_fiber_id fiber_for(long i) {
     ztrace_fiber_id *fiber = &fibers[noise(i) % 256];
     return *fiber ? *fiber : (*fiber = ztrace_fiber(TEXT));
@@ -100,7 +94,7 @@ CALL("ZTRACE_MUTEX_LOCK, _UNLOCK", 3, OFTEN, 0, ZTRACE_MUTEX_LOCK(&mutex); ZTRAC
 CALL("ZTRACE_RWLOCK_RDLOCK, _UNLOCK", 3, OFTEN, 0, ZTRACE_RWLOCK_RDLOCK(&rwlock); ZTRACE_RWLOCK_UNLOCK(&rwlock))
 
 CALL("ZTRACE_ALLOC, _FREE", 2, OFTEN, 2.8, ZTRACE_ALLOC(ADDRESS, SIZE); ZTRACE_FREE(ADDRESS))
-CALL("the same, several threads", 2, OFTEN, 2.8, if (!i) run_thread(); ZTRACE_ALLOC(ADDRESS, SIZE); ZTRACE_FREE(ADDRESS))
+CALL("the same, several threads", 2, OFTEN, 2.8, if (!i) run_thread(record_once); ZTRACE_ALLOC(ADDRESS, SIZE); ZTRACE_FREE(ADDRESS))
 CALL("the same, with a stack", 2, OFTEN, 0, ZTRACE_ALLOC(ADDRESS, SIZE, ZTRACE_STACK); ZTRACE_FREE(ADDRESS))
 CALL("ZTRACE_REALLOC", 2, OFTEN, 0, KEEP(ZTRACE_REALLOC(ADDRESS, SIZE, (void *)(ADDRESS + 4096))))
 CALL("ztrace_alloc, _free", 2, OFTEN, 0, ztrace_alloc(site, ADDRESS, SIZE); ztrace_free(site, ADDRESS))
@@ -123,7 +117,7 @@ CALL("ZTRACE_GPU_CALIBRATE, ztrace_now", 2, OFTEN, 0, ZTRACE_GPU_CALIBRATE(gpu, 
 CALL("ZTRACE_FIBER_ENTER, a zone, _LEAVE", 4, OFTEN, 0, ZTRACE_FIBER_ENTER(fiber_for(i)); ZONE("job"); ZONE_END(); ZTRACE_FIBER_LEAVE())
 CALL("a fiber's life with a zone", 4, SOMETIMES, 0, ztrace_fiber_id fiber = ztrace_fiber(ROUTE); ztrace_fiber_enter(fiber); ZONE("job"); ZONE_END(); ztrace_fiber_destroy(fiber))
 CALL("ztrace_fiber_n, _name, _destroy", 0, SOMETIMES, 0, ztrace_fiber_id fiber = ztrace_fiber_n(SIZED_ROUTE); ztrace_fiber_name(fiber, TEXT); ztrace_fiber_destroy(fiber))
-CALL("a thread's life with an event", 0, 10 * SELDOM, 0, run_thread())
+CALL("a thread's life with an event", 0, 10 * SELDOM, 0, run_thread(record_once))
 
 CALL("ztrace_script_begin, 8 frames", 2, OFTEN, 0, ztrace_script_begin(site, STACK); ztrace_end())
 CALL("ztrace_script_message", 1, OFTEN, 0, ztrace_script_message(site, SIZED_ROUTE, STACK))

@@ -15,6 +15,11 @@
 static char text[128];
 static struct __tracy_lockable_context_data *lock;
 
+static void *record_once(void *unused) {
+    TracyCFrameMark;
+    return unused;
+}
+
 /* clang-format off */
 AS("ZONE", TracyCZoneN(zone, "zone", 1) TracyCZoneEnd(zone))
 AS("ztrace_begin, _end", TracyCZoneN(zone, "zone", 1) TracyCZoneEnd(zone))
@@ -39,7 +44,7 @@ AS("ZTRACE_FRAME_IMAGE, 320x180", TracyCFrameImage(pixels + i % 300, 320, 180, 0
 AS("ZTRACE_LOCK_WAIT, _OBTAIN, _RELEASE", if (!lock) { TracyCLockAnnounce(lock) } TracyCLockBeforeLock(lock) TracyCLockAfterLock(lock) TracyCLockAfterUnlock(lock))
 AS("ZTRACE_LOCK_NAME, _DESTROY", TracyCLockAnnounce(lock) TracyCLockCustomName(lock, ROUTE, strlen(ROUTE)) TracyCLockTerminate(lock))
 AS("ZTRACE_ALLOC, _FREE", TracyCAlloc(BLOCK, SIZE); TracyCFree(BLOCK))
-AS("the same, several threads", TracyCAlloc(BLOCK, SIZE); TracyCFree(BLOCK))
+AS("the same, several threads", if (!i) run_thread(record_once); TracyCAlloc(BLOCK, SIZE); TracyCFree(BLOCK))
 AS("the same, with a stack", TracyCAllocS(BLOCK, SIZE, 60); TracyCFree(BLOCK))
 AS("ztrace_alloc, _free", TracyCAllocN(BLOCK, SIZE, "pool"); TracyCFreeN(BLOCK, "pool"))
 AS("ZTRACE_GPU_BEGIN, _END, _TIME",
