@@ -5389,7 +5389,7 @@ enum {
     ZTRACE__SLOT_BITS = 17
 };
 
-/* Large, but a page is touched only when it is needed.  */
+/* Large, but a page is touched only when it is needed. */
 typedef struct ztrace__payload {
     uint32_t shape_count, group_count, row_count, stack_count;
     uint32_t group_of_kind[ZTRACE__KIND_LIMIT]; /* an index + 1, as in the slots */
@@ -14960,8 +14960,7 @@ ZTRACE__INLINE uint32_t ztrace__pixel_at(const uint8_t bytes[4]) {
     return bytes[0] | (uint32_t)bytes[1] << 8 | (uint32_t)bytes[2] << 16 | (uint32_t)bytes[3] << 24;
 }
 
-/* The loops are of a shape that compilers
- * turn into vector code. */
+/* The loops are of a shape that compilers turn into vector code. */
 ZTRACE__INLINE void ztrace__put_tile(uint8_t tile[ZTRACE__TILE_BYTES], const uint32_t pixels[16]) {
     static const uint16_t places[8] = {1, 4, 16, 64, 256, 1024, 4096, 16384};
     int16_t lights[16], darkest = INT16_MAX, brightest = 0; /* brightness << 4 | the pixel */

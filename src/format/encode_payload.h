@@ -11,7 +11,7 @@ enum {
     ZTRACE__SLOT_BITS = 17
 };
 
-/* Large, but a page is touched only when it is needed.  */
+/* Large, but a page is touched only when it is needed. */
 typedef struct ztrace__payload {
     uint32_t shape_count, group_count, row_count, stack_count;
     uint32_t group_of_kind[ZTRACE__KIND_LIMIT]; /* an index + 1, as in the slots */
