@@ -12,6 +12,8 @@ static ztrace_fiber_id fibers[256];
 static ztrace_parameter_id parameter;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_rwlock_t rwlock = PTHREAD_RWLOCK_INITIALIZER;
+static pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
+static const struct timespec long_ago = {1, 0};
 
 static void prepare(void) {
     site = ztrace_site("site", "main", __FILE__, __LINE__);
@@ -91,8 +93,14 @@ CALL("ZTRACE_LOCK_FAIL, ztrace_lock_fail", 2, OFTEN, 0, ZTRACE_LOCK_FAIL(LOCK); 
 CALL("ZTRACE_LOCK_NAME, _DESTROY", 2, OFTEN, 0, ZTRACE_LOCK_NAME(ADDRESS, ROUTE); ZTRACE_LOCK_DESTROY(ADDRESS))
 CALL("ztrace_lock_name_n, _destroy", 2, OFTEN, 0, ztrace_lock_name_n(ADDRESS, SIZED_ROUTE); ztrace_lock_destroy(ADDRESS))
 CALL("ZTRACE_MUTEX_LOCK, _UNLOCK", 3, OFTEN, 0, ZTRACE_MUTEX_LOCK(&mutex); ZTRACE_MUTEX_UNLOCK(&mutex))
+CALL("ZTRACE_MUTEX_TRY-, TIMEDLOCK", 5, OFTEN, 0, ZTRACE_MUTEX_TRYLOCK(&mutex); ZTRACE_MUTEX_UNLOCK(&mutex); ZTRACE_MUTEX_TIMEDLOCK(&mutex, &long_ago); ZTRACE_MUTEX_UNLOCK(&mutex))
+CALL("ZTRACE_MUTEX_, _RWLOCK_DESTROY", 2, OFTEN, 0, ZTRACE_MUTEX_DESTROY(&mutex); pthread_mutex_init(&mutex, NULL); ZTRACE_RWLOCK_DESTROY(&rwlock); pthread_rwlock_init(&rwlock, NULL))
+CALL("ZTRACE_COND_TIMEDWAIT, expired", 0, SOMETIMES, 0, pthread_mutex_lock(&mutex); ZTRACE_COND_TIMEDWAIT(&condition, &mutex, &long_ago); pthread_mutex_unlock(&mutex))
+CALL("ZTRACE_RWLOCK_WR-, TRYWR-, TRYRDLOCK", 7, OFTEN, 0, ZTRACE_RWLOCK_WRLOCK(&rwlock); ZTRACE_RWLOCK_UNLOCK(&rwlock); ZTRACE_RWLOCK_TRYWRLOCK(&rwlock); ZTRACE_RWLOCK_UNLOCK(&rwlock); ZTRACE_RWLOCK_TRYRDLOCK(&rwlock); ZTRACE_RWLOCK_UNLOCK(&rwlock))
+CALL("ZTRACE_RWLOCK_TIMEDRD-, TIMEDWRLOCK", 6, OFTEN, 0, ZTRACE_RWLOCK_TIMEDRDLOCK(&rwlock, &long_ago); ZTRACE_RWLOCK_UNLOCK(&rwlock); ZTRACE_RWLOCK_TIMEDWRLOCK(&rwlock, &long_ago); ZTRACE_RWLOCK_UNLOCK(&rwlock))
 CALL("ZTRACE_RWLOCK_RDLOCK, _UNLOCK", 3, OFTEN, 0, ZTRACE_RWLOCK_RDLOCK(&rwlock); ZTRACE_RWLOCK_UNLOCK(&rwlock))
 
+CALL("ZTRACE_ALLOC_IN, REALLOC_IN, FREE_IN", 4, OFTEN, 0, ZTRACE_ALLOC_IN("pool", ADDRESS, SIZE); KEEP(ZTRACE_REALLOC_IN("pool", ADDRESS, SIZE, (void *)(ADDRESS + 4096))); ZTRACE_FREE_IN("pool", ADDRESS + 4096))
 CALL("ZTRACE_ALLOC, _FREE", 2, OFTEN, 2.8, ZTRACE_ALLOC(ADDRESS, SIZE); ZTRACE_FREE(ADDRESS))
 CALL("the same, several threads", 2, OFTEN, 2.8, if (!i) run_thread(record_once); ZTRACE_ALLOC(ADDRESS, SIZE); ZTRACE_FREE(ADDRESS))
 CALL("the same, with a stack", 2, OFTEN, 0, ZTRACE_ALLOC(ADDRESS, SIZE, ZTRACE_STACK); ZTRACE_FREE(ADDRESS))
